@@ -7,16 +7,13 @@ import sys
 
 import numpy as np
 
-from scorpion_env import Rules, suite
-from scorpion_env.core.search import UNKNOWN, WINNABLE
-from scorpion_env.labels import verdicts
-from scorpion_env.solver import solve_deals
+from scorpion_env import deal_verdicts, solve_deals, suite
 
 if __name__ == "__main__":
     deals = suite("test-large")
     theirs = np.isin(deals, np.loadtxt(sys.argv[1], np.int64))
-    ours = solve_deals(deals, Rules())[0]
-    wrong, unknown = ((ours == WINNABLE) != theirs).sum(), (ours == UNKNOWN).sum()
-    stale = (verdicts(deals, Rules()) != ours).sum()
-    print(f"{(ours == WINNABLE).sum():,} winnable; {wrong} differ, {unknown} unknown, {stale} stale labels")
+    ours = solve_deals(deals)[0]
+    wrong, unknown = ((ours == 1) != theirs).sum(), (ours == -1).sum()
+    stale = (deal_verdicts(deals) != ours).sum()
+    print(f"{(ours == 1).sum():,} winnable; {wrong} differ, {unknown} unknown, {stale} stale labels")
     sys.exit(bool(wrong or unknown or stale))

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scorpion_agents.benchmark.formats import to_markdown
-from scorpion_agents.benchmark.plots import plot_leaderboard
-from scorpion_agents.benchmark.report import build_report
+from scorpion_agents.benchmark.report.build import build_report
+from scorpion_agents.benchmark.report.formats import to_markdown
+from scorpion_agents.benchmark.report.plots import plot_leaderboard
 
 if __name__ == "__main__":
     out = Path("results/leaderboard")

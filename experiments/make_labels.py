@@ -1,7 +1,8 @@
 """Solve the suites and rewrite the labels that ship in the package."""
 
 from scorpion_env.files import write_atomic
-from scorpion_env.labels import LABELS, compute_labels
+from scorpion_env.labels import compute_labels
+from scorpion_env.suites import LABELS
 
 if __name__ == "__main__":
     write_atomic(LABELS, compute_labels())

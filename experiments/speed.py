@@ -149,8 +149,8 @@ def training() -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
-    from scorpion_agents.learning.config import load_config
     from scorpion_agents.learning.model import build_model
+    from scorpion_agents.runs.config import load_config
     from scorpion_agents.sb3 import ScorpionVecEnv
 
     def frames_of(model: MaskablePPO, frames: int) -> Replayer:

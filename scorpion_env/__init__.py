@@ -2,11 +2,20 @@
 
 import gymnasium as _gym
 
+from scorpion_env import kernels, render
 from scorpion_env.core.cards import DEAL
-from scorpion_env.envs.features import MOVE_FEATURE_NAMES, MoveFeatures, move_features
-from scorpion_env.errors import IllegalMoveError, InputError, PositionError
+from scorpion_env.core.deal import FIRST_TRAINING_DEAL
+from scorpion_env.envs.features import MoveFeatures
+from scorpion_env.errors import IllegalMoveError, InputError, PositionError, UndecidedWarning
+from scorpion_env.features import MOVE_FEATURE_NAMES, action_mask, move_feature_names, move_features
 from scorpion_env.game import Game
-from scorpion_env.notation import (
+from scorpion_env.games import Games
+from scorpion_env.labels import deal_verdicts
+from scorpion_env.replay import Replay
+from scorpion_env.rules import Rules
+from scorpion_env.solver import Solution, solve, solve_deals, solver_limit
+from scorpion_env.suites import STEP_LIMIT, suite
+from scorpion_env.text.notation import (
     action_from_text,
     action_to_text,
     card_from_text,
@@ -14,18 +23,17 @@ from scorpion_env.notation import (
     decode_action,
     encode_action,
 )
-from scorpion_env.observation import action_mask
-from scorpion_env.replay import Replay
-from scorpion_env.rules import Rules
-from scorpion_env.solver import Solution, solve
-from scorpion_env.suites import suite
 from scorpion_env.version import __version__
 from scorpion_env.view import View
+from scorpion_env.views import Views
 
 __all__ = [
     "DEAL",
+    "FIRST_TRAINING_DEAL",
     "MOVE_FEATURE_NAMES",
+    "STEP_LIMIT",
     "Game",
+    "Games",
     "IllegalMoveError",
     "InputError",
     "MoveFeatures",
@@ -33,17 +41,25 @@ __all__ = [
     "Replay",
     "Rules",
     "Solution",
+    "UndecidedWarning",
     "View",
+    "Views",
     "__version__",
     "action_from_text",
     "action_mask",
     "action_to_text",
     "card_from_text",
     "card_to_text",
+    "deal_verdicts",
     "decode_action",
     "encode_action",
+    "kernels",
+    "move_feature_names",
     "move_features",
+    "render",
     "solve",
+    "solve_deals",
+    "solver_limit",
     "suite",
 ]
 
@@ -53,7 +69,7 @@ def _register(name: str, **defaults: object) -> None:
         name,
         entry_point="scorpion_env.envs.single:ScorpionEnv",
         vector_entry_point="scorpion_env.envs.vector:ScorpionVectorEnv",
-        max_episode_steps=200,
+        max_episode_steps=STEP_LIMIT,
         kwargs=defaults,
     )
 

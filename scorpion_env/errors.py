@@ -18,6 +18,10 @@ class IllegalMoveError(InputError):
     """The rules forbid the move. The game is unchanged."""
 
 
+class UndecidedWarning(UserWarning):
+    """The solver left some positions undecided, so an estimate may be off."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one if there is any."""
     choices = list(known)
@@ -38,6 +42,8 @@ def brief(value: object) -> str:
 
 def whole_number(name: str, value: Any, low: int, high: int = 2**63 - 1) -> int:
     """`value` as an int, if it is an integer of any type from `low` to `high`."""
+    if type(value) is int and low <= value <= high:
+        return value
     if getattr(value, "shape", None) == ():
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:

@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing files so that a crash never leaves half of one."""
 
-import codecs
 import contextlib
 import json
 import os
@@ -13,18 +12,32 @@ from scorpion_env.errors import InputError, brief
 
 MAX_LINE = 64 * 1024
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def checked_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"a file is named by text or a path, not {brief(path)}")
+    return Path(path)
+
+
+def _decoded(raw: bytes, name: object) -> Any:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not a text file")
+    return match
+
+
+def decode_text(raw: bytes, name: object) -> str:
+    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    return str(_decoded(raw, name)).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """The file's text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
     try:
-        if Path(path).stat().st_size > limit:
+        if checked_path(path).stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
         with Path(path).open("rb") as file:
             raw = file.read(limit + 1)  # a pipe has no size to ask for
@@ -32,37 +45,19 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > limit:
         raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
-    for encoding in _likely_encodings(raw):
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{path} is not a text file")
+    return decode_text(raw, path)
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a file of any length, one at a time. Bytes that do not decode are replaced."""
+    """The lines of a file of any length, one at a time."""
     try:
-        with path.open("rb") as file:
-            encoding = _likely_encodings(file.read(4096))[0]
-        with path.open(encoding=encoding, errors="replace") as text:
+        with path.open(encoding=_decoded(path.read_bytes(), path).encoding) as text:
             while line := text.readline(MAX_LINE + 1):
                 if len(line) > MAX_LINE:
                     raise InputError(f"{path} has a line longer than the limit of {MAX_LINE:,} characters")
                 yield line.strip("\ufeff\x1a")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _likely_encodings(raw: bytes) -> tuple[str, ...]:
-    for mark, encoding in _BOMS:
-        if raw.startswith(mark):
-            return (encoding,)
-    if b"\0" in raw:  # UTF-16 without a mark: the zero bytes of ASCII show the byte order
-        return ("utf-16-le" if raw[1::2].count(0) > raw[::2].count(0) else "utf-16-be",)
-    return ("utf-8", "cp1252")
 
 
 def parse_stored(text: str, name: str, newest: int) -> dict[str, Any]:
@@ -99,7 +94,7 @@ def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
 @contextlib.contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` once it is complete."""
-    target = Path(path)
+    target = checked_path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,15 +1,17 @@
 """A game in progress, with every move checked."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
-from scorpion_env import positions
+from scorpion_env import records
 from scorpion_env.core import calls
-from scorpion_env.core.machine import Array
+from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import IllegalMoveError
-from scorpion_env.notation import to_action
-from scorpion_env.observation import Observation, observe
-from scorpion_env.position_text import read_position, write_position
+from scorpion_env.observation import Observation, legal_masks, observe
 from scorpion_env.rules import SCORPION, Rules
+from scorpion_env.text.notation import to_action
+from scorpion_env.text.position import load_position, read_position, write_position
+from scorpion_env.text.refusal import refusal
 
 if TYPE_CHECKING:
     from scorpion_env.view import View
@@ -38,12 +40,17 @@ class Game:
     @classmethod
     def deal(cls, number: int | str, *, rules: Rules = SCORPION) -> "Game":
         """Deal `number`, from 0 to 2**63 - 1, or PySolFC's game `"pysol:N"`."""
-        return cls._at(positions.dealt_position(number, rules), rules)
+        return cls._at(records.dealt_position(number, rules), rules)
 
     @classmethod
     def from_text(cls, text: str, *, rules: Rules = SCORPION) -> "Game":
         """Read a position in which every card is named."""
         return cls._at(read_position(text, rules, allow_unknown=False), rules)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, rules: Rules = SCORPION) -> "Game":
+        """Read a file that holds a position in which every card is named."""
+        return cls._at(load_position(path, rules, allow_unknown=False), rules)
 
     @property
     def rules(self) -> Rules:
@@ -65,13 +72,17 @@ class Game:
 
     def legal_actions(self) -> list[int]:
         """In ascending order."""
-        return positions.legal_actions(self._position)
+        return records.legal_actions(self._position)
+
+    def action_mask(self) -> Array:
+        """The legal actions as bool, `(365,)`."""
+        return legal_masks(self._position).reshape(-1)
 
     def play(self, action: int | str) -> None:
         """Play an action, or a move such as `"9H>3"`. An illegal one raises and changes nothing."""
         action, before = to_action(action), self._position.tobytes()
         if not calls.play_if_legal(self._position, action):
-            raise positions.refusal(self._position, action)
+            raise refusal(self._position, action)
         self._history.append((action, before))
 
     def undo(self) -> int:
@@ -79,12 +90,12 @@ class Game:
         if not self._history:
             raise IllegalMoveError("there is no move to undo")
         action, before = self._history.pop()
-        self._position = positions.from_bytes(before)
+        self._position = records.from_bytes(before)
         return action
 
     def copy(self) -> "Game":
         """An independent game that can undo the same moves."""
-        twin = self._at(positions.from_bytes(self._position.tobytes()), self._rules)
+        twin = self._at(records.from_bytes(self._position.tobytes()), self._rules)
         twin._history = self._history.copy()
         return twin
 
@@ -100,7 +111,7 @@ class Game:
         """What the player can see."""
         from scorpion_env.view import View
 
-        return View._of(positions.from_bytes(self._position.tobytes()), self._rules)
+        return View._of(records.from_bytes(self._position.tobytes()), self._rules)
 
     def to_text(self) -> str:
         return write_position(self._position)
@@ -118,7 +129,7 @@ class Game:
         return draw_png(self._position, last_action=self._history[-1][0] if self._history else NO_MOVE)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        start = positions.from_bytes(self._history[0][1]) if self._history else self._position
+        start = records.from_bytes(self._history[0][1]) if self._history else self._position
         return _replayed, (write_position(start), self._rules, self.actions)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -9,10 +10,10 @@ import numpy as np
 
 from scorpion_env.core import observe as kernels
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.machine import Array
+from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import PositionError, brief
-from scorpion_env.positions import blank_positions, from_bytes
-from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.records import allocate, blank_positions, from_bytes, require_room
+from scorpion_env.rules import Rules, checked_rules
 
 Observation: TypeAlias = dict[str, Any]
 
@@ -32,6 +33,14 @@ def observe(position: Array, *, is_open: bool = False) -> Observation:
     tableau, face_down = np.empty((COLUMNS, DECK), np.int8), np.empty((COLUMNS, DECK), np.int8)
     completed = np.empty(SUITS, np.int8)
     reserve = RESERVE_FLAGS[kernels.observe(position, is_open, tableau, face_down, completed)]
+    return {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
+
+
+def observe_all(positions: Array) -> Observation:
+    require_room(len(positions), 2 * COLUMNS * DECK)
+    tableau, face_down = (allocate(len(positions), (COLUMNS, DECK), np.int8) for _ in range(2))
+    completed, reserve = np.empty((len(positions), SUITS), np.int8), positions["undealt"].astype(np.int64)
+    kernels.write_observations(positions, tableau, face_down, completed)
     return {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
 
 
@@ -55,7 +64,7 @@ def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tup
     for index, (key, shape) in enumerate(_SHAPES.items()):
         if arrays[index].shape != batch + shape:
             raise PositionError(f"observation[{key!r}] has shape {arrays[index].shape}, not {batch + shape}")
-        arrays[index] = arrays[index].reshape(-1, *shape)
+        arrays[index] = arrays[index].reshape(math.prod(batch), *shape)
     views = from_bytes(_blank(checked_rules(rules)) * len(arrays[0]))
     fault, index = kernels.read_observations(views, *arrays)
     if fault:
@@ -110,9 +119,3 @@ def _as_int8(observation: Mapping[str, Any], key: str) -> Array:
     if not np.array_equal(converted, given):
         raise PositionError(f"observation[{key!r}] holds a value outside its space")
     return converted
-
-
-def action_mask(observation: Mapping[str, Any], *, rules: Rules = SCORPION) -> Array:
-    """The legal actions of an observation, or of a batch: bool, shape `(..., 365)`."""
-    views, batch = read_views(observation, rules)
-    return legal_masks(views).reshape(*batch, ACTIONS)

@@ -3,24 +3,26 @@
 import dataclasses
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import ClassVar
 
 from scorpion_env.errors import IllegalMoveError, InputError, brief, unknown
 from scorpion_env.files import parse_stored, read_text, write_atomic
 from scorpion_env.game import Game
-from scorpion_env.notation import action_to_text, to_action
-from scorpion_env.positions import checked_deal
+from scorpion_env.records import checked_deal
 from scorpion_env.rules import SCORPION, Rules, rules_from_fields
+from scorpion_env.text.notation import action_to_text, to_action
 
 FORMAT_VERSION = 1
-MAX_REPLAY_BYTES = 1024 * 1024
-MAX_REPLAY_MOVES = 10_000
 _KEYS = ("format_version", "rules", "deal", "position", "moves")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Replay:
     """Legal moves from either a `deal` or a `position` in text. They are checked on creation."""
+
+    MAX_BYTES: ClassVar[int] = 1024 * 1024
+    MAX_MOVES: ClassVar[int] = 10_000
 
     actions: Sequence[int] = ()
     deal: int | str | None = None
@@ -30,8 +32,10 @@ class Replay:
     def __post_init__(self) -> None:
         if (self.deal is None) == (self.position is None):
             raise InputError("a replay starts from either a deal or a position")
-        if len(self.actions) > MAX_REPLAY_MOVES:
-            raise InputError(f"a replay holds at most {MAX_REPLAY_MOVES:,} moves")
+        if not isinstance(self.actions, Collection) or getattr(self.actions, "ndim", 1) != 1:
+            raise InputError(f"a replay's actions are a list of moves, not {brief(self.actions)}")
+        if len(self.actions) > self.MAX_MOVES:
+            raise InputError(f"a replay holds at most {self.MAX_MOVES:,} moves")
         game = self.start()
         if self.deal is None:
             object.__setattr__(self, "position", game.to_text())
@@ -50,7 +54,7 @@ class Replay:
         """The game before the first move."""
         if self.deal is not None:
             return Game.deal(self.deal, rules=self.rules)
-        return Game.from_text(self.position or "", rules=self.rules)
+        return Game.from_text(self.position, rules=self.rules)  # type: ignore[arg-type]
 
     def end(self) -> Game:
         """The game after the last move; `undo` steps back through it."""
@@ -67,8 +71,10 @@ class Replay:
 
     @classmethod
     def from_json(cls, text: str) -> "Replay":
-        if len(text) > MAX_REPLAY_BYTES:
-            raise InputError(f"a replay is at most {MAX_REPLAY_BYTES:,} characters long")
+        if not isinstance(text, str):
+            raise InputError(f"from_json takes text, not {brief(text)}; Replay.load reads a file")
+        if len(text) > cls.MAX_BYTES:
+            raise InputError(f"a replay is at most {cls.MAX_BYTES:,} characters long")
         stored = parse_stored(text, "the replay", FORMAT_VERSION)
         for key in stored:
             if key not in _KEYS:
@@ -90,7 +96,7 @@ class Replay:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Replay":
-        text = read_text(path, MAX_REPLAY_BYTES)
+        text = read_text(path, cls.MAX_BYTES)
         try:
             return cls.from_json(text)
         except InputError as error:

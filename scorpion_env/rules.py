@@ -19,7 +19,7 @@ class Rules:
     def __post_init__(self) -> None:
         object.__setattr__(self, "hidden_columns", whole_number("hidden_columns", self.hidden_columns, 0, 7))
         for field, values in (("empty_column", ("kings", "any")), ("reserve", ("anytime", "when_stuck"))):
-            if getattr(self, field) not in values:
+            if not isinstance(getattr(self, field), str) or getattr(self, field) not in values:
                 raise unknown(f"{field} value", getattr(self, field), values)
         if not isinstance(self.lift_suits, bool):
             raise InputError(f"lift_suits must be true or false, not {brief(self.lift_suits)}")
@@ -34,6 +34,8 @@ class Rules:
     @classmethod
     def from_text(cls, text: str) -> "Rules":
         """Read `NAME[,field=value]...`, as `str(rules)` writes it."""
+        if not isinstance(text, str):
+            raise InputError(f"rules are written as text, such as 'wasp', not {brief(text)}")
         parts = [part.strip() for part in text.lower().split(",")]
         preset = SCORPION if "=" in parts[0] else cls.named(parts.pop(0))
         return rules_from_fields(dataclasses.asdict(preset) | read_settings(parts))

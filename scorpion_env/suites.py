@@ -1,50 +1,105 @@
 """The fixed sets of deals, and checks on users' own."""
 
+import base64
+import functools
 import itertools
-from collections.abc import Iterable
+import operator
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from scorpion_env.core.machine import Array
+from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, brief, unknown, whole_number
+from scorpion_env.files import parse_stored
+from scorpion_env.rules import SCORPION, Rules, checked_rules
 
 SUITES = {
     "test": range(1_000_000, 1_010_000),
     "test-large": range(1_000_000, 1_100_000),
     "validation": range(2_000_000, 2_010_000),
 }
-FIRST_TRAINING_DEAL = 2**32
+# The first WINNABLE_DEALS winnable deals of plain Scorpion, counted from these numbers.
+WINNABLE_SUITES = {"test-winnable": 3_000_000, "validation-winnable": 5_000_000}
+WINNABLE_DEALS = 100_000
+LABELS = Path(__file__).with_name("labels.json")
+
+STEP_LIMIT = 200  # moves in an episode, and in a benchmark's game
 MAX_DEALS = 100_000_000
+_TOO_MANY = f"at most {MAX_DEALS:,} deals can be given at once"
+_BLOCK = 1 << 16
 
 Deals: TypeAlias = range | Array
 
 
-def suite(name: str) -> range:
-    """The deal numbers of `test`, `test-large` or `validation`."""
-    if not isinstance(name, str) or name not in SUITES:
-        raise unknown("suite", name, SUITES)
-    return SUITES[name]
+@functools.cache
+def shipped_labels() -> dict[int, Array]:
+    """By its first deal, each run of deals whose verdicts under plain Scorpion ship with the package."""
+    blocks = parse_stored(LABELS.read_text(), LABELS.name, 1)["blocks"]
+    return {
+        block["first"]: np.unpackbits(
+            np.frombuffer(base64.b64decode(block["winnable"]), np.uint8), count=block["deals"]
+        )
+        for block in blocks
+    }
 
 
-def checked_deals(deals: str | Iterable[int]) -> Deals:
-    """A suite's name or some deal numbers, as a range or an int64 array that is not empty."""
+def suite(name: str, *, rules: Rules = SCORPION) -> Sequence[int]:
+    """A suite's deal numbers: a range, or a tuple for the two suites of winnable deals."""
+    deals = _suite(name, rules)
+    return deals if isinstance(deals, range) else tuple(deals.tolist())
+
+
+def _suite(name: str, rules: Rules) -> Deals:
+    if not isinstance(name, str) or name not in (*SUITES, *WINNABLE_SUITES):
+        raise unknown("suite", name, (*SUITES, *WINNABLE_SUITES))
+    if name in SUITES:
+        return SUITES[name]
+    if checked_rules(rules) != SCORPION:
+        raise InputError(
+            f"{name} holds the deals that can be won in plain Scorpion, not under {rules}; "
+            f"use the suite {name.partition('-')[0]}, and play only its winnable deals"
+        )
+    first = WINNABLE_SUITES[name]
+    return first + np.flatnonzero(shipped_labels()[first])
+
+
+def checked_deals(deals: str | Iterable[int], rules: Rules, *, may_be_empty: bool = False) -> Deals:
+    """A suite's name or some deal numbers, as a range or an int64 array."""
     if isinstance(deals, str):
-        return suite(deals)
+        return _suite(deals, rules)
     if not isinstance(deals, Iterable) or isinstance(deals, bytes) or getattr(deals, "ndim", 1) != 1:
         raise InputError(f"deals must be a suite's name or a flat list of deal numbers, not {brief(deals)}")
-    if not isinstance(deals, range | np.ndarray):
-        deals = list(itertools.islice(deals, MAX_DEALS + 1))
+    if not (isinstance(deals, range) or (isinstance(deals, np.ndarray) and deals.dtype.kind in "iu")):
+        deals = _gathered(deals)
     if len(deals[MAX_DEALS : MAX_DEALS + 1]):
-        raise InputError(f"at most {MAX_DEALS:,} deals can be given at once")
-    if not len(deals):
+        raise InputError(_TOO_MANY)
+    if not len(deals) and not may_be_empty:
         raise InputError("there are no deals: the list is empty")
-    if isinstance(deals, range):
-        for end in (deals[0], deals[-1]):
+    if len(deals):
+        for end in (deals[0], deals[-1]) if isinstance(deals, range) else (deals.min(), deals.max()):
             whole_number("a deal number", end, 0)
-        return deals
-    if isinstance(deals, np.ndarray) and deals.dtype.kind in "iu":
-        for end in (deals.min(), deals.max()):
-            whole_number("a deal number", end, 0)
-        return deals.astype(np.int64)
-    return np.array([whole_number("a deal number", deal, 0) for deal in deals], np.int64)
+    return deals if isinstance(deals, range) else deals.astype(np.int64)
+
+
+def _gathered(deals: Iterable[int]) -> Array:
+    """A block at a time, since Python's numbers take five times the memory of NumPy's."""
+    if isinstance(deals, itertools.count | itertools.cycle) or operator.length_hint(deals) > MAX_DEALS:
+        raise InputError(_TOO_MANY)
+    waiting, blocks = iter(deals), [np.zeros(0, np.int64)]
+    while block := list(itertools.islice(waiting, _BLOCK)):
+        if _BLOCK * (len(blocks) - 1) + len(block) > MAX_DEALS:
+            raise InputError(_TOO_MANY)
+        if set(map(type, block)) != {int} or max(block) >= 2**63 or min(block) < 0:
+            block = [whole_number("a deal number", deal, 0) for deal in block]
+        blocks.append(np.array(block, np.int64))
+    return np.concatenate(blocks)
+
+
+def deal_array(deals: Deals) -> Array:
+    if not isinstance(deals, range):
+        return np.ascontiguousarray(deals)
+    if len(deals) < 2:  # its step may be any size
+        return np.array(deals, np.int64)
+    return deals.start + deals.step * np.arange(len(deals), dtype=np.int64)

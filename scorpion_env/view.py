@@ -1,21 +1,22 @@
 """What a player can see, and what can be inferred from it."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from scorpion_env import positions
-from scorpion_env.core import belief, calls
-from scorpion_env.core.cards import DECK, FACE_DOWN
-from scorpion_env.core.machine import Array
-from scorpion_env.core.position import UNSEEN
-from scorpion_env.errors import InputError, brief
+from scorpion_env import layouts, records
+from scorpion_env.core import calls
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.search.calls import sample_one
 from scorpion_env.game import Game
-from scorpion_env.notation import to_action
-from scorpion_env.observation import Observation, observe, read_view
-from scorpion_env.position_text import read_position, write_position
+from scorpion_env.observation import Observation, legal_masks, observe, read_view
 from scorpion_env.rules import SCORPION, Rules
+from scorpion_env.text.deadlock import explain_deadlock
+from scorpion_env.text.notation import to_action
+from scorpion_env.text.position import load_position, read_position, write_position
+from scorpion_env.text.refusal import refusal
 
 
 class View:
@@ -50,9 +51,14 @@ class View:
         """Read a position whose hidden cards are `??`. Any that are named are dropped."""
         return cls._of(read_position(text, rules, allow_unknown=True), rules)
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, rules: Rules = SCORPION) -> "View":
+        """Read a file that holds a position."""
+        return cls._of(load_position(path, rules, allow_unknown=True), rules)
+
     @property
     def _position(self) -> Array:
-        return positions.from_bytes(self._bytes)
+        return records.from_bytes(self._bytes)
 
     @property
     def rules(self) -> Rules:
@@ -68,40 +74,41 @@ class View:
 
     def legal_actions(self) -> list[int]:
         """In ascending order."""
-        return positions.legal_actions(self._position)
+        return records.legal_actions(self._position)
+
+    def action_mask(self) -> Array:
+        """The legal actions as bool, `(365,)`."""
+        return legal_masks(self._position).reshape(-1)
 
     def is_provably_lost(self) -> bool:
         """True only if no layout of the hidden cards can be won. False proves nothing."""
-        return bool(belief.stuck_cards(self._position)) or (self.is_over and not self.is_won)
+        return bool(layouts.deadlocked(self._position)[0]) or (self.is_over and not self.is_won)
+
+    def deadlock(self) -> str | None:
+        """Why the visible cards prove the game lost, in cards; None if the deadlock test proves nothing."""
+        return explain_deadlock(self._position)
 
     def sample(self, rng: np.random.Generator) -> Game:
         """A game with this view, its hidden cards placed uniformly at random."""
-        if not isinstance(rng, np.random.Generator):
-            raise InputError(f"sample takes a generator such as np.random.default_rng(0), not {brief(rng)}")
-        world = self._position
-        belief.sample(world, self._position, int(rng.integers(2**63)))
-        return Game._at(world, self._rules)
+        game = self._position
+        sample_one(game, self._position, int(layouts.checked_rng(rng).integers(2**63)))
+        return Game._at(game, self._rules)
 
     def outcomes(self, action: int | str) -> Iterator[tuple[float, "View"]]:
         """Each view that can follow the action, with its probability, made as they are asked for."""
         action, position = to_action(action), self._position
         if not calls.play_if_legal(position, action):
-            raise positions.refusal(position, action)
+            raise refusal(position, action)
         return self._turn_up(position, 1.0)
 
     def _turn_up(self, position: Array, probability: float) -> Iterator[tuple[float, "View"]]:
         """Name the cards that turned up one at a time, since each may lift a suit and turn up another."""
-        record = position[0]
-        for column, height in enumerate(record.height.tolist()):
-            if height and record.cards[column, height - 1] == FACE_DOWN:
-                unseen = np.flatnonzero(record.column_of[:DECK] == UNSEEN)
-                for card in unseen:
-                    named = positions.from_bytes(position.tobytes())
-                    named[0].cards[column, height - 1] = card
-                    calls.arrange(named)
-                    yield from self._turn_up(named, probability / len(unseen))
-                return
-        yield probability, self._of(position, self._rules)
+        turned = layouts.name_turned_cards(position)
+        if turned is None:
+            yield probability, self._of(position, self._rules)
+            return
+        for row in range(len(turned[0])):
+            yield from self._turn_up(turned[0][row : row + 1], probability / len(turned[0]))
 
     def key(self) -> bytes:
         """Equal for equal views under equal rules. For dicts and sets, not for storage."""

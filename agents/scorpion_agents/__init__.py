@@ -4,20 +4,60 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from scorpion_agents.benchmark.evaluate import evaluate
+    from scorpion_agents.analysis.hint import hint
+    from scorpion_agents.analysis.postmortem import analyse
+    from scorpion_agents.benchmark.census import census
+    from scorpion_agents.benchmark.duel import duel
+    from scorpion_agents.benchmark.evaluate import bench, evaluate, play_game
+    from scorpion_agents.benchmark.export import export_dataset
+    from scorpion_agents.benchmark.report.build import report
     from scorpion_agents.benchmark.results import Results, load_results
     from scorpion_agents.benchmark.statistics import compare
-    from scorpion_agents.players.registry import load_agent
+    from scorpion_agents.compiling import compile_kernels
+    from scorpion_agents.learning.train import train
+    from scorpion_agents.players.caller import avoid_repeats
+    from scorpion_agents.registry.builtin import builtin_agents
+    from scorpion_agents.registry.lookup import load_agent
 
-__all__ = ["Results", "compare", "evaluate", "load_agent", "load_results"]
+__all__ = [
+    "Results",
+    "analyse",
+    "avoid_repeats",
+    "bench",
+    "builtin_agents",
+    "census",
+    "compare",
+    "compile_kernels",
+    "duel",
+    "evaluate",
+    "export_dataset",
+    "hint",
+    "load_agent",
+    "load_results",
+    "play_game",
+    "report",
+    "train",
+]
 
 # Loaded on first use, so that `scorpion --help` does not wait for Numba.
 _HOMES = {
     "Results": "benchmark.results",
+    "analyse": "analysis.postmortem",
+    "avoid_repeats": "players.caller",
+    "bench": "benchmark.evaluate",
+    "builtin_agents": "registry.builtin",
+    "census": "benchmark.census",
     "compare": "benchmark.statistics",
+    "compile_kernels": "compiling",
+    "duel": "benchmark.duel",
     "evaluate": "benchmark.evaluate",
-    "load_agent": "players.registry",
+    "export_dataset": "benchmark.export",
+    "hint": "analysis.hint",
+    "load_agent": "registry.lookup",
     "load_results": "benchmark.results",
+    "play_game": "benchmark.evaluate",
+    "report": "benchmark.report.build",
+    "train": "learning.train",
 }
 
 

@@ -5,8 +5,8 @@ import importlib.metadata
 import importlib.util
 import platform
 
+from scorpion_env import __version__
 from scorpion_env.errors import InputError
-from scorpion_env.version import __version__
 
 _MODULES = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard"),

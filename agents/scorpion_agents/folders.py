@@ -1,6 +1,7 @@
 """Output folders that one process at a time may write."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -39,3 +40,10 @@ def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mappi
                 f"{folder} was made with other settings: {key} was {brief(stored.get(key))} and is now "
                 f"{brief(value)}; choose another folder"
             )
+
+
+def refuse_stored(path: Path) -> None:
+    """Raise if the path names one of the files of a results folder, which no output may replace."""
+    is_ours = re.fullmatch(r"results\.json|([0-9]+-.*|verdicts)\.csv", path.name)
+    if is_ours and (path.parent / "results.json").exists():
+        raise InputError(f"{path} is part of stored results; choose another name")

@@ -8,13 +8,12 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from scorpion_env.core.machine import Array
-from scorpion_env.envs.features import feature_space, move_features
-from scorpion_env.envs.vector import ScorpionVectorEnv
-from scorpion_env.errors import InputError
-from scorpion_env.observation import Observation
+from scorpion_env import Games, InputError, MoveFeatures, move_features
+from scorpion_env.kernels import Array
 
 __all__ = ["ScorpionVecEnv"]
+
+Observation = dict[str, Any]
 
 _INFO_KEYS = ("deal", "revealed", "suits", "is_success", "illegal_action")
 
@@ -32,12 +31,18 @@ class ScorpionVecEnv(VecEnv):
             raise InputError(
                 "Stable-Baselines3 needs fresh arrays and resets by itself: leave out copy and autoreset_mode"
             )
-        batch = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **options)
-        if not isinstance(batch, ScorpionVectorEnv):
+        batch: Any = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **options)
+        if not hasattr(type(batch), "games"):
             raise InputError(f"{env_id} is not a Scorpion env")
         self._batch, self._features = batch, features
-        space = feature_space(batch.rules) if features else batch.single_observation_space
+        space = (MoveFeatures(batch) if features else batch).single_observation_space  # type: ignore[union-attr]
         super().__init__(num_envs, space, batch.single_action_space)
+
+    @property
+    def games(self) -> Games:
+        """A copy of the positions, hidden cards included."""
+        games: Games = self._batch.games
+        return games
 
     def _shown(self, observation: Observation) -> Observation:
         return move_features(observation, rules=self._batch.rules) if self._features else observation
@@ -79,7 +84,8 @@ class ScorpionVecEnv(VecEnv):
 
     def action_masks(self) -> Array:
         """The legal actions of every env, as bool."""
-        return self._batch.action_masks()
+        masks: Array = self._batch.action_masks()
+        return masks
 
     def get_images(self) -> Any:
         return self._batch.render()

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 import pydantic
 
+from scorpion_env import Rules
 from scorpion_env.errors import InputError, brief, unknown
 from scorpion_env.files import read_text
-from scorpion_env.rules import Rules
 
 MAX_CONFIG_BYTES = 64 * 1024
 

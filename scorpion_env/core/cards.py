@@ -9,6 +9,7 @@ RESERVE = 3  # its cards go to the first three columns
 ACE = 0
 KING = 12
 
+CARD_BITS = 6  # enough for a card, or either of the next two
 FACE_DOWN = 52  # a card that the player cannot see
 NO_CARD = 53
 

@@ -1,16 +1,24 @@
-"""Deal numbers, and layouts drawn for the cards that a view hides."""
+"""Deal numbers, and the generator that shuffles."""
 
 from typing import Any
 
 import numpy as np
 
-from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RESERVE
-from scorpion_env.core.jit import kernel
-from scorpion_env.core.machine import Array, Record, copy_record, fill_bytes, local, lowest_bit, record, wide
-from scorpion_env.core.position import IN_RESERVE, index_cards, unseen_cards
+from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RESERVE
+from scorpion_env.core.compiler.intrinsics import (
+    Array,
+    Record,
+    fill_bytes,
+    local,
+    record,
+    wide,
+)
+from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.position import index_cards
 
+FIRST_TRAINING_DEAL = 2**32  # the suites lie below it, and no deal that an env draws does
 STREAM = record(("state", np.uint64))  # a SplitMix64 generator
-_PACK = record(("cards", np.uint8, DECK))
+PACK = record(("cards", np.uint8, DECK))
 _ROWS = 7
 _HIDDEN_ROWS = 3
 
@@ -35,7 +43,7 @@ def next_below(stream: Record, bound: int) -> int:
 
 
 @kernel
-def _shuffle(pack: Record, count: int, stream: Record) -> None:
+def shuffle(pack: Record, count: int, stream: Record) -> None:
     for i in range(count - 1, 0, -1):
         j = next_below(stream, i + 1)
         pack.cards[i], pack.cards[j] = pack.cards[j], pack.cards[i]
@@ -59,58 +67,9 @@ def lay_out(position: Record, deck: Array) -> None:
 
 @kernel
 def deal_number(position: Record, number: int) -> None:
-    pack, stream = local(_PACK), local(STREAM)
+    pack, stream = local(PACK), local(STREAM)
     for card in range(DECK):
         pack.cards[card] = card
     stream.state = number
-    _shuffle(pack, wide(DECK), stream)
+    shuffle(pack, DECK, stream)
     lay_out(position, pack.cards)
-
-
-@kernel
-def sample_world(world: Record, view: Record, stream: Record) -> None:
-    """Fill `world` with `view`, its unseen cards placed uniformly at random."""
-    pack = local(_PACK)
-    count = _gather_unseen(view, pack)
-    _shuffle(pack, count, stream)
-    _place_unseen(world, view, pack, count)
-
-
-@kernel
-def nth_world(world: Record, view: Record, number: int) -> None:
-    """Fill `world` with one of the `count!` layouts of the view's unseen cards, numbered from 0."""
-    pack = local(_PACK)
-    count = _gather_unseen(view, pack)
-    for i in range(count - 1, 0, -1):
-        number, j = divmod(number, i + 1)
-        pack.cards[i], pack.cards[j] = pack.cards[j], pack.cards[i]
-    _place_unseen(world, view, pack, count)
-
-
-@kernel
-def _gather_unseen(view: Record, pack: Record) -> int:
-    unseen, count = unseen_cards(view), 0
-    while unseen:
-        pack.cards[count] = lowest_bit(unseen)
-        unseen &= unseen - 1
-        count += 1
-    return count
-
-
-@kernel
-def _place_unseen(world: Record, view: Record, pack: Record, count: int) -> None:
-    copy_record(world, view)
-    for column in range(COLUMNS):
-        for row in range(view.hidden[column]):
-            if view.cards[column, row] == FACE_DOWN:
-                count -= 1
-                card = pack.cards[count]
-                world.cards[column, row] = card
-                world.column_of[card] = column
-                world.row_of[card] = row
-    if view.undealt:
-        for slot in range(RESERVE):
-            if view.reserve[slot] == FACE_DOWN:
-                count -= 1
-                world.reserve[slot] = pack.cards[count]
-                world.column_of[pack.cards[count]] = IN_RESERVE

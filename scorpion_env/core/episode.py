@@ -3,18 +3,19 @@
 A batch writes its small outputs to two blocks, `counts` and `flags`, with a row for each name below.
 """
 
+import inspect
+
 import numpy as np
 
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.deal import STREAM, deal_number, mix, next_bits
-from scorpion_env.core.jit import inlined, kernel
-from scorpion_env.core.machine import Array, Record, count_bits, local, prefetch, record, wide
+from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, local, prefetch, record, wide
+from scorpion_env.core.compiler.jit import inlined, kernel, light
+from scorpion_env.core.deal import FIRST_TRAINING_DEAL, STREAM, deal_number, mix, next_bits
 from scorpion_env.core.moves import LEGAL, objection, play
 from scorpion_env.core.observe import write_mask, write_observation
 from scorpion_env.core.position import finished_suits, hidden_count, is_won
 
 ILLEGAL_REWARD = -0.01
-FIRST_DRAWN_DEAL = 2**32
 _LOOK_AHEAD = 3
 
 # Values of `next_deal` other than a deal number.
@@ -44,15 +45,26 @@ SETTINGS = record(
     ("is_open", np.bool_),
 )
 
+OUTCOME = record(
+    ("reward", np.float64),
+    ("terminated", np.bool_),
+    ("illegal", np.bool_),
+    ("won", np.bool_),
+    ("undealt", np.bool_),
+    ("revealed", np.int8),
+    ("suits", np.int8),
+)
+
+BEGIN = -1  # in place of an action: start the next game
+
 RESERVE_ROW, DEAL_ROW, REVEALED_ROW, SUITS_ROW = range(4)
 TERMINATED_ROW, TRUNCATED_ROW, SUCCESS_ROW, ILLEGAL_ROW = range(4)
 
 
-@kernel
-def seed_streams(episodes: Array, seeds: Array, chosen: Array) -> None:
-    for index in range(len(episodes)):
-        if chosen[index]:
-            episodes[index].stream = mix(~seeds[index])
+def seeded_streams(seeds: Array) -> Array:
+    """The `stream` for each uint64 seed. NumPy runs the kernel's source, which saves compiling it."""
+    streams: Array = inspect.unwrap(mix)(~seeds)
+    return streams
 
 
 @kernel
@@ -61,7 +73,7 @@ def _begin(position: Record, episode: Record) -> None:
     if deal == FROM_STREAM:
         stream = local(STREAM)
         stream.state = episode.stream
-        while deal < FIRST_DRAWN_DEAL:
+        while deal < FIRST_TRAINING_DEAL:
             deal = wide(next_bits(stream) >> np.uint64(11))
         episode.stream = stream.state
     if deal != KEEP_POSITION:
@@ -75,41 +87,44 @@ def _begin(position: Record, episode: Record) -> None:
 
 
 @inlined
-def _act(
-    position: Record, episode: Record, settings: Record, action: int, mask: Array
-) -> tuple[float, bool, bool]:
-    """Play the action if it is legal, and write the mask. Return reward, terminated and illegal."""
-    episode.steps += 1
-    if objection(position, action) != LEGAL:
-        return ILLEGAL_REWARD, write_mask(position, mask) == 0, True
-    play(position, action)
-    over = write_mask(position, mask) == 0
+def _reward(position: Record, episode: Record, settings: Record, over: bool) -> float:
+    """The shaping reward of the move just played, which this also adds to the episode's counts."""
     old_revealed, old_suits = wide(episode.revealed), wide(episode.suits)
     revealed = wide(episode.hidden_at_start) - hidden_count(position)
     suits = count_bits(finished_suits(position)) - wide(episode.suits_at_start)
-    episode.revealed, episode.suits, episode.last_action = revealed, suits, action
+    episode.revealed, episode.suits = revealed, suits
+    per_reveal: float = settings.reveal_reward
+    per_suit: float = settings.suit_reward
     if settings.potential:
-        after = 0.0 if over else settings.reveal_reward * revealed + settings.suit_reward * suits
-        reward = settings.gamma * after - (
-            settings.reveal_reward * old_revealed + settings.suit_reward * old_suits
-        )
+        after: float = settings.gamma * (0.0 if over else per_reveal * revealed + per_suit * suits)
+        return after - (per_reveal * old_revealed + per_suit * old_suits)
+    return per_reveal * (revealed - old_revealed) + per_suit * (suits - old_suits)
+
+
+@inlined
+def _act(
+    position: Record, episode: Record, settings: Record, action: int, mask: Array, outcome: Record
+) -> None:
+    """Play the action if it is legal, or BEGIN. Write the mask and the outcome."""
+    illegal = False
+    if action == BEGIN:
+        _begin(position, episode)
     else:
-        reward = settings.reveal_reward * (revealed - old_revealed) + settings.suit_reward * (
-            suits - old_suits
-        )
-    return reward + (settings.win_reward if over and is_won(position) else 0.0), over, False
+        episode.steps += 1
+        illegal = objection(position, action) != LEGAL
+        if not illegal:
+            play(position, action)
+            episode.last_action = action
+    over = write_mask(position, mask) == 0
+    won, reward = over and is_won(position), ILLEGAL_REWARD if illegal else 0.0
+    if action != BEGIN and not illegal:
+        reward = _reward(position, episode, settings, over) + (settings.win_reward if won else 0.0)
+    outcome.reward, outcome.terminated, outcome.illegal = reward, over and action != BEGIN, illegal
+    outcome.won, outcome.undealt = won, position.undealt
+    outcome.revealed, outcome.suits = episode.revealed, episode.suits
 
 
-@kernel
-def begin_one(position: Array, episode: Array, deal: int, mask: Array) -> tuple[int, bool]:
-    """Start an episode. Return its deal, and whether it is won already."""
-    episode[0].next_deal = deal
-    _begin(position[0], episode[0])
-    write_mask(position[0], mask)
-    return episode[0].deal, is_won(position[0])
-
-
-@kernel
+@light
 def step_one(
     position: Array,
     episode: Array,
@@ -119,12 +134,11 @@ def step_one(
     face_down: Array,
     completed: Array,
     mask: Array,
-) -> tuple[float, bool, bool, bool, bool, int, int]:
-    """Return reward, terminated, illegal, won, undealt, revealed and suits."""
-    reward, over, illegal = _act(position[0], episode[0], settings[0], action, mask)
+    outcome: Array,
+) -> None:
+    """The single env's reset and step: one kernel, so that a first run compiles the rules once."""
+    _act(position[0], episode[0], settings[0], action, mask, outcome[0])
     write_observation(position[0], settings[0].is_open, tableau, face_down, completed)
-    won = over and is_won(position[0])
-    return reward, over, illegal, won, bool(position[0].undealt), episode[0].revealed, episode[0].suits
 
 
 @kernel
@@ -140,12 +154,11 @@ def first_refused(positions: Array, episodes: Array, actions: Array, strict: boo
 
 
 @inlined
-def _report(position: Record, episode: Record, index: int, counts: Array, flags: Array) -> None:
+def _report(position: Record, episode: Record, index: int, counts: Array) -> None:
     counts[RESERVE_ROW, index] = position.undealt
     counts[DEAL_ROW, index] = episode.deal
     counts[REVEALED_ROW, index] = episode.revealed
     counts[SUITS_ROW, index] = episode.suits
-    flags[SUCCESS_ROW, index] = is_won(position)
 
 
 @kernel
@@ -165,6 +178,7 @@ def step_batch(
     flags: Array,
 ) -> None:
     """Step the envs from `start` to `stop`; one that has ended starts its next deal instead."""
+    outcome = local(OUTCOME)
     for index in range(start, stop):
         ahead = min(index + _LOOK_AHEAD, stop - 1)  # a large batch does not fit the cache
         prefetch(positions, ahead)
@@ -172,20 +186,18 @@ def step_batch(
         prefetch(face_down, ahead)
         prefetch(masks, ahead)
         position, episode = positions[index], episodes[index]
-        if episode.ended:
-            _begin(position, episode)
-            write_mask(position, masks[index])
-            reward, over, illegal, cut = 0.0, False, False, False
-        else:
-            reward, over, illegal = _act(position, episode, settings[0], actions[index], masks[index])
-            cut = episode.steps >= settings[0].max_steps
-            episode.ended = over or cut
+        _act(
+            position, episode, settings[0], BEGIN if episode.ended else actions[index], masks[index], outcome
+        )
+        cut = episode.steps >= settings[0].max_steps
+        episode.ended = outcome.terminated or cut
         write_observation(position, settings[0].is_open, tableau[index], face_down[index], completed[index])
-        _report(position, episode, index, counts, flags)
-        rewards[index] = reward
-        flags[TERMINATED_ROW, index] = over
+        _report(position, episode, index, counts)
+        rewards[index] = outcome.reward
+        flags[TERMINATED_ROW, index] = outcome.terminated
         flags[TRUNCATED_ROW, index] = cut
-        flags[ILLEGAL_ROW, index] = illegal
+        flags[SUCCESS_ROW, index] = outcome.won
+        flags[ILLEGAL_ROW, index] = outcome.illegal
 
 
 @kernel
@@ -212,5 +224,6 @@ def reset_batch(
             write_observation(
                 position, settings[0].is_open, tableau[index], face_down[index], completed[index]
             )
-            _report(position, episode, index, counts, flags)
+            _report(position, episode, index, counts)
+            flags[SUCCESS_ROW, index] = is_won(position)
             flags[ILLEGAL_ROW, index] = False

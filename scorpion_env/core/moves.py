@@ -15,9 +15,9 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.jit import inlined, kernel
-from scorpion_env.core.machine import Record, local, record, wide
-from scorpion_env.core.position import LIFTED, end_card, ends_run, is_face_up, is_won
+from scorpion_env.core.compiler.intrinsics import Array, Record, local, record, wide
+from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.position import LIFTED, end_card, ends_run, index_cards, is_face_up, is_won
 
 MOVES = record(("total", np.int64), ("actions", np.int16, MAX_MOVES))
 
@@ -67,6 +67,18 @@ def is_shift(position: Record, action: int) -> bool:
 
 
 @kernel
+def is_reversible(position: Record, action: int) -> bool:
+    """False only if play can never return to this position after the legal action."""
+    return bool(position.any_fills_gap and action != DEAL) or is_shift(position, action)
+
+
+@kernel
+def breaks_pair(position: Record, action: int) -> bool:
+    """Whether a legal action takes a card off its target, as only Wasp allows."""
+    return bool((position.built >> (action // COLUMNS)) & 1)
+
+
+@kernel
 def _offer(position: Record, moves: Record, card: int, column: int) -> None:
     if card_objection(position, card, column) == LEGAL:
         moves.actions[moves.total] = COLUMNS * card + column
@@ -99,6 +111,16 @@ def list_moves(position: Record, moves: Record) -> None:
         moves.total += 1
 
 
+@kernel
+def write_moves(position: Record, actions: Array) -> int:
+    """Write the legal actions to `actions`, which has room for MAX_MOVES, and count them."""
+    moves = local(MOVES)
+    list_moves(position, moves)
+    for index in range(moves.total):
+        actions[index] = moves.actions[index]
+    return wide(moves.total)
+
+
 @inlined
 def objection(position: Record, action: int) -> int:
     """Why `action` is illegal, or LEGAL."""
@@ -115,7 +137,7 @@ def objection(position: Record, action: int) -> int:
 
 @inlined
 def play(position: Record, action: int) -> None:
-    """Play a legal action. In a view, a card that turns up stays FACE_DOWN in `cards`."""
+    """Play a legal action. In a view, a card that turns up stays unseen."""
     if action == DEAL:
         position.undealt = False
         for column in range(RESERVE):
@@ -170,3 +192,11 @@ def settle(position: Record, column: int) -> None:
         position.height[column] = height - RANKS
         position.built |= ONE_SUIT << end
         position.lifted |= 1 << (end // RANKS)
+
+
+@kernel
+def arrange(position: Record) -> None:
+    """Complete a position whose columns were written directly."""
+    index_cards(position)
+    for column in range(COLUMNS):
+        settle(position, column)

@@ -1,8 +1,16 @@
 """Between positions and the arrays of an observation."""
 
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
-from scorpion_env.core.jit import inlined, kernel
-from scorpion_env.core.machine import Array, Record, copy_bytes, count_bits, fill_bytes, local, wide
+from scorpion_env.core.compiler.intrinsics import (
+    Array,
+    Record,
+    copy_bytes,
+    count_bits,
+    fill_bytes,
+    local,
+    wide,
+)
+from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.moves import MOVES, list_moves
 from scorpion_env.core.position import end_card, ends_run, finished_suits, index_cards
 
@@ -14,8 +22,6 @@ CARD_TWICE = 3
 BAD_COUNT = 4
 BAD_SUITS = 5
 
-_USUAL_HIDDEN = 3  # rows written whatever they hold, which is faster than a loop of unpredictable length
-
 
 @inlined
 def write_observation(
@@ -24,15 +30,10 @@ def write_observation(
     copy_bytes(tableau, position.cards)
     fill_bytes(face_down, 0)
     for column in range(COLUMNS):
-        hidden = wide(position.hidden[column])
-        for row in range(_USUAL_HIDDEN):
-            face_down[column, row] = row < hidden
-            tableau[column, row] = (
-                FACE_DOWN if (row < hidden) > is_open else wide(position.cards[column, row])
-            )
-        for row in range(_USUAL_HIDDEN, hidden):
+        for row in range(position.hidden[column]):
             face_down[column, row] = 1
-            tableau[column, row] = wide(position.cards[column, row]) if is_open else FACE_DOWN
+            if not is_open:
+                tableau[column, row] = FACE_DOWN
     finished = finished_suits(position)
     for suit in range(SUITS):
         completed[suit] = (finished >> suit) & 1
@@ -49,11 +50,17 @@ def write_mask(position: Record, mask: Array) -> int:
     return wide(moves.total)
 
 
-@kernel
+@light
 def observe(position: Array, is_open: bool, tableau: Array, face_down: Array, completed: Array) -> bool:
     """Write the observation of one position, and say whether the reserve is undealt."""
     write_observation(position[0], is_open, tableau, face_down, completed)
     return bool(position[0].undealt)
+
+
+@kernel
+def write_observations(positions: Array, tableau: Array, face_down: Array, completed: Array) -> None:
+    for index in range(len(positions)):
+        write_observation(positions[index], False, tableau[index], face_down[index], completed[index])
 
 
 @kernel

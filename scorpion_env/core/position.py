@@ -22,8 +22,8 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.jit import inlined, kernel
-from scorpion_env.core.machine import Record, record, wide
+from scorpion_env.core.compiler.intrinsics import Record, record, wide
+from scorpion_env.core.compiler.jit import inlined, kernel
 
 # Values of `column_of` for a card that is in no column.
 IN_RESERVE = 7
@@ -89,6 +89,7 @@ def finished_suits(position: Record) -> int:
 
 @inlined
 def is_won(position: Record) -> bool:
+    """Whether every suit is finished, and lifted or in a column of its own."""
     if position.built & NOT_KINGS != NOT_KINGS or finished_suits(position) != (1 << SUITS) - 1:
         return False
     for suit in range(SUITS):
@@ -151,3 +152,15 @@ def hide_cards(position: Record) -> None:
 def _forget(position: Record, card: int) -> None:
     position.column_of[card] = UNSEEN
     position.row_of[card] = 0
+
+
+@kernel
+def shows(view: Record, game: Record) -> bool:
+    """Whether `view` is what the player sees of `game`."""
+    for column in range(COLUMNS):
+        if game.height[column] != view.height[column] or game.hidden[column] != view.hidden[column]:
+            return False
+        for row in range(wide(view.hidden[column]), wide(view.height[column])):
+            if game.cards[column, row] != view.cards[column, row]:
+                return False
+    return bool(game.undealt == view.undealt and game.lifted == view.lifted)

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_env.core.machine import Array
+from scorpion_env.core.compiler.intrinsics import Array
 
 _LARGE = 64 * 1024  # bytes; the allocator itself reuses anything smaller
 _SPARES = 4
 _COUNTS_ARE_EXACT = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
-class Lender:
+class ArrayPool:
     def __init__(self, shape: tuple[int, ...], dtype: Any, *, fresh: bool) -> None:
         self._shape, self._dtype, self._fresh = shape, np.dtype(dtype), fresh
         self._owned: list[Array] = [np.empty(shape, dtype)]
@@ -43,4 +43,7 @@ class Lender:
         return {"shape": self._shape, "dtype": self._dtype, "fresh": self._fresh}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Lender.__init__(self, **state)
+        ArrayPool.__init__(self, **state)
+
+
+Lender = ArrayPool  # the name in a batch that was pickled by 0.1.0

@@ -1,56 +1,23 @@
-"""Features of the legal moves, as a function and as a wrapper."""
+"""Features of the legal moves, as a wrapper."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from scorpion_env.core.cards import DEAL, MAX_MOVES
-from scorpion_env.core.features import FEATURE_NAMES, FEATURES, write_all_features
+from scorpion_env.core.cards import DEAL
 from scorpion_env.errors import InputError, brief
-from scorpion_env.observation import Observation, read_views
-from scorpion_env.rules import SCORPION, Rules
-
-FEATURES_VERSION = 1
-MOVE_FEATURE_NAMES = FEATURE_NAMES
+from scorpion_env.features import move_feature_names, move_features, move_slots
+from scorpion_env.observation import Observation
+from scorpion_env.rules import Rules
 
 
-def move_slots(rules: Rules) -> int:
-    """The most legal moves that a position can have."""
-    return MAX_MOVES if rules.empty_column == "any" else 25  # four Kings into six gaps, and the reserve
-
-
-def _check_version(version: int) -> None:
-    if version != FEATURES_VERSION:
-        raise InputError(
-            f"there is no version {brief(version)} of the move features; this release has version 1"
-        )
-
-
-def move_features(
-    observation: Mapping[str, Any], *, rules: Rules = SCORPION, version: int = FEATURES_VERSION
-) -> Observation:
-    """Facts about each legal move of an observation, or of a batch, from the visible cards alone.
-
-    `actions`, int16 of shape `(..., slots)`, lists the legal actions and then -1. `features`, float32
-    of shape `(..., slots, len(MOVE_FEATURE_NAMES))`, has a row for each and then zeros.
-    """
-    _check_version(version)
-    views, batch = read_views(observation, rules)
-    slots = move_slots(rules)
-    actions = np.full((len(views), slots), -1, np.int16)
-    features = np.zeros((len(views), slots, FEATURES), np.float32)
-    write_all_features(views, actions, features)
-    return {"actions": actions.reshape(*batch, slots), "features": features.reshape(*batch, slots, FEATURES)}
-
-
-def feature_space(rules: Rules) -> gym.spaces.Dict:
+def feature_space(rules: Rules, version: int) -> gym.spaces.Dict:
     slots = move_slots(rules)
     return gym.spaces.Dict(
         actions=gym.spaces.Box(-1, DEAL, (slots,), np.int16),
-        features=gym.spaces.Box(-1, 1, (slots, FEATURES), np.float32),
+        features=gym.spaces.Box(-1, 1, (slots, len(move_feature_names(version))), np.float32),
     )
 
 
@@ -66,17 +33,16 @@ def _rules_of(env: Any) -> Rules:
 class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.utils.RecordConstructorArgs):
     """Replaces each observation with its `move_features`. Given a batch, it returns a batch."""
 
-    def __new__(cls, env: Any = None, *, version: int = FEATURES_VERSION) -> Any:
+    def __new__(cls, env: Any = None, *, version: int = 1) -> Any:
         if isinstance(env, gym.vector.VectorEnv):
             return _BatchMoveFeatures(env, version)
         return super().__new__(cls)
 
-    def __init__(self, env: Any, *, version: int = FEATURES_VERSION) -> None:
-        _check_version(version)
+    def __init__(self, env: Any, *, version: int = 1) -> None:
         self._rules, self._version = _rules_of(env), version
         gym.utils.RecordConstructorArgs.__init__(self, version=version)
         gym.ObservationWrapper.__init__(self, env)
-        self.observation_space = feature_space(self._rules)
+        self.observation_space = feature_space(self._rules, version)
 
     def observation(self, observation: Observation) -> Observation:
         return move_features(observation, rules=self._rules, version=self._version)
@@ -87,10 +53,9 @@ class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.ut
 
 class _BatchMoveFeatures(gym.vector.VectorWrapper):
     def __init__(self, env: Any, version: int) -> None:
-        _check_version(version)
         self._rules, self._version = _rules_of(env), version
         super().__init__(env)
-        self.single_observation_space = feature_space(self._rules)
+        self.single_observation_space = feature_space(self._rules, version)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
 
     def _features(self, observation: Any) -> Observation:

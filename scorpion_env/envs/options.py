@@ -4,18 +4,23 @@ import dataclasses
 import math
 import numbers
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.episode import SETTINGS
-from scorpion_env.core.machine import Array
 from scorpion_env.errors import InputError, brief, unknown
-from scorpion_env.position_text import read_position
-from scorpion_env.positions import checked_deal, dealt_position
+from scorpion_env.game import Game
+from scorpion_env.games import Games
+from scorpion_env.records import checked_deal, dealt_position, from_bytes
 from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.text.position import read_position
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
+_STARTS = ("deal", "position", "game")
+
+Start = TypeVar("Start", Game, Games)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,11 +33,17 @@ class EnvOptions:
     gamma: float = 0.99
     illegal: Literal["penalty", "raise"] = "penalty"
     deals: str | Iterable[int] | None = None
+    starts: Games | None = None
     open_cards: bool = False
     render_mode: str | None = None
 
     def __post_init__(self) -> None:
         checked_rules(self.rules)
+        if self.starts is not None:
+            if not len(checked_start("starts", self.starts, Games, self.rules)):
+                raise InputError("starts holds no games")
+            if self.deals is not None:
+                raise InputError("give either deals or starts, not both")
         if self.reward not in (modes := ("shaped", "sparse", "potential")):
             raise unknown("reward", self.reward, modes)
         if self.illegal not in ("penalty", "raise"):
@@ -72,6 +83,14 @@ def env_options(given: Mapping[str, Any]) -> EnvOptions:
     return EnvOptions(**given)
 
 
+def checked_start(name: str, given: Any, kind: type[Start], rules: Rules) -> Start:
+    if not isinstance(given, kind):
+        raise InputError(f"{name} takes {kind.__name__}, with every card known, not {type(given).__name__}")
+    if given.rules != rules:
+        raise InputError(f"{name} has the rules {given.rules}, but the env has {rules}")
+    return given
+
+
 def requested_start(options: Mapping[str, Any] | None, rules: Rules, *also: str) -> int | Array | None:
     """What a reset's options ask for: a deal number, a position or nothing."""
     if options is None:
@@ -79,10 +98,12 @@ def requested_start(options: Mapping[str, Any] | None, rules: Rules, *also: str)
     if not isinstance(options, Mapping):
         raise InputError(f"options must be a dict such as {{'deal': 7}}, not {brief(options)}")
     for key in options:
-        if key not in ("deal", "position", *also):
-            raise unknown("reset option", key, ("deal", "position", *also))
-    if "deal" in options and "position" in options:
-        raise InputError("options may name a deal or a position, not both")
+        if key not in (*_STARTS, *also):
+            raise unknown("reset option", key, (*_STARTS, *also))
+    if len(named := [key for key in (*_STARTS, "games") if key in options]) > 1:
+        raise InputError(f"options may name one start, not both {named[0]!r} and {named[1]!r}")
+    if "game" in options:
+        return from_bytes(checked_start("the option 'game'", options["game"], Game, rules).key())
     if "position" in options:
         return read_position(options["position"], rules, allow_unknown=False)
     if "deal" in options:

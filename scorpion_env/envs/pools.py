@@ -1,4 +1,4 @@
-"""Pools of deals, handed out in a seeded shuffled order, each once a pass."""
+"""Pools of deals or of start positions, handed out in a seeded shuffled order, each once a pass."""
 
 import contextlib
 import hashlib
@@ -8,13 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from scorpion_env.core.machine import Array
-from scorpion_env.core.search import WINNABLE
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.deal import FIRST_TRAINING_DEAL
+from scorpion_env.core.search.depth_first import WINNABLE
+from scorpion_env.envs.options import EnvOptions
 from scorpion_env.errors import InputError
 from scorpion_env.files import write_atomic
-from scorpion_env.labels import verdicts
+from scorpion_env.games import Games
+from scorpion_env.labels import deal_verdicts
+from scorpion_env.records import take
 from scorpion_env.rules import Rules
-from scorpion_env.suites import FIRST_TRAINING_DEAL, checked_deals
+from scorpion_env.suites import checked_deals, deal_array
 
 # The winnable pool is solved a block at a time, so the first reset waits for one block only.
 _BLOCK = 4096
@@ -24,7 +28,7 @@ _BLOCKS = 4096
 class DealPool:
     def __init__(self, deals: str | Iterable[int], rules: Rules) -> None:
         self._rules = rules
-        self._deals = None if isinstance(deals, str) and deals == "winnable" else checked_deals(deals)
+        self._deals = None if isinstance(deals, str) and deals == "winnable" else checked_deals(deals, rules)
         self.restart(None)
 
     def restart(self, seed: int | None) -> None:
@@ -39,13 +43,29 @@ class DealPool:
         return taken
 
     def _more(self) -> Array:
-        if isinstance(self._deals, range):
-            return self._deals.start + self._deals.step * np.arange(len(self._deals), dtype=np.int64)
         if self._deals is not None:
-            return self._deals
+            return deal_array(self._deals)
         if not self._blocks:
             self._blocks = self._rng.permutation(_BLOCKS).tolist()
         return _winnable_block(self._blocks.pop(), self._rules)
+
+
+class StartPool:
+    def __init__(self, starts: Games) -> None:
+        self._starts, self._rows = starts, DealPool(range(len(starts)), starts.rules)
+
+    def restart(self, seed: int | None) -> None:
+        self._rows.restart(seed)
+
+    def take(self, count: int) -> Array:
+        """Positions, where a `DealPool` gives numbers."""
+        return take(self._starts._positions, self._rows.take(count))
+
+
+def open_pool(options: EnvOptions) -> DealPool | StartPool | None:
+    if options.starts is not None:
+        return StartPool(options.starts)
+    return None if options.deals is None else DealPool(options.deals, options.rules)
 
 
 def _winnable_block(block: int, rules: Rules) -> Array:
@@ -59,7 +79,7 @@ def _winnable_block(block: int, rules: Rules) -> Array:
         stored = path.read_bytes()
     bits = stored[: _BLOCK // 8]
     if stored != _sealed(bits, name):  # missing, damaged, or copied from other rules
-        bits = np.packbits(verdicts(deals, rules) == WINNABLE).tobytes()
+        bits = np.packbits(deal_verdicts(deals, rules=rules) == WINNABLE).tobytes()
         with contextlib.suppress(OSError):  # without a cache the block is just solved again
             write_atomic(path, _sealed(bits, name))
     if not any(bits):

@@ -1,6 +1,8 @@
 """One game as a Gymnasium environment."""
 
 import copy
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -8,19 +10,41 @@ import numpy as np
 
 from scorpion_env.core import calls
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.episode import EPISODE, FROM_STREAM, KEEP_POSITION, begin_one, seed_streams, step_one
-from scorpion_env.core.machine import Array
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.compiler.jit import specialised
+from scorpion_env.core.episode import (
+    BEGIN,
+    EPISODE,
+    FROM_STREAM,
+    KEEP_POSITION,
+    OUTCOME,
+    SETTINGS,
+    seeded_streams,
+    step_one,
+)
+from scorpion_env.core.position import POSITION
 from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
-from scorpion_env.envs.pools import DealPool
+from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.spaces import observation_space
 from scorpion_env.errors import whole_number
-from scorpion_env.notation import checked_action
-from scorpion_env.observation import RESERVE_FLAGS, Observation, legal_masks, observe
-from scorpion_env.positions import blank_positions, refusal
+from scorpion_env.game import Game
+from scorpion_env.observation import RESERVE_FLAGS, Observation, legal_masks
+from scorpion_env.records import blank_positions, from_bytes
 from scorpion_env.render.viewer import Viewer
+from scorpion_env.text.notation import checked_action
+from scorpion_env.text.refusal import refusal
 
 _INT8 = np.dtype(np.int8)
 _INTEGERS = (int, np.int64)
+
+
+@functools.cache
+def _step_kernel() -> Callable[..., None]:
+    position, episode, settings, outcome = (
+        np.zeros(1, kind) for kind in (POSITION, EPISODE, SETTINGS, OUTCOME)
+    )
+    table, row = np.empty((COLUMNS, DECK), _INT8), np.empty(ACTIONS, _INT8)
+    return specialised(step_one, position, episode, settings, BEGIN, table, table, row, row, outcome)
 
 
 class ScorpionEnv(gym.Env[Observation, int]):
@@ -42,10 +66,11 @@ class ScorpionEnv(gym.Env[Observation, int]):
         self._viewer = Viewer(show_hidden=chosen.open_cards)
         self._raises = chosen.illegal == "raise"
         self._settings = chosen.settings()
-        self._pool = None if chosen.deals is None else DealPool(chosen.deals, self.rules)
+        self._pool = open_pool(chosen)
         self._position = blank_positions(self.rules)
         self._episode = np.zeros(1, EPISODE)
         self._episode["stream"] = np.random.SeedSequence().generate_state(1, np.uint64)
+        self._outcome = np.zeros(1, OUTCOME)
         self._deal: int | None = None
 
     def reset(
@@ -56,18 +81,23 @@ class ScorpionEnv(gym.Env[Observation, int]):
             names_deal = start is None and self._pool is None
             seed = whole_number("a seed", seed, 0, 2**63 - 1 if names_deal else 2**64 - 1)
             super().reset(seed=seed)
-            seed_streams(self._episode, np.array([seed], np.uint64), np.ones(1, np.bool_))
+            self._episode["stream"] = seeded_streams(np.array([seed], np.uint64))
             if self._pool is not None:
                 self._pool.restart(seed)
+        if start is None and isinstance(self._pool, StartPool):
+            start = self._pool.take(1)
         if isinstance(start, np.ndarray):
             self._position, start = start, KEEP_POSITION
         elif start is None and self._pool is not None:
             start = int(self._pool.take(1)[0])
         elif start is None:
             start = FROM_STREAM if seed is None else seed
-        mask = np.empty(ACTIONS, _INT8)
-        self._deal, won = begin_one(self._position, self._episode, start, mask)
-        return self._finish(observe(self._position, is_open=self._is_open), mask, 0, 0, won, False)
+        self._episode["next_deal"] = start
+        observation, _, _, _, info = self._step(BEGIN)
+        self._deal = info["deal"] = int(self._episode["deal"][0])
+        if self.render_mode == "human":
+            self.render()
+        return observation, info
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._deal is None:
@@ -75,24 +105,31 @@ class ScorpionEnv(gym.Env[Observation, int]):
         action = checked_action(int(action) if type(action) in _INTEGERS else action)
         if self._raises and calls.judge(self._position, action):
             raise refusal(self._position, action)
-        tableau, face_down = np.empty((COLUMNS, DECK), _INT8), np.empty((COLUMNS, DECK), _INT8)
-        completed, mask = np.empty(SUITS, _INT8), np.empty(ACTIONS, _INT8)
-        reward, over, illegal, won, undealt, revealed, suits = step_one(
-            self._position, self._episode, self._settings, action, tableau, face_down, completed, mask
-        )
-        reserve = RESERVE_FLAGS[undealt]
-        observation = {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
-        observation, info = self._finish(observation, mask, revealed, suits, won, illegal)
-        return observation, reward, over, False, info
-
-    def _finish(
-        self, observation: Observation, mask: Array, revealed: int, suits: int, won: bool, illegal: bool
-    ) -> tuple[Observation, dict[str, Any]]:
-        if self._is_open:
-            observation["reserve_cards"] = self._position["reserve"][0].astype(_INT8)
+        step = self._step(action)
         if self.render_mode == "human":
             self.render()
-        return observation, {
+        return step
+
+    def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        tableau, face_down = np.empty((COLUMNS, DECK), _INT8), np.empty((COLUMNS, DECK), _INT8)
+        completed, mask, outcome = np.empty(SUITS, _INT8), np.empty(ACTIONS, _INT8), self._outcome
+        _step_kernel()(
+            self._position,
+            self._episode,
+            self._settings,
+            action,
+            tableau,
+            face_down,
+            completed,
+            mask,
+            outcome,
+        )
+        reward, terminated, illegal, won, undealt, revealed, suits = outcome.item()
+        reserve = RESERVE_FLAGS[undealt]
+        observation = {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
+        if self._is_open:
+            observation["reserve_cards"] = self._position["reserve"][0].astype(_INT8)
+        info = {
             "action_mask": mask,
             "deal": self._deal,
             "revealed": revealed,
@@ -100,6 +137,14 @@ class ScorpionEnv(gym.Env[Observation, int]):
             "is_success": won,
             "illegal_action": illegal,
         }
+        return observation, reward, terminated, False, info
+
+    @property
+    def game(self) -> Game:
+        """A copy of the position, hidden cards included. `reset(options={"game": game})` returns to it."""
+        if self._deal is None:
+            raise gym.error.ResetNeeded("call reset before asking for the game")
+        return Game._at(from_bytes(self._position.tobytes()), self.rules)
 
     def action_masks(self) -> Array:
         """The legal actions, as bool. MaskablePPO looks for this method."""
@@ -120,6 +165,9 @@ class ScorpionEnv(gym.Env[Observation, int]):
 
     def close(self) -> None:
         self._viewer.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # an env pickled by 0.1.0 has none
 
     def __copy__(self) -> "ScorpionEnv":
         return copy.deepcopy(self)  # a shallow copy would share the game

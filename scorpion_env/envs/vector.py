@@ -11,16 +11,19 @@ from gymnasium.vector.utils import batch_space
 
 from scorpion_env.core import episode as kernels
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.machine import Array
-from scorpion_env.envs.buffers import Lender
-from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
-from scorpion_env.envs.pools import DealPool
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.envs.buffers import ArrayPool
+from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, requested_start
+from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.spaces import observation_space
-from scorpion_env.envs.threads import run_in_parts
 from scorpion_env.errors import IllegalMoveError, InputError, brief, unknown, whole_number
+from scorpion_env.games import Games
 from scorpion_env.observation import Observation, legal_masks
-from scorpion_env.positions import blank_positions, refusal
+from scorpion_env.records import blank_positions, raw, take
 from scorpion_env.render.viewer import Viewer
+from scorpion_env.suites import STEP_LIMIT
+from scorpion_env.text.refusal import refusal
+from scorpion_env.threads import MAX_THREADS, run_in_parts
 
 MAX_ENVS = 2**22
 _INFO_KEYS = ("action_mask", "deal", "revealed", "suits", "is_success", "illegal_action")
@@ -54,7 +57,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         self,
         num_envs: int = 1,
         *,
-        max_episode_steps: int | None = 200,
+        max_episode_steps: int | None = STEP_LIMIT,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
         threads: int = 1,
@@ -77,11 +80,11 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         self._settings = chosen.settings(
             2**63 - 1 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         )
-        self._threads = whole_number("threads", threads, 1, 256)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._is_open = chosen.open_cards
         self._viewer = Viewer(show_hidden=chosen.open_cards)
         self._raises = chosen.illegal == "raise"
-        self._pool = None if chosen.deals is None else DealPool(chosen.deals, self.rules)
+        self._pool = open_pool(chosen)
         self._positions = blank_positions(self.rules, count)
         self._episodes = np.zeros(count, kernels.EPISODE)
         self._episodes["stream"] = np.random.SeedSequence().generate_state(count, np.uint64)
@@ -96,23 +99,25 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             ((4, count), np.int64),
             ((4, count), np.bool_),
         ]
-        self._lenders = [Lender(shape, dtype, fresh=copy) for shape, dtype in layouts]
+        self._lenders = [ArrayPool(shape, dtype, fresh=copy) for shape, dtype in layouts]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        start = requested_start(options, self.rules, "reset_mask")
+        start = requested_start(options, self.rules, "games", "reset_mask")
         chosen = self._chosen(options)
+        if options and "games" in options:
+            start = self._restored(options["games"], chosen)
         seeds, seeded = self._seeds(seed, names_deals=start is None and self._pool is None)
         seeded &= chosen
         if seeded.any():
             super().reset(seed=int(seeds[seeded][0]))
-            kernels.seed_streams(self._episodes, seeds, seeded)
+            self._episodes["stream"][seeded] = kernels.seeded_streams(seeds[seeded])
             if self._pool is not None:
                 self._pool.restart(int(seeds[seeded][0]))
         next_deal = self._episodes["next_deal"]
         if isinstance(start, np.ndarray):
-            self._positions[chosen], next_deal[chosen] = start, kernels.KEEP_POSITION
+            raw(self._positions)[chosen], next_deal[chosen] = raw(start), kernels.KEEP_POSITION
         elif start is not None:
             next_deal[chosen] = start
         elif self._pool is not None:
@@ -150,6 +155,12 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             self.render()
         return self._observation(out), out.rewards, terminated, truncated, info
 
+    @property
+    def games(self) -> Games:
+        """A copy of the positions, hidden cards included. `reset(options={"games": games})` returns to it."""
+        self._require_reset("asking for the games")
+        return Games._at(take(self._positions, np.arange(self.num_envs)), self.rules)
+
     def action_masks(self) -> Array:
         """The legal actions of every env, as bool."""
         self._require_reset("action_masks")
@@ -185,6 +196,16 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             self._require_reset("a reset with reset_mask")
         return chosen
 
+    def _restored(self, given: Any, chosen: Array) -> Array:
+        """A position for each chosen env, from games with a row for each of those or for every env."""
+        games, wanted = checked_start("the option 'games'", given, Games, self.rules), int(chosen.sum())
+        if len(games) not in (self.num_envs, wanted):
+            counts = f"{self.num_envs}" + (
+                f", or {wanted} for those in reset_mask" if not chosen.all() else ""
+            )
+            raise InputError(f"the option 'games' needs a row for each env, not {len(games)}: {counts}")
+        return (games if len(games) == wanted else games[chosen])._positions
+
     def _seeds(self, seed: Any, *, names_deals: bool) -> tuple[Array, Array]:
         """Each env's seed, and whether it has one."""
         count, top = self.num_envs, 2**63 - 1 if names_deals else 2**64 - 1
@@ -218,8 +239,13 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         return checked
 
     def _draw_deals(self, chosen: Array) -> None:
-        if self._pool is not None and (count := np.count_nonzero(chosen)):
-            self._episodes["next_deal"][chosen] = self._pool.take(int(count))
+        if self._pool is None or not (count := int(np.count_nonzero(chosen))):
+            return
+        if isinstance(self._pool, StartPool):
+            raw(self._positions)[chosen] = raw(self._pool.take(count))
+            self._episodes["next_deal"][chosen] = kernels.KEEP_POSITION
+        else:
+            self._episodes["next_deal"][chosen] = self._pool.take(count)
 
     def _begin(self, chosen: Array, out: _Outputs, *, write_all: bool) -> None:
         state = (self._positions, self._episodes, self._settings)

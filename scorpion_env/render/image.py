@@ -9,10 +9,10 @@ from PIL import Image
 
 from scorpion_env.core import calls
 from scorpion_env.core.cards import COLUMNS, DEAL, KING, RANKS, RESERVE, SUITS
-from scorpion_env.core.machine import Array
-from scorpion_env.notation import action_to_text
-from scorpion_env.positions import legal_actions
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.records import legal_actions
 from scorpion_env.render import sprites
+from scorpion_env.text.notation import action_to_text
 
 SIZE = (640, 720)  # multiples of 16, which video encoders take as they are
 NO_MOVE = -1

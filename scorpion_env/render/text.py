@@ -2,8 +2,8 @@
 
 from scorpion_env.core import calls
 from scorpion_env.core.cards import COLUMNS, RANKS, SUITS
-from scorpion_env.core.machine import Array
-from scorpion_env.notation import card_to_text, suit_name
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.text.notation import card_to_text, suit_name
 
 
 def draw_text(position: Array, *, show_hidden: bool = False) -> str:

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from scorpion_agents import evaluate, load_agent
-from scorpion_agents.learning.weights import load_weights
-from scorpion_agents.players.builtin import WEIGHTS
-from scorpion_agents.players.playout_kernels import choose_move
-from scorpion_agents.players.playouts import pack_network
-from scorpion_env import Game, InputError, Rules, action_mask, solve, suite
+from scorpion_agents.registry.builtin import WEIGHTS
+from scorpion_agents.runs.weights import load_weights
+from scorpion_agents.search.playout_kernels import choose_move
+from scorpion_agents.search.playouts import pack_network
+from scorpion_env import Game, InputError, Rules, action_mask, kernels, solve, suite
 from tests.support import with_hidden_cards_permuted
 
 HONEST = [
@@ -80,7 +80,7 @@ def test_the_champions_playouts_move_as_ppo_does_whatever_is_hidden():
         game = Game.deal(deal)
         while not game.is_over:
             twins = (game, with_hidden_cards_permuted(game, 0))
-            (action,) = {choose_move(network[0], twin._position[0]) for twin in twins}
+            (action,) = {choose_move(network[0], kernels.to_positions(twin)[0]) for twin in twins}
             ppo.reset(seed=0, rules=game.rules)
             advised = ppo(game.observation(), None)
             if not all(view.is_provably_lost() for _, view in game.view().outcomes(advised)):

@@ -13,7 +13,7 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from scorpion_agents import evaluate, load_agent
-from scorpion_agents.learning import train as training
+from scorpion_agents.learning import ppo as training
 from scorpion_agents.sb3 import ScorpionVecEnv
 from scorpion_env import MoveFeatures, action_mask, move_features, suite
 from tests.support import IDS, ROOT, random_actions, random_game

@@ -15,7 +15,7 @@ def test_the_cache_notices_an_edit_in_another_file(tmp_path):
     package.mkdir()
     (package / "middle.py").write_text("from scorpion_trial.constants import ANSWER\n")
     (package / "kernels.py").write_text(
-        "from scorpion_env.core.jit import kernel\nfrom scorpion_trial.middle import ANSWER\n"
+        "from scorpion_env.kernels import kernel\nfrom scorpion_trial.middle import ANSWER\n"
         "@kernel\ndef answer():\n    return ANSWER\n"
     )
     runs = []

@@ -7,8 +7,7 @@ import threading
 import pytest
 from hypothesis import given, settings
 
-from scorpion_env import Game, IllegalMoveError, InputError, Rules, solve, suite
-from scorpion_env.labels import verdicts
+from scorpion_env import Game, IllegalMoveError, InputError, Rules, deal_verdicts, solve, suite
 from tests.reference import Table, can_be_won
 from tests.support import WINNABLE_DEAL, any_rules, seeds, small_table
 
@@ -114,6 +113,4 @@ def test_a_view_cannot_be_solved():
 @pytest.mark.parametrize("name", ["test", "test-large", "validation"])
 def test_the_shipped_labels_are_the_solvers(name):
     deals = [*suite(name)[:300], *suite(name)[-300:]]
-    assert verdicts(deals, Rules()).tolist() == [
-        solve(Game.deal(deal)).status == "winnable" for deal in deals
-    ]
+    assert deal_verdicts(deals).tolist() == [solve(Game.deal(deal)).status == "winnable" for deal in deals]

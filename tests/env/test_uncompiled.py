@@ -7,8 +7,17 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from scorpion_env import Game, IllegalMoveError, PositionError, Rules, View, action_mask, move_features, solve
-from scorpion_env.labels import verdicts
+from scorpion_env import (
+    Game,
+    IllegalMoveError,
+    PositionError,
+    Rules,
+    View,
+    action_mask,
+    deal_verdicts,
+    move_features,
+    solve,
+)
 from tests.reference import Table, can_be_won
 from tests.support import random_actions, small_table
 
@@ -35,7 +44,7 @@ def test_games_views_and_verdicts(rules):
 
 
 def test_deals():
-    assert verdicts(range(12), Rules()).nonzero()[0].tolist() == [5, 6, 11]
+    assert deal_verdicts(range(12)).nonzero()[0].tolist() == [5, 6, 11]
     assert Game.deal("pysol:1").to_text().startswith("Reserve: 9C 2H 6H")
 
 

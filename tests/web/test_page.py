@@ -6,8 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from scorpion_agents.players.hint import hint
-from scorpion_agents.players.postmortem import analyse
+from scorpion_agents import analyse, hint
 from scorpion_env import Game, Replay, Rules, action_to_text, card_to_text, solve
 
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}

@@ -17,7 +17,7 @@ import uvicorn
 
 from scorpion_agents import evaluate, load_agent
 from scorpion_agents.cli import main
-from scorpion_agents.web import films, table
+from scorpion_agents.web import study, table
 from scorpion_agents.web.app import make_app
 from scorpion_agents.web.starts import Opening
 from scorpion_env import Game, Replay, Rules, action_to_text
@@ -168,7 +168,7 @@ def test_a_download_keeps_the_rules_and_the_start(client):
 
 
 def test_an_agent_that_thinks_too_long_is_stopped(local_client, monkeypatch):
-    monkeypatch.setattr(films, "THINKING_SECONDS", 0)
+    monkeypatch.setattr(study, "THINKING_SECONDS", 0)
     film = ask(local_client, "watch", start=SIX, agent="planner")
     assert (film["moves"], film["stopped"]) == ([], "time_limit")
 

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from scorpion_agents.benchmark.rows import COMMENT, whole_cell
+from scorpion_agents.benchmark.store.rows import COMMENT, whole_cell
 from scorpion_env.errors import InputError, brief, whole_number
 from scorpion_env.files import read_text
 
 MAX_DEAL_LIST_BYTES = 32 * 1024**2
-_HEADERS = ("deal", "deals", "deal number", "deal_number")
+_HEADERS = {"deal", "deals", "deal number", "deal_number"}
+_TABLE = "this looks like a table; head the column to use with 'deal', and put commas or tabs between columns"
 
 
 def read_deals(argument: str, base: Path) -> range | list[int]:
@@ -18,29 +19,27 @@ def read_deals(argument: str, base: Path) -> range | list[int]:
     match = re.fullmatch(r"\s*([0-9][0-9,_]{0,30})(?:\s*[-\u2013]\s*([0-9][0-9,_]{0,30}))?\s*", argument)
     if not match or (not match[2] and "," in argument):
         if not (base / argument).exists():
-            raise InputError(f"{brief(argument)} is neither a range such as 0-999 nor a file")
-        return _read_file(base / argument)
+            raise InputError(f"{brief(argument)} is not a range such as 0-999, fresh:N or a file")
+        return read_file(base / argument)
     first, last = whole_cell(match[1]), whole_cell(match[2] or match[1])
     if first > last:
         raise InputError(f"the range {argument} runs backwards")
     return range(first, last + 1)
 
 
-def _read_file(path: Path) -> list[int]:
-    """Numbers, any count to a line; or the column headed `deal` of a table."""
-    number = 0
+def read_file(path: Path) -> list[int]:
+    """A list of numbers, perhaps under a title; or the column headed `deal` of a table."""
+    text, number = read_text(path, MAX_DEAL_LIST_BYTES), 0
 
     def lines() -> Iterator[str]:
         nonlocal number
-        for whole in text.split("\n"):
-            number += 1
+        for number, whole in enumerate(text.split("\n"), 1):  # noqa: B007
             line = COMMENT.split(whole)[0].strip(" \ufeff\u200b\xa0")
             if line.strip(',;\t" '):
                 yield line + "\n"
 
-    text = read_text(path, MAX_DEAL_LIST_BYTES)
     try:
-        deals = _read_lines(lines())
+        deals = list(_read_lines(lines()))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {number}: {error}") from None
     if not deals:
@@ -48,39 +47,55 @@ def _read_file(path: Path) -> list[int]:
     return deals
 
 
-def _read_lines(lines: Iterator[str]) -> list[int]:
-    deals: list[int] = []
-    heading: list[str] = []
+def _read_lines(lines: Iterator[str]) -> Iterator[int]:
+    above, started = list[str](), False  # the words of the line before
     for line in lines:
-        is_title = re.match(r"""[\s,;"']*(?!pysol:)[^\W\d]""", line, re.IGNORECASE)
-        if is_title and not deals and not set(heading) & set(_HEADERS):
-            if re.fullmatch(r"\W*deals?\W+[0-9][\d\s,;]*", line, re.IGNORECASE):
-                raise InputError(f"{brief(line.strip())} could be a title or deals; write the numbers alone")
+        words = [
+            quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s,;"]+)', line.replace("\xa0", "_"))
+        ]
+        if not started and _is_title(line):
             delimiter = max(",;\t|", key=line.count)
-            heading = [cell.strip("\"' \xa0\n").lower() for cell in line.split(delimiter)]
-            places = [place for place, cell in enumerate(heading) if cell in _HEADERS]
-            if places and len(heading) > 1:
-                rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-                return [_deal(row[places[0]] if places[0] < len(row) else "") for row in rows]
+            cells = [cell.strip("\"' \xa0\n").lower() for cell in line.split(delimiter)]
+            started = bool(_HEADERS & set(cells))
+            if started and len(cells) > 1:
+                yield from _read_column(lines, delimiter, cells)
         else:
-            found = _read_line(line)
-            if sum(map(bool, heading)) > 1 and len(found) > 1:
-                raise InputError("this looks like a table; head the column to use with 'deal'")
-            deals += found
-    return deals
+            started, words = True, _numbers(line, words)
+            if len(words) > 1 and (len(words) == len(above) or "" in above):
+                raise InputError(f"{_TABLE}; or write one deal a line")
+            yield from map(_deal, words)
+        above = words
 
 
-def _read_line(line: str) -> list[int]:
+def _is_title(line: str) -> bool:
+    """It starts with a word, and nothing in it could be a deal, mistyped or not."""
+    if not re.match(r"""[\s,;"']*(?!pysol:)[^\W\d]""", line, re.IGNORECASE):
+        return False
+    if re.fullmatch(r"\W*(deals?\W+[0-9][\d\s,;]*|[^\W\d]{1,2}[0-9][\w\s,;]*)\W*", line, re.IGNORECASE):
+        raise InputError(f"{brief(line.strip())} could be a title or deals; write the numbers alone")
+    return True
+
+
+def _read_column(lines: Iterator[str], delimiter: str, heading: list[str]) -> Iterator[int]:
+    place = next(place for place, cell in enumerate(heading) if cell in _HEADERS)
+    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        if "".join(row[len(heading) :]).strip():
+            raise InputError(f"this row has {len(row)} cells, but the header has {len(heading)}")
+        yield _deal(row[place] if place < len(row) else "")
+
+
+def _numbers(line: str, words: list[str]) -> list[str]:
+    """The words, unless the commas or spaces between them may separate thousands."""
     line = line.strip(",;\t \n")
     grouped = re.fullmatch(r"[1-9][0-9]{0,2}((?:,[0-9]{3})+|(?: [0-9]{3})+)", line)
-    if grouped and re.search(r"[, ]0", line):  # no list has a number such as 000
-        return [_deal(line)]
-    if grouped and ("," in line or len(line) % 4 != 3):
-        raise InputError(f"{line} could be one number or several; write one deal a line, with no separators")
-    words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^ \t,;"]+)', line)]
-    if any(re.fullmatch(r"0[0-9]{1,2}", word) for word in words[1:]):
-        raise InputError(f"{brief(line)} is ambiguous; write one deal a line, with no separators")
-    return [_deal(word) for word in words if word.strip()]
+    padded = any(re.fullmatch(r"0[0-9]{1,2}", word) for word in words[1:])  # no list has a number such as 000
+    if grouped and padded:
+        return [line]
+    if padded or (grouped and ("," in line or len(words[0]) < 3)):
+        raise InputError(
+            f"{brief(line)} could be one number or several; write one deal a line, with no separators"
+        )
+    return [word for word in words if word.strip()]
 
 
 def _deal(cell: str) -> int:

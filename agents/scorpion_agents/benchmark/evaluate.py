@@ -1,84 +1,126 @@
-"""Benchmark a policy from Python."""
+"""Benchmark policies from Python. docs/benchmark.md explains every argument."""
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from scorpion_agents.benchmark.referee import Terms, is_sb3
+from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
+from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Ending, PlayOptions
+from scorpion_agents.benchmark.referee import referee
 from scorpion_agents.benchmark.results import Results
-from scorpion_agents.benchmark.runner import play_all
-from scorpion_agents.benchmark.tally import fault_lines
-from scorpion_agents.benchmark.workers import open_workers
-from scorpion_agents.players.oracle import Oracle
-from scorpion_agents.players.registry import Identity, Recipe, find_agent
-from scorpion_env.errors import InputError, brief, whole_number
-from scorpion_env.rules import SCORPION, Rules, checked_rules
-from scorpion_env.suites import Deals, checked_deals
+from scorpion_agents.benchmark.run import open_run
+from scorpion_agents.benchmark.runner import Entrant
+from scorpion_agents.benchmark.scoresheet import SHEET, games_on
+from scorpion_agents.benchmark.tally import Tally
+from scorpion_agents.progress import OnProgress, silent
+from scorpion_agents.registry.lookup import recipe_for
+from scorpion_agents.tables import fault_lines
+from scorpion_env import Game, Games, InputError, Rules
+from scorpion_env.errors import brief
+from scorpion_env.files import checked_path
+from scorpion_env.rules import SCORPION
 
 
 def evaluate(
     policy: Any,
     *,
     suite: str | None = None,
-    deals: Iterable[int] | None = None,
+    deals: DealsArgument = None,
+    first: int | None = None,
     rules: Rules = SCORPION,
     seed: int = 0,
     workers: int = 1,
     scheduler: str | None = None,
     transform: Callable[..., Any] | None = None,
     batched: bool = False,
+    batch_size: int = BATCH_SIZE,
     winnable_only: bool = False,
     name: str | None = None,
-    move_seconds: float | None = 60,
+    version: str | None = None,
+    move_seconds: float | None = MOVE_SECONDS,
+    retries: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    resume_unchecked: bool = False,
+    on_progress: OnProgress = silent,
 ) -> Results:
     """Play a suite, or some deals, with a policy, a Stable-Baselines3 model or an agent's name.
 
     A deal on which the policy plays illegally, raises, takes over `move_seconds` for a move or reaches
-    200 moves is lost, with a warning. docs/benchmark.md explains every argument.
+    the step limit is lost, with a warning. With `out`, games are stored, and the same call resumes.
     """
-    if (suite is None) == (deals is None):
-        raise InputError("give either suite= or deals=")
-    numbers = distinct_deals(deals if deals is not None else str(suite))
-    if transform is not None and not callable(transform):
-        raise InputError(f"transform must be a function of the observation, not {brief(transform)}")
-    if move_seconds is not None and not (isinstance(move_seconds, int | float) and 0 < move_seconds < 1e8):
-        raise InputError(f"move_seconds must be a positive number or None, not {brief(move_seconds)}")
-    recipe = _recipe(policy) if name is None else _recipe(policy).named(str(name))
-    seed = whole_number("a seed", seed, 0)
-    terms = Terms(checked_rules(rules), seed, bool(winnable_only), transform, batched, move_seconds)
-    with open_workers(workers, scheduler) as pool:
-        games = [
-            game for part in play_all(recipe.build(), recipe.build, numbers, terms, pool) for game in part
-        ]
-    results = Results(recipe.identity, rules, seed, terms.winnable_only, games)
-    if any(game.note or game.ending == "step_limit" for game in games):
+    options = PlayOptions(
+        rules, seed, winnable_only, transform, bool(batched), batch_size, retries, move_seconds
+    )
+    folder = None if out is None else checked_path(out)
+    chosen = choose_deals(suite, deals, first, rules, folder)
+    entrant = Entrant(recipe_for(policy).renamed(name, version), options)
+    with open_run([entrant], chosen, workers, scheduler, folder, resume_unchecked, on_progress) as run:
+        games = [game for block in run.games(0) for game in block]
+    results = Results(entrant.identity, run.conditions, games)
+    if any(game.note or game.failed_calls or game.ending == "step_limit" for game in games):
         warnings.warn("; ".join(fault_lines(results.summary())), stacklevel=2)
     return results
 
 
-def distinct_deals(deals: str | Iterable[int]) -> Deals:
-    """Checked deals with no repeats, which would make the intervals too narrow."""
-    numbers = checked_deals(deals)
-    if isinstance(numbers, np.ndarray):
-        ordered = np.sort(numbers)
-        if len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
-            raise InputError(f"deal {repeats[0]} is listed more than once")
-    return numbers
+def bench(
+    agents: Sequence[Any] | Mapping[str, Any],
+    *,
+    suite: str | None = None,
+    deals: DealsArgument = None,
+    first: int | None = None,
+    rules: Rules = SCORPION,
+    seed: int = 0,
+    workers: int = 1,
+    scheduler: str | None = None,
+    batch_size: int = BATCH_SIZE,
+    winnable_only: bool = False,
+    move_seconds: float | None = MOVE_SECONDS,
+    retries: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    resume_unchecked: bool = False,
+    on_progress: OnProgress = silent,
+) -> list[dict[str, Any]]:
+    """Play the same deals with each agent, and return their summaries. A dict gives the agents names.
+
+    It keeps no games in memory, so it takes any number of deals; `load_results(out)` reads them back.
+    """
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
+        raise InputError(f"bench takes a list of at least one agent, not {brief(agents)}")
+    options = PlayOptions(rules, seed, winnable_only, None, False, batch_size, retries, move_seconds)
+    folder = None if out is None else checked_path(out)
+    named = list(agents.items()) if isinstance(agents, Mapping) else [(None, agent) for agent in agents]
+    words = {agent.partition(",")[0].strip() for _, agent in named if isinstance(agent, str)}
+    if folder is not None and any(Path(word).resolve() == folder.resolve() for word in words):
+        raise InputError(
+            f"--out {out} has the name of an agent; choose another, such as results/{folder.name}"
+        )
+    chosen = choose_deals(suite, deals, first, rules, folder)
+    entrants = [Entrant(recipe_for(agent).renamed(name), options) for name, agent in named]
+    with open_run(entrants, chosen, workers, scheduler, folder, resume_unchecked, on_progress) as run:
+        tallies = [Tally(entrant.identity) for entrant in entrants]
+        for index, tally in enumerate(tallies):
+            for games in run.games(index):
+                tally.add(games)
+    return [tally.summary(run.conditions) for tally in tallies]
 
 
-def _recipe(policy: Any) -> Recipe:
-    if isinstance(policy, str | os.PathLike):
-        return find_agent(policy)
-    name = getattr(policy, "__name__", type(policy).__name__)
-    if is_sb3(policy):
-        network = getattr(policy, "policy", policy)  # the model also holds its envs, which need not travel
-        return Recipe(Identity(name, "unversioned"), lambda: network)
-    if not (callable(policy) or isinstance(policy, Oracle)):
-        raise InputError(f"a policy is callable as policy(observation, action_mask); {brief(policy)} is not")
-    identity = getattr(policy, "_identity", None)
-    if not isinstance(identity, Identity):
-        identity = Identity(name, "unversioned", sees_hidden_cards=isinstance(policy, Oracle))
-    return Recipe(identity, policy if isinstance(policy, type) else lambda: policy)
+class Outcome(NamedTuple):
+    actions: tuple[int, ...]
+    ending: Ending
+    note: str
+
+
+def play_game(policy: Any, game: Game, *, seed: int = 0, resign: Callable[[], bool] = bool) -> Outcome:
+    """Play on from one position as the benchmark would, until the end or until `resign()` is true."""
+    options, games, sheet = (
+        PlayOptions(getattr(game, "rules", SCORPION), seed),
+        Games.of([game]),
+        np.zeros(1, SHEET),
+    )
+    referee(Entrant(recipe_for(policy), options).built, games, sheet, options, resign)
+    (played,) = games_on(sheet, [-1], ["unknown"])
+    return Outcome(played.actions, played.ending, played.note)

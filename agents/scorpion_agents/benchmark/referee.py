@@ -1,204 +1,190 @@
-"""Playing deals with a policy that is shown nothing but observations and masks."""
+"""Playing games with a policy that is shown nothing but the visible cards, one at a time or in batches."""
 
-import dataclasses
-import functools
 import hashlib
-import inspect
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from scorpion_agents.benchmark.games import STEP_LIMIT, Ending, Played
-from scorpion_agents.benchmark.watchdog import Overdue, watchdog
+from scorpion_agents.benchmark.played import PlayOptions
+from scorpion_agents.benchmark.scoresheet import UNFINISHED, code, forfeit, forfeit_to_error
+from scorpion_agents.benchmark.watchdog import Overdue, Timed, watchdog
+from scorpion_agents.players.answers import UNREADABLE, to_action, to_actions
+from scorpion_agents.players.caller import PolicyCaller
 from scorpion_agents.players.oracle import Oracle
-from scorpion_agents.text import printable
-from scorpion_env.core.machine import Array
-from scorpion_env.errors import InputError, brief
-from scorpion_env.game import Game
-from scorpion_env.labels import verdicts
-from scorpion_env.notation import checked_action
-from scorpion_env.observation import Observation, legal_masks
-from scorpion_env.rules import Rules
-from scorpion_env.solver import STATUSES, Status
+from scorpion_env import STEP_LIMIT, Game, Games, InputError
+from scorpion_env.errors import brief
+from scorpion_env.kernels import Array
 
-_POLICY_FAILURES = (Exception, SystemExit, Overdue)
+_FAILED = object()
 
 
-@dataclasses.dataclass(frozen=True)
-class Terms:
-    """How deals are played."""
-
-    rules: Rules
-    seed: int = 0
-    winnable_only: bool = False
-    transform: Callable[..., Any] | None = None
-    batched: bool = False
-    move_seconds: float | None = 60
-
-
-@dataclasses.dataclass
-class _Table:
-    deal: int
-    verdict: Status
-    game: Game
-    ending: Ending | None = None
-    note: str = ""
-    seconds: float = 0.0
-
-    def fail(self, error: BaseException) -> None:
-        self.ending, self.note = (
-            "error",
-            printable(" ".join(f"{type(error).__name__}: {error}".split())[:300]),
-        )
-
-    def play(self, action: Any) -> None:
-        try:
-            self.game.play(
-                checked_action(action.item() if getattr(action, "shape", None) == (1,) else action)
-            )
-        except InputError as error:
-            self.ending, self.note = "illegal", printable(f"action {brief(action)}: {error}")
-
-    def next_mask(self) -> Array:
-        """The legal actions; this is also where a game is found to be over."""
-        mask: Array = legal_masks(self.game._position)[0]
-        if self.ending is None and not mask.any():
-            self.ending = "won" if self.game.is_won else "stuck"
-        elif self.ending is None and len(self.game._history) >= STEP_LIMIT:
-            self.ending = "step_limit"
-        return mask
-
-
-def is_ours(policy: Any) -> bool:
-    return type(policy).__module__.startswith("scorpion_agents.")
-
-
-def play_deals(policy: Any, deals: Sequence[int], terms: Terms) -> list[Played]:
-    tables = [
-        _Table(deal, STATUSES[verdict], Game.deal(deal, rules=terms.rules))
-        for deal, verdict in zip(deals, verdicts(deals, terms.rules), strict=True)
-    ]
-    for table in tables:
-        if terms.winnable_only and table.verdict == "unwinnable":
-            table.ending = "skipped"
-    waiting = [table for table in tables if table.ending is None]
+def referee(
+    policy: Any, games: Games, sheet: Array, options: PlayOptions, resign: Callable[[], bool] = bool
+) -> None:
+    """Play each game whose row of the sheet is unfinished. The agent resigns once `resign()` is true."""
+    caller = PolicyCaller(policy, options.rules, options.transform)
+    rows = np.flatnonzero(sheet["ending"] == UNFINISHED)
+    sheet["steps"][rows] = 0
     # Where threads share the process, as on Dask, only this thread's time is the policy's.
     clock = time.process_time if threading.current_thread() is threading.main_thread() else time.thread_time
-    with watchdog(None if is_ours(policy) else terms.move_seconds) as arm:
-        seat = _Seat(policy, terms, arm)
-        for group in [waiting] if terms.batched and waiting else [[table] for table in waiting]:
+    with watchdog(options.move_seconds if caller.traits.timed else None, sheet["deadline"]) as timed:
+        match = _Match(caller, sheet, options, timed, resign)
+        if not (options.batched or caller.traits.batched):
+            for row in rows.tolist():
+                start = clock()
+                match.play_alone(games[row], row)
+                sheet["seconds"][row] = clock() - start
+        elif len(rows):
             start = clock()
-            (seat.play_together if terms.batched else seat.play_alone)(group)
-            spent, turns = clock() - start, sum(len(table.game._history) + 1 for table in group)
-            for table in group:
-                table.seconds = spent * (len(table.game._history) + 1) / turns
-    return [
-        Played(t.deal, t.verdict, t.ending or "stuck", round(t.seconds * 1e6), tuple(t.game.actions), t.note)
-        for t in tables
-    ]
+            match.play_together(games[rows], rows)
+            turns = sheet["steps"][rows] + 1
+            sheet["seconds"][rows] = (clock() - start) * turns / turns.sum()
 
 
-def policy_seed(seed: int, firsts: Sequence[Observation]) -> int:
+def _policy_seed(seed: int, tableau: Array) -> int:
     """32 bits, which every generator takes, from the run's seed and the visible cards alone."""
-    visible = b"".join(observation["tableau"].tobytes() for observation in firsts)
-    return int.from_bytes(hashlib.sha256(seed.to_bytes(8) + visible).digest()[:4])
+    return int.from_bytes(hashlib.sha256(seed.to_bytes(8) + tableau.tobytes()).digest()[:4])
 
 
-def _takes(function: Callable[..., Any], name: str) -> bool:
-    try:
-        return name in inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        return False
+class _Match:
+    """One policy's games. A failure costs the games at fault, and never the run."""
 
+    def __init__(
+        self,
+        caller: PolicyCaller,
+        sheet: Array,
+        options: PlayOptions,
+        timed: Timed,
+        resign: Callable[[], bool],
+    ) -> None:
+        self._caller, self._sheet, self._options, self._timed = caller, sheet, options, timed
+        self._resign = resign
+        self._steps, self._actions, self._in_call = sheet["steps"], sheet["actions"], sheet["in_call"]
+        # A policy that keeps state by slot may have changed it before it failed.
+        self._may_repeat = not (caller.traits.takes_slots and (options.batched or caller.traits.batched))
 
-class _Seat:
-    """The only route from a game to the policy."""
-
-    def __init__(self, policy: Any, terms: Terms, arm: Callable[[bool], object]) -> None:
-        self._policy, self._terms, self._arm = policy, terms, arm
-        self._transform = terms.transform
-        if self._transform is not None and _takes(self._transform, "rules"):
-            self._transform = functools.partial(self._transform, rules=terms.rules)
-        self._takes_masks = is_sb3(policy) and _takes(policy.predict, "action_masks")
-        self._choose = self._predict if is_sb3(policy) else policy
-
-    def _predict(self, observation: Any, masks: Array) -> Any:
-        extra = {"action_masks": masks} if self._takes_masks else {}
-        return self._policy.predict(observation, deterministic=True, **extra)[0]
-
-    def _ask(self, observation: Observation, mask: Array) -> Any:
-        self._arm(True)
-        try:
-            return self._choose(
-                observation if self._transform is None else self._transform(observation), mask
-            )
-        finally:
-            self._arm(False)
-
-    def _reset(self, tables: list[_Table]) -> None:
-        if hasattr(self._policy, "reset"):
-            seed = policy_seed(self._terms.seed, [table.game.observation() for table in tables])
+    def _call(self, rows: Any, call: Callable[[], Any]) -> tuple[Any, BaseException | None]:
+        """The answer, or else the last error. Failures are counted on the first of the rows."""
+        for retries_left in range(self._options.retries * self._may_repeat, -1, -1):
+            self._in_call[rows] = True
             try:
-                self._arm(True)
-                self._policy.reset(seed=seed, rules=self._terms.rules)
-            except _POLICY_FAILURES as error:
-                for table in tables:
-                    table.fail(error)
+                return self._timed(call), None
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                first = np.ravel(rows)[0]
+                self._sheet["failed_calls"][first] += 1
+                if isinstance(error, Overdue) or not retries_left:
+                    return None, error
+                self._sheet["retried_calls"][first] += 1
             finally:
-                self._arm(False)
+                self._in_call[rows] = False
+        raise AssertionError("the last try returns")
 
-    def play_alone(self, tables: list[_Table]) -> None:
-        (table,) = tables
-        self._reset(tables)
-        line = iter(self._policy.line(table.game)) if isinstance(self._policy, Oracle) else None
-        while True:
-            mask = table.next_mask()
-            if table.ending:
-                return
-            try:
-                action = self._ask(table.game.observation(), mask) if line is None else next(line, None)
-            except _POLICY_FAILURES as error:
-                table.fail(error)
-                return
-            if line is not None and action is None:
-                table.ending = "resigned"
-            else:
-                table.play(action)
+    def _answer(self, rows: Any, call: Callable[[], Any]) -> Any:
+        """The answer; or _FAILED, and the games are lost."""
+        answer, error = self._call(rows, call)
+        if error is None:
+            return answer
+        forfeit_to_error(self._sheet, rows, error)
+        return _FAILED
 
-    def play_together(self, tables: list[_Table]) -> None:
-        self._reset(tables)
-        while True:
-            turns = [(table, table.next_mask()) for table in tables]
-            turns = [(table, mask) for table, mask in turns if table.ending is None]
-            if not turns:
-                return
-            tables = [table for table, _ in turns]
-            self._move_all(turns)
+    def _reset(self, games: Game | Games, rows: Any) -> bool:
+        seed = _policy_seed(self._options.seed, games.observation()["tableau"])
+        return self._answer(rows, lambda: self._caller.reset(seed)) is not _FAILED
 
-    def _move_all(self, turns: list[tuple[_Table, Array]]) -> None:
-        shown = [table.game.observation() for table, _ in turns]
-        batch = {key: np.array([observation[key] for observation in shown]) for key in shown[0]}
+    def _try_move(self, game: Game, row: int, answer: Any) -> int:
+        """Play the answer and return its action; or forfeit the game, and return UNREADABLE."""
         try:
-            actions = np.asarray(self._ask(batch, np.array([mask for _, mask in turns])))
-            if actions.shape != (len(turns),):
-                raise ValueError(
-                    f"a batched policy returns {len(turns)} actions here, not shape {actions.shape}"
-                )
-        except _POLICY_FAILURES as error:
-            if len(turns) == 1 or isinstance(error, Overdue):
-                for table, _ in turns:
-                    table.fail(error)
-            else:  # halve the batch, so that only the deals at fault are lost
-                self._move_all(turns[: len(turns) // 2])
-                self._move_all(turns[len(turns) // 2 :])
+            game.play(action := to_action(answer))
+        except InputError as error:
+            shown = answer.item() if isinstance(answer, np.generic) else answer
+            forfeit(self._sheet, row, "illegal", f"action {brief(shown)}: {error}")
+            return UNREADABLE
+        return action
+
+    def play_alone(self, game: Game, row: int) -> None:
+        if not self._reset(game, row):
             return
-        for (table, _), action in zip(turns, actions, strict=True):
-            table.play(action)
+        policy, actions = self._caller.policy, self._actions[row]
+        line = policy.line(game) if isinstance(policy, Oracle) else None
+        masks: list[Array] = []
 
+        def ask() -> Any:  # a second try gets a new mask, since the policy may have written to the first
+            return self._caller.ask_one(game, masks.pop() if masks else game.action_mask())
 
-def is_sb3(policy: Any) -> bool:
-    """Whether this is a Stable-Baselines3 model or policy, without importing the library."""
-    return hasattr(policy, "predict") and hasattr(policy, "action_space")
+        for step in range(STEP_LIMIT + 1):
+            masks[:] = [game.action_mask()]
+            if not np.count_nonzero(masks[0]):
+                self._sheet["ending"][row] = code("won" if game.is_won else "stuck")
+            elif step == STEP_LIMIT:
+                self._sheet["ending"][row] = code("step_limit")
+            elif line == [] or self._resign():
+                self._sheet["ending"][row] = code("resigned")
+            else:
+                answer = line[step] if line else self._answer(row, ask)
+                if answer is not _FAILED and (action := self._try_move(game, row, answer)) != UNREADABLE:
+                    actions[step], self._steps[row] = action, step + 1
+                    continue
+            return
+
+    def play_together(self, waiting: Games, queue: Array) -> None:
+        """A game that ends makes room for the next, so that the batch stays full."""
+        if not self._reset(waiting, queue):
+            return
+        # In the order of the visible cards, so that a slot says nothing of the deal's number.
+        slots = np.zeros(len(self._sheet), np.int64)
+        slots[queue[np.argsort(waiting.views().keys(), kind="stable")]] = np.arange(len(queue))
+        waiting, queue = self._still_going(waiting, queue)
+        games, rows, started = waiting[:0], queue[:0], 0
+        while len(rows) or started < len(queue):
+            if (room := self._options.batch_size - len(rows)) and started < len(queue):
+                new = slice(started, started + room)
+                games, rows = Games.concatenate([games, waiting[new]]), np.concatenate([rows, queue[new]])
+                started += room
+            if self._resign():
+                self._sheet["ending"][[*rows, *queue[started:]]] = code("resigned")
+                return
+            games, rows = self._still_going(self._move_all(games, rows, slots[rows]), rows)
+
+    def _still_going(self, games: Games, rows: Array) -> tuple[Games, Array]:
+        endings, over = self._sheet["ending"], games.is_over
+        if over.any():
+            endings[rows[over]] = np.where(games[over].is_won, code("won"), code("stuck"))
+        endings[rows[(self._steps[rows] == STEP_LIMIT) & ~over]] = code("step_limit")
+        going = endings[rows] == UNFINISHED
+        return (games, rows) if going.all() else (games[going], rows[going])
+
+    def _move_all(self, games: Games, rows: Array, slots: Array) -> Games:
+        answers = self._ask_all(games, rows, slots)
+        actions = to_actions(answers)
+        try:
+            after = games.step(actions) if actions.min() >= 0 else None
+        except InputError:
+            after = None
+        if after is None:
+            legal = (actions >= 0) & games.action_mask()[np.arange(len(games)), actions]
+            for place in np.flatnonzero(~legal & (self._sheet["ending"][rows] == UNFINISHED)).tolist():
+                self._try_move(games[place], rows[place], answers[place])
+            after, rows, actions = games.step(np.where(legal, actions, -1)), rows[legal], actions[legal]
+        steps = self._steps[rows]
+        self._actions[rows, steps], self._steps[rows] = actions, steps + 1
+        return after
+
+    def _ask_all(self, games: Games, rows: Array, slots: Array) -> Array:
+        answers, error = self._call(rows, lambda: self._caller.ask_all(games, games.action_mask(), slots))
+        if error is None:
+            return np.asarray(answers)
+        if len(rows) == 1 or isinstance(error, Overdue) or not self._may_repeat:
+            forfeit_to_error(self._sheet, rows, error)
+            return np.full(len(rows), UNREADABLE)
+        # Halve the batch, so that only the deals at fault are lost. They take the blame for this call too.
+        halves = (slice(len(rows) // 2), slice(len(rows) // 2, None))
+        answers = np.concatenate([self._ask_all(games[h], rows[h], slots[h]).astype(object) for h in halves])
+        if len(at_fault := rows[self._sheet["ending"][rows] != UNFINISHED]):
+            self._sheet["failed_calls"][rows[0]] -= 1
+            self._sheet["failed_calls"][at_fault[0]] += 1
+        return np.asarray(answers)

@@ -1,32 +1,39 @@
 """One agent's games on a set of deals."""
 
-import dataclasses
 import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from scorpion_agents.benchmark import store
-from scorpion_agents.benchmark.games import Played
-from scorpion_agents.benchmark.rows import GAMES, moves_text
-from scorpion_agents.benchmark.tally import Tally, fault_lines
-from scorpion_agents.players.registry import Identity
-from scorpion_env.core.machine import Array
-from scorpion_env.errors import InputError, whole_number
-from scorpion_env.replay import Replay
-from scorpion_env.rules import Rules
+from scorpion_agents.analysis.lines import move_table
+from scorpion_agents.analysis.risk import MOST_UNSEEN, SAMPLES, DealRisks, deal_risks
+from scorpion_agents.benchmark.played import Conditions, Played
+from scorpion_agents.benchmark.store import folder as store
+from scorpion_agents.benchmark.store.checks import ROWS_A_CHECK, check_games
+from scorpion_agents.benchmark.store.parts import rows_so_far, write_rows
+from scorpion_agents.benchmark.store.rows import GAMES, moves_text
+from scorpion_agents.benchmark.tally import Tally
+from scorpion_agents.players.agent import Identity
+from scorpion_agents.progress import OnProgress, silent
+from scorpion_agents.tables import fault_lines
+from scorpion_env import Games, InputError, Replay, deal_verdicts
+from scorpion_env.errors import whole_number
+from scorpion_env.files import checked_path
+from scorpion_env.kernels import Array
+
+_GAMES_A_BLOCK = 1000
 
 
 class Results:
     """What `evaluate` and `load_results` return."""
 
-    def __init__(
-        self, identity: Identity, rules: Rules, seed: int, winnable_only: bool, games: list[Played]
-    ) -> None:
-        self._identity, self._winnable_only, self._games = identity, winnable_only, games
-        self.agent, self.version, self.rules, self.seed = identity.agent, identity.version, rules, seed
+    def __init__(self, identity: Identity, conditions: Conditions, games: list[Played]) -> None:
+        self._identity, self._conditions, self._games = identity, conditions, games
+        self.agent, self.version = identity.agent, identity.version
+        self.rules, self.seed = conditions.rules, conditions.seed
 
     def __len__(self) -> int:
         return len(self._games)
@@ -57,7 +64,37 @@ class Results:
 
     def summary(self) -> dict[str, Any]:
         """The figures that `scorpion bench --json` prints."""
-        return Tally(self._identity, self.rules, self._games).summary()
+        return self._tally.summary(self._conditions)
+
+    @functools.cached_property
+    def _tally(self) -> Tally:
+        return Tally(self._identity, self._games)
+
+    def risks(self, samples: int = SAMPLES, *, seed: int = 0, threads: int = 1) -> Array:
+        """For each deal, the summed risk of the moves made while it could be won; NaN if it never could.
+
+        One less the mean estimates the share of winnable deals won. `samples` layouts judge each move.
+        """
+        return self._risks(samples, seed, threads, silent).total
+
+    def _risks(self, samples: int, seed: int, threads: int, on_progress: OnProgress) -> DealRisks:
+        samples = whole_number("samples", samples, 1, 10_000)
+        rng = np.random.default_rng(whole_number("a seed", seed, 0))
+        rows = [row for row, game in enumerate(self._games) if game.verdict == "winnable"]
+        total, by_unseen = np.full(len(self), np.nan), np.zeros(MOST_UNSEEN + 1)
+        size = max(1, _GAMES_A_BLOCK * SAMPLES // max(samples, SAMPLES))
+        for start in range(0, len(rows), size):
+            block = rows[start : start + size]
+            starts, moves = self._starts_and_moves(block)
+            total[block], staged = deal_risks(starts, moves, rng.spawn(1)[0], samples, threads)
+            by_unseen += staged
+            on_progress(f"risks of {self.agent}", start + len(block), len(rows), "deals")
+        return DealRisks(total, by_unseen)
+
+    def _starts_and_moves(self, rows: list[int]) -> tuple[Games, Array]:
+        return Games.deal(self.deals[rows], rules=self.rules), move_table(
+            [self._games[row].actions for row in rows]
+        )
 
     def to_frame(self) -> Any:
         """A pandas data frame with a row for each deal."""
@@ -98,9 +135,9 @@ class Results:
         first, last = self._games[0].deal, self._games[-1].deal
         is_range = last - first + 1 == len(self) and (np.diff(self.deals) == 1).all()
         deals = range(first, last + 1) if is_range else self.deals
-        settings = store.bench_settings([self._identity], deals, self.rules, self.seed, self._winnable_only)
+        settings = store.bench_settings([self._identity], deals, self._conditions)
         with store.open_store(Path(folder), settings):
-            store.write_rows(store.games_file(Path(folder), 0, self._identity), GAMES, self._games)
+            write_rows(store.games_file(Path(folder), 0, self._identity), GAMES, self._games)
 
     def __repr__(self) -> str:
         summary = self.summary()
@@ -113,34 +150,26 @@ class Results:
 
 
 def load_results(folder: str | os.PathLike[str]) -> list[Results]:
-    """The results of each agent in a finished `bench` folder."""
-    folder = Path(folder)
-    stored = store.read_manifest(folder)
-    if stored.get("kind") != "bench":
-        raise InputError(f"{folder} holds no benchmark: its kind is {stored.get('kind')!r}")
-    try:
-        rules, deals = Rules.from_text(stored["rules"]), store.deals_from_json(stored["deals"])
-        seed, winnable_only = whole_number("seed", stored["seed"], 0), bool(stored["winnable_only"])
-        identities = [_identity(agent) for agent in stored["agents"]]
-        if not identities:
-            raise InputError("it lists no agents")
-    except (KeyError, TypeError, AttributeError, InputError) as error:
-        raise InputError(f"{folder / store.MANIFEST} is damaged: {type(error).__name__}: {error}") from None
-    found = []
-    for index, identity in enumerate(identities):
-        path = store.games_file(folder, index, identity)
+    """The results of each agent in a finished `bench` folder. Every game is played again, to check it."""
+    folder = checked_path(folder)
+    agents, deals, conditions = store.read_benchmark(folder)
+    paths = [store.games_file(folder, index, identity) for index, identity in enumerate(agents)]
+    for path in paths:
         if not path.exists():
             raise InputError(
                 f"{folder} is unfinished, as {path.name} is missing; run its bench command again"
             )
-        found.append(
-            Results(identity, rules, seed, winnable_only, list(store.stored_rows(path, GAMES, deals)))
-        )
-    return found
 
+    @functools.cache  # the agents share their deals
+    def verdicts(block: int) -> Array:
+        return deal_verdicts(deals[ROWS_A_CHECK * block : ROWS_A_CHECK * (block + 1)], rules=conditions.rules)
 
-def _identity(stored: dict[str, Any]) -> Identity:
-    identity = Identity(**{field.name: stored[field.name] for field in dataclasses.fields(Identity)})
-    if [type(value) for value in dataclasses.astuple(identity)] != [str, str, dict, bool]:
-        raise InputError("an agent's entry has a value of the wrong type")
-    return identity
+    def checked(path: Path, identity: Identity) -> Iterator[Played]:
+        for block, games in enumerate(rows_so_far(path, GAMES, deals, ROWS_A_CHECK)):
+            check_games(path, games, identity, conditions, verdicts(block))
+            yield from games
+
+    return [
+        Results(agent, conditions, list(checked(path, agent)))
+        for path, agent in zip(paths, agents, strict=True)
+    ]

@@ -1,110 +1,138 @@
-"""Deals cut into jobs: an agent's games, or the solver's verdicts."""
+"""An agent's deals cut into jobs, and played here or on workers."""
 
 import dataclasses
 import functools
 import threading
 import uuid
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from scorpion_agents.benchmark.games import Played
-from scorpion_agents.benchmark.referee import Terms, is_ours, is_sb3, play_deals
+from scorpion_agents.adapters.sb3_models import Model
+from scorpion_agents.benchmark.played import STATUSES, Played, PlayOptions
+from scorpion_agents.benchmark.referee import referee
+from scorpion_agents.benchmark.scoresheet import SHEET, games_on
+from scorpion_agents.benchmark.supervisor import Supervisor
 from scorpion_agents.benchmark.workers import Workers
-from scorpion_agents.players.player import Player
-from scorpion_env.errors import InputError
-from scorpion_env.rules import Rules
-from scorpion_env.solver import STATUSES, Status, solve_deals
-from scorpion_env.suites import FIRST_TRAINING_DEAL, Deals
+from scorpion_agents.players.agent import Agent
+from scorpion_agents.players.caller import PolicyCaller
+from scorpion_agents.registry.lookup import Recipe
+from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, deal_verdicts
+from scorpion_env.kernels import Array
+from scorpion_env.suites import Deals
 
-# Deals in one job. They never depend on the workers, so neither does what a batched policy is shown.
-_ALONE, _BATCHED, _SOLVED = 50, 500, 5000
-_RECHECKED = 10
+# The size of a job never depends on the workers, so neither does what a batched policy is shown.
+_DEALS_ALONE = 50
+_BATCHES_A_JOB = 4
+_DEALS_A_WINNABLE_ONE = 8
+_MOST_DEALS_A_JOB = 1 << 17
 _WARM_UP_DEAL = FIRST_TRAINING_DEAL - 1
 
-_built = threading.local()  # the policy of the run that this worker last served
+Play = Callable[[Games], Array]  # games -> their scoresheet
+
+# On a worker: how each of its threads plays for each run, until the run says that it is over.
+_players: dict[tuple[str, int], Play | Supervisor] = {}
 
 
-class Solved(NamedTuple):
-    deal: int
-    verdict: Status
-    positions: int
+class Entrant:
+    """An agent that is built and checked, so that a mistake in it costs no games."""
 
-
-def _parts(deals: Deals, start: int, size: int) -> Iterator[list[int]]:
-    for first in range(start, len(deals), size):
-        yield np.asarray(deals[first : first + size]).tolist()
-
-
-def play_all(
-    policy: Any, build: Callable[[], Any], deals: Deals, terms: Terms, workers: Workers, start: int = 0
-) -> Iterator[list[Played]]:
-    """The games from index `start` on, a job at a time and in order. Each worker calls `build` once."""
-    checked_policy(policy, terms)
-    if is_sb3(policy):
-        terms = dataclasses.replace(terms, batched=True)
-    parts = _parts(deals, start, _BATCHED if terms.batched else _ALONE)
-    if not workers.are_remote:
-        _warm_up(policy, terms)
-        return workers.map(lambda part: play_deals(policy, part, terms), parts)
-    try:
-        parcel = cloudpickle.dumps((build, terms))
-    except Exception as error:
-        raise InputError(
-            f"the policy cannot be sent to workers ({error}); name it as module:attribute"
-        ) from error
-    return workers.map(functools.partial(_play_on_worker, uuid.uuid4().hex, parcel), parts)
-
-
-def checked_policy(policy: Any, terms: Terms) -> Any:
-    if isinstance(policy, Player):
-        policy.check_rules(terms.rules)
-    if is_ours(policy) and (terms.batched or terms.transform):
-        raise InputError("a built-in agent takes neither transform nor batched")
-    return policy
-
-
-def check_unchanged(policy: Any, name: str, stored: list[Played], terms: Terms) -> None:
-    """Play a few stored deals again: a user's policy can change outside its module, as weights do."""
-    games = [game for game in stored if game.actions and game.ending != "error"][:_RECHECKED]
-    if is_ours(policy) or not games:
-        return
-    terms = dataclasses.replace(terms, batched=is_sb3(policy))
-    for old, new in zip(games, play_deals(policy, [game.deal for game in games], terms), strict=True):
-        if old.actions != new.actions:
-            raise InputError(
-                f"{name} no longer plays deal {old.deal} as stored: it has changed, or is random without "
-                "using the seed given to its reset; choose another folder"
+    def __init__(self, recipe: Recipe, options: PlayOptions) -> None:
+        self.identity, self.options = recipe.identity, options
+        self._build, self.built = recipe.build, recipe.build()
+        caller = PolicyCaller(self.built, options.rules, options.transform)
+        self.policy = caller.policy
+        self.is_builtin = isinstance(caller.policy, Agent)
+        self.is_batched = options.batched or caller.traits.batched
+        if self.is_builtin:
+            caller.policy.check_rules(options.rules)
+            if options.transform or (options.batched and not caller.traits.batched):
+                raise InputError("a built-in agent takes neither transform nor batched")
+        if isinstance(caller.policy, Model):
+            caller.policy.warn_of_scale(options.transform)
+        elif options.retries and self.is_batched and caller.traits.takes_slots and not self.is_builtin:
+            warnings.warn(
+                "a policy that takes slots is never asked twice, so retries do nothing", stacklevel=2
             )
 
+    @property
+    def job_size(self) -> int:
+        if not self.is_batched:
+            return _DEALS_ALONE
+        spare = _DEALS_A_WINNABLE_ONE if self.options.winnable_only else 1
+        return min(_BATCHES_A_JOB * self.options.batch_size * spare, _MOST_DEALS_A_JOB)
 
-def _warm_up(policy: Any, terms: Terms) -> None:
-    """Load a built-in agent's kernels, so that the first deal is not charged for it."""
-    if is_ours(policy):
-        play_deals(policy, [_WARM_UP_DEAL], dataclasses.replace(terms, winnable_only=False))
+    def play(self, deals: Deals, workers: Workers, start: int = 0) -> Generator[list[Played], None, None]:
+        """The games from index `start` on, a job at a time and in order."""
+        return self.play_jobs(jobs_of(deals, start, self.job_size), workers)
+
+    def play_jobs(self, jobs: Iterator[Deals], workers: Workers) -> Generator[list[Played], None, None]:
+        if not workers.are_remote:
+            play = _player(self.built, self.options)
+            yield from (_play_deals(play, self.options, job) for job in jobs)
+            return
+        try:
+            parcel = cloudpickle.dumps((self._build, self.options))
+        except Exception as error:
+            raise InputError(
+                f"the policy cannot be sent to workers ({error}); name it as module:attribute"
+            ) from error
+        run, plain = uuid.uuid4().hex, dataclasses.replace(self.options, transform=None)
+        try:
+            yield from workers.map(
+                functools.partial(_play_on_worker, run, parcel, self.is_builtin, plain), jobs
+            )
+        finally:
+            workers.tell_all(functools.partial(_forget, run))
 
 
-def _play_on_worker(run: str, parcel: bytes, part: list[int]) -> list[Played]:
-    if getattr(_built, "run", None) != run:
-        build, _built.terms = cloudpickle.loads(parcel)
-        _built.policy = build()
-        _built.run = run
-        _warm_up(_built.policy, _built.terms)
-    return play_deals(_built.policy, part, _built.terms)
+def jobs_of(deals: Deals, start: int, size: int) -> Iterator[Deals]:
+    return (deals[first : first + size] for first in range(start, len(deals), size))
 
 
-def solve_all(
-    deals: Deals, rules: Rules, max_positions: int, workers: Workers, start: int
-) -> Iterator[list[Solved]]:
-    size = _ALONE if rules.empty_column == "any" else _SOLVED
-    return workers.map(functools.partial(_solve_part, rules, max_positions), _parts(deals, start, size))
+def _player(policy: Any, options: PlayOptions) -> Play:
+    def play(games: Games) -> Array:
+        sheet = np.zeros(len(games), SHEET)
+        referee(policy, games, sheet, options)
+        return sheet
+
+    if isinstance(policy, Agent):  # load its kernels, so that the first deal is not charged for it
+        play(Games.deal([_WARM_UP_DEAL], rules=options.rules))
+    return play
 
 
-def _solve_part(rules: Rules, max_positions: int, part: list[int]) -> list[Solved]:
-    statuses, positions = (column.tolist() for column in solve_deals(part, rules, max_positions))
+def _play_deals(play: Play, options: PlayOptions, deals: Deals) -> list[Played]:
+    numbers, verdicts = np.asarray(deals), deal_verdicts(deals, rules=options.rules)
+    chosen = verdicts != 0 if options.winnable_only else np.ones(len(deals), np.bool_)
+    sheet = play(Games.deal(numbers[chosen], rules=options.rules)) if chosen.any() else np.zeros(0, SHEET)
+    games = games_on(
+        sheet, numbers[chosen].tolist(), [STATUSES[found] for found in verdicts[chosen].tolist()]
+    )
+    if chosen.all():
+        return games
+    played = iter(games)
     return [
-        Solved(deal, STATUSES[status], seen)
-        for deal, status, seen in zip(part, statuses, positions, strict=True)
+        next(played) if is_chosen else Played(deal, "unwinnable", "skipped")
+        for deal, is_chosen in zip(numbers.tolist(), chosen.tolist(), strict=True)
     ]
+
+
+def _play_on_worker(
+    run: str, parcel: bytes, is_builtin: bool, options: PlayOptions, deals: Deals
+) -> list[Played]:
+    key = run, threading.get_ident()
+    if key not in _players:
+        _players[key] = (
+            _player(cloudpickle.loads(parcel)[0](), options) if is_builtin else Supervisor(parcel, options)
+        )
+    player = _players[key]
+    return _play_deals(player.play if isinstance(player, Supervisor) else player, options, deals)
+
+
+def _forget(run: str) -> None:
+    for key in [key for key in _players if key[0] == run]:
+        if isinstance(player := _players.pop(key), Supervisor):
+            player.close()

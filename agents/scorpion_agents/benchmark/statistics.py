@@ -7,7 +7,8 @@ import numpy as np
 from scipy import stats
 
 from scorpion_agents.benchmark.results import Results
-from scorpion_env.errors import InputError
+from scorpion_env import InputError
+from scorpion_env.kernels import Array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +48,17 @@ def compare(first: Results, second: Results) -> Comparison:
     )
 
 
+def mean_interval(values: Array) -> tuple[float, tuple[float, float] | None]:
+    """The mean, and its 95% Student's t interval if there are two values or more."""
+    mean = float(np.mean(values))
+    if len(values) < 2:
+        return mean, None
+    half = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    return mean, (mean - half, mean + half)
+
+
 def over_seeds(rates: Sequence[float]) -> tuple[float, float, tuple[float, float]]:
     """The mean, the standard deviation and the 95% Student's t interval of two or more win rates."""
-    mean, spread = float(np.mean(rates)), float(np.std(rates, ddof=1))
-    half = float(stats.t.ppf(0.975, len(rates) - 1)) * spread / len(rates) ** 0.5
-    return mean, spread, (max(0.0, mean - half), min(1.0, mean + half))
+    mean, interval = mean_interval(np.array(rates))
+    low, high = np.clip(interval or (0, 1), 0, 1).tolist()
+    return mean, float(np.std(rates, ddof=1)), (low, high)

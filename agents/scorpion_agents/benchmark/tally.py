@@ -2,42 +2,59 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from scorpion_agents.benchmark.games import FAULTS, Played
-from scorpion_agents.benchmark.intervals import wilson
-from scorpion_agents.benchmark.runner import Solved
-from scorpion_agents.players.registry import Identity
-from scorpion_env.rules import Rules
+from scorpion_agents.benchmark.played import Conditions, Played, Solved
+from scorpion_agents.players.agent import Identity
+from scorpion_agents.tables import FAULTS
+from scorpion_env import Rules
+
+
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% Wilson score interval."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(successes, trials).proportion_ci(0.95, method="wilson")
+    return float(low), float(high)
 
 
 class Tally:
     """One agent's totals."""
 
-    def __init__(self, identity: Identity, rules: Rules, games: Iterable[Played] = ()) -> None:
-        self._identity, self._rules = identity, rules
+    def __init__(self, identity: Identity, games: Sequence[Played] = ()) -> None:
+        self._identity = identity
         self._verdicts: collections.Counter[str] = collections.Counter()
         self._endings: collections.Counter[str] = collections.Counter()
         self._first: dict[str, Played] = {}
-        self._moves = self._microseconds = self._winnable_microseconds = 0
+        self._moves = self._microseconds = self._winnable_microseconds = self._failed = self._retried = 0
         self.add(games)
 
-    def add(self, games: Iterable[Played]) -> None:
+    def add(self, games: Sequence[Played]) -> None:
+        self._verdicts.update([game.verdict for game in games])
+        self._endings.update([game.ending for game in games])
         for game in games:
-            self._verdicts[game.verdict] += 1
-            self._endings[game.ending] += 1
+            if game.ending == "skipped":
+                continue
             self._first.setdefault(game.ending, game)
             self._moves += len(game.actions)
             self._microseconds += game.microseconds
             self._winnable_microseconds += game.microseconds if game.verdict == "winnable" else 0
+            if game.failed_calls:
+                self._failed += game.failed_calls
+                self._retried += game.retried_calls
+                if (
+                    game.ending != "error" and game.failed_calls > game.retried_calls
+                ):  # a batch failed, and then its halves did not
+                    self._endings["failed_batch"] += game.failed_calls - game.retried_calls
+                    self._first.setdefault("failed_batch", game)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, conditions: Conditions) -> dict[str, Any]:
         """The figures that `bench --json` prints; docs/benchmark.md defines them."""
         deals, wins, winnable = self._verdicts.total(), self._endings["won"], self._verdicts["winnable"]
         has_ceiling = winnable > 0 and not self._verdicts["unknown"]
         return dataclasses.asdict(self._identity) | {
-            "rules": str(self._rules),
+            "rules": str(conditions.rules),
             "deals": deals,
             "wins": wins,
             "win_rate": wins / deals,
@@ -50,6 +67,10 @@ class Tally:
             "cpu_seconds": self._microseconds / 1e6,
             "cpu_seconds_a_winnable_deal": self._winnable_microseconds / 1e6 / winnable if winnable else None,
             "cpu_seconds_a_move": self._microseconds / 1e6 / self._moves if self._moves else None,
+            "failed_calls": self._failed,
+            "retried_calls": self._retried,
+            "fresh_deals": conditions.fresh_deals,
+            "resumed_unchecked": conditions.resumed_unchecked,
             "faults": {
                 fault: {
                     "count": self._endings[fault],
@@ -60,16 +81,6 @@ class Tally:
                 if self._endings[fault]
             },
         }
-
-
-def fault_lines(summary: dict[str, Any]) -> list[str]:
-    """A sentence for each way in which the agent misbehaved."""
-    return [
-        f"{summary['agent']} {FAULTS[fault]} in {found['count']:,} of {summary['deals']:,} deals, "
-        f"which count as lost; the first was deal {found['first_deal']}"
-        + (f" ({found['note']})" if found["note"] else "")
-        for fault, found in summary["faults"].items()
-    ]
 
 
 class Census:

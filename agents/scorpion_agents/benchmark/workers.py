@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import dataclasses
 import os
 import signal
 import threading
@@ -10,9 +11,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from scorpion_agents.errors import WorkerLostError
 from scorpion_agents.extras import require
+from scorpion_env import __version__
 from scorpion_env.errors import InputError, whole_number
-from scorpion_env.version import __version__
 
 T = TypeVar("T")
 Submit = Callable[..., Any]  # (function, *arguments) -> a future
@@ -22,17 +24,16 @@ _JOBS_AHEAD = 16  # for each worker: enough to hide a slow job, few enough to ke
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class WorkerLostError(RuntimeError):
-    """A worker or the scheduler went away, and its job could not be finished."""
-
-
+@dataclasses.dataclass(frozen=True)
 class Workers:
     """With no `submit`, jobs run in this process."""
 
-    def __init__(
-        self, submit: Submit | None = None, size: Callable[[], int] = lambda: 1, lost: tuple[Any, ...] = ()
-    ) -> None:
-        self._submit, self._size, self._lost = submit, size, lost
+    _submit: Submit | None = None
+    _size: Callable[[], int] = lambda: 1
+    _lost: tuple[Any, ...] = ()
+    # Calls a function on each worker that will outlive the run, so that it can let go of things.
+    tell_all: Callable[[Callable[[], None]], object] = lambda _: None
+    jobs_ahead: int = _JOBS_AHEAD
 
     @property
     def are_remote(self) -> bool:
@@ -47,12 +48,15 @@ class Workers:
         try:
             for item in inputs:
                 running.append(self._submit(_run_job, __version__, job, item))
-                while len(running) > _JOBS_AHEAD * self._size():
+                while len(running) > self.jobs_ahead * self._size():
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         except self._lost as error:
             raise WorkerLostError(f"a worker was lost ({type(error).__name__})") from error
+        finally:
+            for future in running:
+                future.cancel()
 
 
 def _run_job(version: str, job: Callable[[Any], T], item: Any) -> T:
@@ -79,10 +83,8 @@ def open_workers(workers: int = 1, scheduler: str | None = None) -> Iterator[Wor
         )
         try:
             yield Workers(pool.submit, lambda: workers, (concurrent.futures.BrokenExecutor,))
-        except BaseException:
-            pool.shutdown(kill_workers=True)
-            raise
-        pool.shutdown()
+        finally:
+            pool.shutdown(kill_workers=True)  # a job that is still running is no longer wanted
 
 
 def _serve_parent(parent: int) -> None:
@@ -119,6 +121,11 @@ def _cluster(address: str) -> Iterator[Workers]:
                 raise InputError(
                     f"scorpion-env is {version} on the worker {worker}, but this run needs {__version__}"
                 )
+
+        def tell_all(function: Callable[[], None]) -> None:
+            with contextlib.suppress(Exception):  # a cluster that has gone holds nothing
+                client.run(function, on_error="ignore")
+
         yield Workers(
             lambda *call: client.submit(*call, pure=False),
             lambda: max(1, sum(client.nthreads().values())),
@@ -127,4 +134,5 @@ def _cluster(address: str) -> Iterator[Workers]:
                 concurrent.futures.CancelledError,
                 distributed.comm.core.CommClosedError,
             ),
+            tell_all,
         )

@@ -2,10 +2,12 @@
 
 import errno
 import sys
+import warnings
 
 import typer
 
-from scorpion_agents.cli import benchmark, learn, pictures, play, positions, stored
+from scorpion_agents.cli import benchmark, compiling, learn, pictures, play, positions, stored
+from scorpion_agents.text import printable
 
 app = typer.Typer(
     help="Scorpion solitaire: train agents, benchmark them and solve deals.",
@@ -18,6 +20,7 @@ for command in (
     learn.demo,
     learn.train,
     benchmark.bench,
+    benchmark.duel,
     stored.report,
     stored.extract,
     stored.export,
@@ -28,10 +31,15 @@ for command in (
     pictures.show,
     pictures.replay,
     play.play,
+    compiling.compile,
 ):
     app.command()(command)
 
 _NOT_THE_USERS_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def _show_warning(message: object, *_: object, **__: object) -> None:
+    print(printable(f"scorpion: {message}"), file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -39,9 +47,11 @@ def main(arguments: list[str] | None = None) -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a narrow encoding is no reason to fail
     try:
-        app(arguments, prog_name="scorpion")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="scorpion")
     except Exception as error:
-        from scorpion_agents.benchmark.workers import WorkerLostError
+        from scorpion_agents.errors import WorkerLostError
         from scorpion_env.errors import InputError
 
         if not isinstance(error, InputError | OSError | WorkerLostError):

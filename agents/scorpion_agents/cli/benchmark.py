@@ -1,21 +1,15 @@
-"""`scorpion bench` and `scorpion census`."""
+"""`scorpion bench`, `duel` and `census`."""
 
-import contextlib
-import functools
+import dataclasses
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from scorpion_agents.cli import options
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
+from scorpion_agents.tables import caveat_lines, fault_lines, leaderboard, span
 from scorpion_agents.text import printable
-
-if TYPE_CHECKING:
-    from scorpion_agents.benchmark.referee import Terms
-    from scorpion_agents.players.registry import Recipe
-    from scorpion_env.suites import Deals
 
 
 def bench(
@@ -28,6 +22,7 @@ def bench(
     ] = None,
     suite: options.SuiteOption = None,
     deals: options.DealsOption = None,
+    first: options.FirstOption = None,
     rules: Annotated[str | None, options.RULES] = None,
     seed: Annotated[int | None, options.SEED] = None,
     winnable_only: options.WinnableOnlyOption = False,
@@ -36,20 +31,24 @@ def bench(
     ] = None,
     workers: options.WorkersOption = 1,
     scheduler: options.SchedulerOption = None,
+    batch_size: options.BatchSizeOption = 500,
+    retries: options.RetriesOption = 0,
+    move_seconds: options.MoveSecondsOption = 60,
     out: options.StoreOption = None,
+    resume_unchecked: Annotated[
+        bool,
+        Option("--resume-unchecked", help="Resume a policy that cannot repeat its moves. This is recorded."),
+    ] = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Play the same deals with each agent.
 
     The built-in agents are random, heuristic, rollout, ppo, ppo-mlp, planner, champion and oracle.
     """
-    from scorpion_agents.benchmark.config import BenchConfig
-    from scorpion_agents.benchmark.referee import Terms
-    from scorpion_agents.cli.inputs import chosen_deals
-    from scorpion_agents.players.registry import find_agent
+    import scorpion_agents
+    from scorpion_agents.cli.bench_config import BenchConfig
     from scorpion_agents.settings import find_config, read_toml, validated
-    from scorpion_env.errors import InputError
-    from scorpion_env.rules import Rules
+    from scorpion_env import InputError, Rules
 
     path = None if config is None else find_config(config, "bench")
     if path is None and not agents:
@@ -60,75 +59,105 @@ def bench(
     }
     plan = validated(BenchConfig, given, config or "bench")
     if path and suite is None and deals is None:
-        numbers = chosen_deals(plan.suite, plan.deals, path.parent)
-    else:
-        numbers = chosen_deals(suite, deals)
-    terms = Terms(Rules.from_text(plan.rules), plan.seed, plan.winnable_only)
-    names = {agent.partition(",")[0].strip() for agent in plan.agents}
-    if out is not None and any(Path(name).resolve() == out.resolve() for name in names):
-        raise InputError(f"--out {out} has the name of an agent; choose another, such as results/{out.name}")
-    with chatter_to_stderr():
-        recipes = [find_agent(agent) for agent in plan.agents]
-    print_summaries(run_bench(recipes, numbers, terms, workers, scheduler, out), as_json)
-
-
-def run_bench(
-    recipes: list["Recipe"],
-    deals: "Deals",
-    terms: "Terms",
-    workers: int = 1,
-    scheduler: str | None = None,
-    out: Path | None = None,
-) -> list[dict[str, Any]]:
-    from scorpion_agents.benchmark import store
-    from scorpion_agents.benchmark.rows import GAMES
-    from scorpion_agents.benchmark.runner import check_unchanged, checked_policy, play_all
-    from scorpion_agents.benchmark.tally import Tally
-    from scorpion_agents.benchmark.workers import open_workers
-
-    summaries = []
-    with chatter_to_stderr(), contextlib.ExitStack() as stack:
-        # Built first, so that a mistake in the last agent costs no games and leaves no folder.
-        policies = [checked_policy(recipe.build(), terms) for recipe in recipes]
-        pool = stack.enter_context(open_workers(workers, scheduler))
-        if out is not None:
-            identities = [recipe.identity for recipe in recipes]
-            settings = store.bench_settings(identities, deals, terms.rules, terms.seed, terms.winnable_only)
-            stack.enter_context(store.open_store(out, settings))
-        for index, (recipe, policy) in enumerate(zip(recipes, policies, strict=True)):
-            produce = functools.partial(play_all, policy, recipe.build, deals, terms, pool)
-            path = out and store.games_file(out, index, recipe.identity)
-            if path and (stored := store.first_rows(path, GAMES, 500)):
-                print(f"Going on from the games stored in {path}.", file=sys.stderr)
-                check_unchanged(policy, recipe.identity.agent, stored, terms)
-            tally, done = Tally(recipe.identity, terms.rules), 0
-            with (
-                progress(recipe.identity.agent, len(deals)) as show,
-                store.resume(path, GAMES, deals, produce) as parts,
-            ):
-                for games in parts:
-                    tally.add(games)
-                    show(done := done + len(games), "deals")
-            summaries.append(tally.summary())
-    return summaries
+        suite, first = plan.suite, plan.first if first is None else first
+        beside = path.parent / (plan.deals or "")
+        deals = str(beside) if beside.is_file() else plan.deals
+    with chatter_to_stderr(), progress() as on_progress:
+        summaries = scorpion_agents.bench(
+            plan.agents,
+            suite=suite,
+            deals=deals,
+            first=first,
+            rules=Rules.from_text(plan.rules),
+            seed=plan.seed,
+            winnable_only=plan.winnable_only,
+            workers=workers,
+            scheduler=scheduler,
+            batch_size=batch_size,
+            retries=retries,
+            move_seconds=move_seconds,
+            out=out,
+            resume_unchecked=resume_unchecked,
+            on_progress=on_progress,
+        )
+    print_summaries(summaries, as_json)
 
 
 def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:
-    from scorpion_agents.benchmark.tables import leaderboard
-    from scorpion_agents.benchmark.tally import fault_lines
-
     if as_json:
         print_json(summaries)
     else:
         print_table(leaderboard(summaries))
     for summary in summaries:
-        for line in fault_lines(summary):
+        for line in (*fault_lines(summary), *caveat_lines(summary)):
             print(printable(line), file=sys.stderr if as_json else sys.stdout)
+
+
+def duel(
+    one: Annotated[str, Argument(metavar="A", help="An agent, as for bench.")],
+    other: Annotated[str, Argument(metavar="B", help="Another.")],
+    margin: Annotated[
+        float, Option(metavar="POINTS", help="Stop once the difference is shown to be smaller than this.")
+    ] = 1.0,
+    suite: options.SuiteOption = None,
+    deals: options.DealsOption = None,
+    first: options.FirstOption = None,
+    rules: options.RulesOption = "scorpion",
+    seed: options.SeedOption = 0,
+    workers: options.WorkersOption = 1,
+    scheduler: options.SchedulerOption = None,
+    batch_size: options.BatchSizeOption = 500,
+    retries: options.RetriesOption = 0,
+    move_seconds: options.MoveSecondsOption = 60,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Play two agents on the same winnable deals until one is better, or they are within the margin.
+
+    The deals are those of validation-winnable, unless you name others.
+    """
+    import scorpion_agents
+    from scorpion_env import Rules
+
+    with chatter_to_stderr(), progress() as on_progress:
+        found = scorpion_agents.duel(
+            one,
+            other,
+            margin=margin,
+            suite=suite,
+            deals=deals,
+            max_deals=first,
+            rules=Rules.from_text(rules),
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            batch_size=batch_size,
+            retries=retries,
+            move_seconds=move_seconds,
+            on_progress=on_progress,
+        )
+    if as_json:
+        print_json(dataclasses.asdict(found))
+        return
+    tie = (
+        f"The difference is within the margin of {margin:g}."
+        if found.within_margin
+        else "The deals ran out: no winner."
+    )
+    low, high = (100 * end for end in found.ci95)
+    lines = [
+        tie if found.winner is None else f"{found.winner} is better.",
+        f"Of {found.deals:,} winnable deals, {one} won {found.first_wins:,} "
+        f"and {other} won {found.second_wins:,}.",
+        f"The difference is {100 * found.difference:+.1f} points "
+        f"(95% confidence sequence {low:+.2f} to {high:+.2f}).",
+    ]
+    print(*map(printable, [*lines, *found.notes]), sep="\n")
 
 
 def census(
     suite: options.SuiteOption = None,
     deals: options.DealsOption = None,
+    first: options.FirstOption = None,
     rules: options.RulesOption = "scorpion",
     max_positions: options.MaxPositionsOption = None,
     workers: options.WorkersOption = 1,
@@ -137,30 +166,23 @@ def census(
     as_json: options.JsonOption = False,
 ) -> None:
     """Solve many deals, and count those that can be won."""
-    from scorpion_agents.benchmark import store
-    from scorpion_agents.benchmark.rows import VERDICTS
-    from scorpion_agents.benchmark.runner import solve_all
-    from scorpion_agents.benchmark.tables import span
-    from scorpion_agents.benchmark.tally import Census
-    from scorpion_agents.benchmark.workers import open_workers
-    from scorpion_agents.cli.inputs import chosen_deals
-    from scorpion_env.labels import routine_limit
-    from scorpion_env.rules import Rules
+    import scorpion_agents
+    from scorpion_env import Rules
 
-    numbers, variant = chosen_deals(suite, deals), Rules.from_text(rules)
-    limit, totals, done = max_positions or routine_limit(variant), Census(variant), 0
-    with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_workers(workers, scheduler))
-        if out is not None:
-            stack.enter_context(store.open_store(out, store.census_settings(numbers, variant, limit)))
-        show = stack.enter_context(progress("solving", len(numbers)))
-        produce = functools.partial(solve_all, numbers, variant, limit, pool)
-        for rows in stack.enter_context(
-            store.resume(out and out / "verdicts.csv", VERDICTS, numbers, produce)
-        ):
-            totals.add(rows)
-            show(done := done + len(rows), "deals")
-    found: dict[str, Any] = totals.summary() | {"max_positions": limit}
+    variant = Rules.from_text(rules)
+    with progress() as on_progress:
+        found = scorpion_agents.census(
+            suite=suite,
+            deals=deals,
+            first=first,
+            rules=variant,
+            max_positions=max_positions,
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            on_progress=on_progress,
+        )
+    done, limit = found["deals"], found["max_positions"]
     if as_json:
         print_json(found)
         return

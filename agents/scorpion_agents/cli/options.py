@@ -13,9 +13,15 @@ RulesOption = Annotated[str, RULES]
 SeedOption = Annotated[int, SEED]
 WinnableOnlyOption = Annotated[bool, Option("--winnable-only", help="Skip the deals that are proven lost.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON value.")]
-SuiteOption = Annotated[str | None, Option(metavar="NAME", help="test, test-large or validation.")]
+SuiteOption = Annotated[
+    str | None,
+    Option(metavar="NAME", help="test, test-large, test-winnable, validation or validation-winnable."),
+]
 DealsOption = Annotated[
-    str | None, Option(metavar="FIRST-LAST|FILE", help="A range, or a file of deal numbers.")
+    str | None,
+    Option(
+        metavar="FIRST-LAST|FILE|fresh:N", help="A range, a file of deal numbers, or N new winnable deals."
+    ),
 ]
 WorkersOption = Annotated[int, Option(metavar="N", help="Worker processes.")]
 SchedulerOption = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
@@ -24,4 +30,10 @@ StoreOption = Annotated[
 ]
 MaxPositionsOption = Annotated[
     int | None, Option(min=1, max=2**62, metavar="N", help="Give up on a game after this many positions.")
+]
+FirstOption = Annotated[int | None, Option(metavar="N", help="Only the first N of the deals.")]
+BatchSizeOption = Annotated[int, Option(metavar="N", help="Games in one call of a batched policy.")]
+RetriesOption = Annotated[int, Option(metavar="N", help="Ask again this often when a policy raises.")]
+MoveSecondsOption = Annotated[
+    float, Option(metavar="S", help="The longest that one call of your policy may take.")
 ]

@@ -5,13 +5,14 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from scorpion_agents.progress import OnProgress
 from scorpion_agents.text import printable
 
 if TYPE_CHECKING:
-    from scorpion_agents.benchmark.tables import Table
+    from scorpion_agents.tables import Table
 
 _SECONDS_A_LOG_LINE = 15
 
@@ -37,8 +38,8 @@ def print_table(table: "Table") -> None:
 
 
 @contextlib.contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
-    """Gives `show(done, remark)`: a bar on a terminal, and now and then a line in a log."""
+def progress() -> Iterator[OnProgress]:
+    """A bar on a terminal for each piece of work, and now and then a line in a log."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -51,19 +52,18 @@ def progress(title: str, total: int) -> Iterator[Callable[[int, str], None]]:
         TimeRemainingColumn(elapsed_when_finished=True),
         words[1],
     )
-    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=3) as bar:
-        task = bar.add_task(printable(title), total=total, remark="")
+    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=3) as bars:
+        tasks: dict[str, Any] = {}
 
-        def show(done: int, remark: str) -> None:
+        def show(title: str, done: int, total: int, remark: str) -> None:
             nonlocal logged_at
-            bar.update(task, completed=done, remark=remark)
+            if title not in tasks:
+                tasks[title] = bars.add_task(printable(title), remark="")
+            bars.update(tasks[title], completed=done, total=total, remark=remark)
             if not console.is_terminal and (
                 done >= total or time.monotonic() - logged_at > _SECONDS_A_LOG_LINE
             ):
-                print(
-                    f"{printable(title)}: {min(done, total):,} of {total:,} {remark}".rstrip(),
-                    file=sys.stderr,
-                )
+                print(f"{printable(title)}: {min(done, total):,} of {total:,} {remark}", file=sys.stderr)
                 logged_at = time.monotonic()
 
         yield show

@@ -9,7 +9,7 @@ from scorpion_agents.cli import options
 
 ShowHiddenOption = Annotated[bool, Option("--show-hidden", help="Show the face-down cards too.")]
 
-# Each pattern takes in the spaces that pad a card in `draw_text`.
+# Each pattern takes in the spaces that pad a card in `render.to_table`.
 _CARD_STYLES = {
     r" [2-9TJQKA][CS] ": "bold grey0 on grey100",
     r" [2-9TJQKA][DH] ": "bold red3 on grey100",
@@ -27,18 +27,15 @@ def show(
 ) -> None:
     """Print a position in colour, or draw it as a PNG."""
     from scorpion_agents.cli.inputs import read_game, read_view
-    from scorpion_env import Rules
+    from scorpion_env import Rules, render
     from scorpion_env.files import write_atomic
-    from scorpion_env.render.text import draw_text
 
-    position = (read_game if show_hidden else read_view)(game, Rules.from_text(rules))._position
+    position = (read_game if show_hidden else read_view)(game, Rules.from_text(rules))
     if out is None:
-        _print_in_colour(draw_text(position, show_hidden=show_hidden))
+        _print_in_colour(render.to_table(position, show_hidden=show_hidden))
         return
-    from scorpion_env.render.image import draw_png
-
     _require_suffix(out, ".png")
-    write_atomic(out, draw_png(position, show_hidden=show_hidden))
+    write_atomic(out, render.to_png(position, show_hidden=show_hidden))
     print(f"Wrote {out}")
 
 
@@ -50,16 +47,15 @@ def replay(
     show_hidden: ShowHiddenOption = False,
 ) -> None:
     """Animate a replay as a GIF."""
-    from scorpion_env import InputError, Replay
+    from scorpion_env import InputError, Replay, render
     from scorpion_env.files import write_atomic
-    from scorpion_env.render.animation import draw_gif
 
     game = Replay.load(replay)
     out = out or replay.with_suffix(".gif")
     _require_suffix(out, ".gif")
     if out.exists() and out.samefile(replay):
         raise InputError(f"{out} is the replay itself; name another file with --out")
-    write_atomic(out, draw_gif(game, show_hidden=show_hidden))
+    write_atomic(out, render.to_gif(game, show_hidden=show_hidden))
     print(f"Wrote {out}")
 
 

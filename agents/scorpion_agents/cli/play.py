@@ -27,14 +27,13 @@ def play(
     from scorpion_agents.cli.inputs import names_deal, read_game
     from scorpion_agents.web.server import serve
     from scorpion_agents.web.starts import Opening
-    from scorpion_env import Rules
-    from scorpion_env.positions import checked_deal
+    from scorpion_env import Replay, Rules
 
     chosen = Rules() if rules is None else Rules.from_text(rules)
     if game is None:
         opening = Opening(None if rules is None else chosen)
     elif names_deal(game):
-        opening = Opening(chosen, deal=checked_deal(game))
+        opening = Opening(chosen, deal=Replay(deal=game).deal)
     else:
         opening = Opening(chosen, position=read_game(game, chosen).to_text())
     serve(opening, host, port, open_browser=not no_browser)

@@ -9,7 +9,7 @@ from scorpion_agents.cli import options
 from scorpion_agents.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
-    from scorpion_agents.players.postmortem import Analysis
+    from scorpion_agents.analysis.postmortem import Analysis
 
 
 def solve(
@@ -20,11 +20,12 @@ def solve(
     as_json: options.JsonOption = False,
 ) -> None:
     """Decide whether a game can be won with every card known, and how."""
+    import scorpion_env
     from scorpion_agents.cli.inputs import names_deal, read_game
-    from scorpion_env import Replay, Rules, action_to_text, solver
+    from scorpion_env import Replay, Rules, action_to_text
 
     start = read_game(game, Rules.from_text(rules))
-    result = solver.solve(start, max_positions=max_positions or solver.DEFAULT_MAX_POSITIONS)
+    result = scorpion_env.solve(start, **({"max_positions": max_positions} if max_positions else {}))
     moves = [action_to_text(action) for action in result.actions]
     if out is not None and result.status == "winnable":
         deal, position = (game, None) if names_deal(game) else (None, start.to_text())
@@ -37,7 +38,7 @@ def solve(
     print(f"{result.status} ({result.positions:,} position{'s' * (result.positions != 1)} searched)")
     if moves or result.reason:
         print(textwrap.fill(result.reason or f"{len(moves)} moves: {' '.join(moves)}", 100))
-    if result.status == "unknown":
+    if result.status == "unknown" and not result.reason:
         print("Raise --max-positions to search further.")
     if out is not None and result.status != "winnable":
         print(f"There is no winning line, so {out} was not written.")
@@ -50,9 +51,9 @@ def hint(
     as_json: options.JsonOption = False,
 ) -> None:
     """Rank the moves without seeing a hidden card. A position may write ?? for each."""
-    from scorpion_agents.benchmark.tables import Table
+    from scorpion_agents import hint as rank
     from scorpion_agents.cli.inputs import read_view
-    from scorpion_agents.players.hint import hint as rank
+    from scorpion_agents.tables import Table
     from scorpion_env import Rules, action_to_text
 
     advice = rank(read_view(game, Rules.from_text(rules)), seed=seed)
@@ -64,18 +65,7 @@ def hint(
         }
         for move in advice.moves
     ]
-    if not moves:
-        message = "The game is over: there is no legal move."
-    elif advice.deadlock:
-        message = f"The visible cards prove that the game cannot be won: {advice.deadlock}."
-    elif not advice.winnable_layouts and advice.undecided_layouts:
-        message = f"No sampled layout was won, but {advice.undecided_layouts:,} were too hard to decide."
-    elif not advice.winnable_layouts:
-        message = (
-            f"None of the {advice.layouts:,} sampled layouts could be won: the game is very likely lost."
-        )
-    else:
-        message = f"{advice.winnable_layouts:,} of {advice.layouts:,} sampled layouts are winnable."
+    message = advice.message
     if as_json:
         counts = {"layouts": advice.layouts, "winnable_layouts": advice.winnable_layouts}
         counts["undecided_layouts"] = advice.undecided_layouts
@@ -94,10 +84,11 @@ def analyse(
     """Find the move that lost a game, and say whether the player could have known."""
     import dataclasses
 
-    from scorpion_agents.players import postmortem
+    import scorpion_agents
     from scorpion_env import Replay, action_to_text
 
-    found = postmortem.analyse(Replay.load(replay), seed=seed)
+    game = Replay.load(replay)
+    found = scorpion_agents.analyse(game, seed=seed)
     move = None if found.action is None else action_to_text(found.action)
     alternatives = [action_to_text(action) for action in found.alternatives]
     if as_json:
@@ -111,6 +102,22 @@ def analyse(
         )
         print(f"These would have kept it winnable: {', '.join(alternatives)}.")
         print(_blame(found))
+    if found.risks and not as_json:
+        _print_risks([action_to_text(action) for action in game.actions], found.risks)
+
+
+def _print_risks(moves: list[str], risks: tuple[float, ...]) -> None:
+    from scorpion_agents.tables import Table
+
+    risky = [
+        [f"{number}. {move}", f"{risk:.1%}"]
+        for number, (move, risk) in enumerate(zip(moves, risks, strict=False), 1)
+        if risk
+    ]
+    title = f"The first {len(risks)} moves took a summed risk of {sum(risks):.1%}."
+    note = "A move's risk is the share of sampled winnable layouts that it loses. Moves not listed lost none."
+    print()
+    print_table(Table("risks", title, ["move", "risk"], risky, [], note))
 
 
 _NO_MOVE_TO_BLAME = {
@@ -124,7 +131,11 @@ _NO_MOVE_TO_BLAME = {
 def _blame(found: "Analysis") -> str:
     if found.blame == "provable":
         return "It could have been judged: the visible cards alone prove the move fatal."
-    verdict = "It could have been judged" if found.blame == "misjudged" else "It was bad luck"
+    verdict = (
+        "It could have been judged"
+        if found.blame == "misjudged"
+        else "The hint would have done little better"
+    )
     return (
         f"{verdict}: of the winnable layouts that fit the visible cards, the move leads on to keep "
         f"{found.kept_by_move:.0%} and the best of those moves {found.kept_by_alternative:.0%}."

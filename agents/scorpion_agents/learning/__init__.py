@@ -1,1 +1,1 @@
-"""Training with MaskablePPO. Only `policy`, `train` and `training_env` need the `train` extra."""
+"""Training with MaskablePPO. It needs the `train` extra."""

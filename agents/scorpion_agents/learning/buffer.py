@@ -8,7 +8,7 @@ import torch
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBufferSamples, MaskableRolloutBuffer
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from scorpion_env.core.machine import Array
+from scorpion_env.kernels import Array
 
 
 class MoveBuffer(MaskableRolloutBuffer):

@@ -9,12 +9,12 @@ from stable_baselines3.common.vec_env import VecMonitor
 from torch import nn
 
 from scorpion_agents.learning.buffer import MoveBuffer
-from scorpion_agents.learning.config import TrainConfig
 from scorpion_agents.learning.policy import MovePolicy
 from scorpion_agents.learning.training_env import training_env
-from scorpion_agents.learning.weights import Weights
-from scorpion_env.core.machine import Array
-from scorpion_env.rules import Rules
+from scorpion_agents.runs.config import TrainConfig
+from scorpion_agents.runs.weights import Weights
+from scorpion_env import Rules
+from scorpion_env.kernels import Array
 
 
 def build_model(config: TrainConfig, steps_done: int) -> MaskablePPO:

@@ -7,8 +7,6 @@ import torch
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
 from torch import Tensor, nn
 
-from scorpion_env.core.features import FEATURES
-
 
 def _stack(widths: list[int]) -> nn.Sequential:
     layers: list[nn.Module] = []
@@ -22,8 +20,9 @@ class MovePolicy(MaskableMultiInputActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         widths: list[int] = self.net_arch  # type: ignore[assignment]
-        self.scorer = _stack([FEATURES, *widths, 1])
-        self.summariser = nn.Sequential(nn.Linear(FEATURES, widths[0]), nn.ReLU(inplace=True))
+        features = self.observation_space["features"].shape[-1]  # type: ignore[index]
+        self.scorer = _stack([features, *widths, 1])
+        self.summariser = nn.Sequential(nn.Linear(features, widths[0]), nn.ReLU(inplace=True))
         self.critic = _stack([widths[0], widths[-1], 1])
         self.optimizer = torch.optim.Adam(self.parameters(), lr=lr_schedule(1), eps=1e-5, fused=True)
 

@@ -1,104 +1,33 @@
-"""A training run, from its config to its folder."""
+"""Training from Python. torch loads only once the config has been found sound."""
 
-import contextlib
-import signal
-import threading
-import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
+import os
 from typing import Any
 
-import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import configure
-from stable_baselines3.common.utils import ConstantSchedule
-
-from scorpion_agents.folders import claimed
-from scorpion_agents.learning import run_folder
-from scorpion_agents.learning.config import TrainConfig
-from scorpion_agents.learning.model import actor_weights, build_model, restore_training_state, training_state
-from scorpion_agents.learning.weights import Weights
-
-Validate = Callable[[Weights, int], tuple[int, int | None]]  # (weights, deals) -> wins, winnable deals
-History = list[dict[str, Any]]
+from scorpion_agents.extras import require
+from scorpion_agents.progress import OnProgress, silent
+from scorpion_agents.runs.config import load_config
+from scorpion_env import Rules
+from scorpion_env.files import checked_path
 
 
 def train(
-    config: TrainConfig, folder: Path, validate: Validate, on_progress: Callable[[int, History], None]
-) -> History:
-    """Train into `folder`, or go on from its checkpoint. Ctrl-C saves a checkpoint, then raises."""
-    with claimed(folder, run_folder.MANIFEST), _interrupts_noted() as interrupted:
-        latest = run_folder.open_run(folder, config)
-        steps, history = (latest.notes["steps"], latest.notes["history"]) if latest else (0, [])
-        torch.set_num_threads(1)  # faster for so small a network, and the sums come out the same everywhere
-        model = build_model(config, steps)
-        if latest:
-            restore_training_state(model, latest.tensors)
-        model.set_logger(configure(str(folder / "tensorboard"), ["tensorboard"]))
-        clock_zero = time.process_time() - (history[-1]["cpu_seconds"] if history else 0)
-        while steps < config.steps and not interrupted.is_set():
-            on_progress(steps, history)
-            model.lr_schedule = ConstantSchedule(
-                config.learning_rate * (1 - config.anneal * steps / config.steps)
-            )
-            model.learn(config.envs * config.rollout_steps, reset_num_timesteps=False)
-            due = model.num_timesteps // config.validate_every > steps // config.validate_every
-            steps = model.num_timesteps
-            if due or steps >= config.steps or interrupted.is_set():
-                _checkpoint(model, config, folder, validate, history, time.process_time() - clock_zero)
-        model.logger.close()
-        on_progress(steps, history)
-    if steps < config.steps:
-        raise KeyboardInterrupt
-    return history
+    config: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    on_progress: OnProgress = silent,
+    **changes: Any,
+) -> list[dict[str, Any]]:
+    """Train into the folder `out`, or resume there, and return the rows of its `validation.csv`.
 
-
-def _checkpoint(
-    model: MaskablePPO,
-    config: TrainConfig,
-    folder: Path,
-    validate: Validate,
-    history: History,
-    seconds: float,
-) -> None:
-    steps, deals = model.num_timesteps, config.validation_deals
-    actor = actor_weights(model, config, {"steps": steps})
-    wins, winnable = validate(actor, deals)
-    if all(wins >= row["wins"] for row in history):
-        actor.save(folder / run_folder.BEST)
-    history.append(
-        {
-            "steps": steps,
-            "deals": deals,
-            "wins": wins,
-            "win_rate": wins / deals,
-            "share_of_winnable": round(wins / winnable, 5) if winnable else "",
-            "cpu_seconds": round(seconds, 1),
-        }
+    `config` is a TOML file or a bundled name, and `changes` override its keys. Ctrl-C saves, then raises.
+    """
+    if isinstance(changes.get("rules"), Rules):
+        changes["rules"] = str(changes["rules"])
+    folder, chosen = (
+        checked_path(out),
+        load_config(config if isinstance(config, str) else str(checked_path(config)), **changes),
     )
-    notes = {"steps": steps, "history": history}
-    Weights(actor.network, actor.rules, actor.tensors | training_state(model), notes).save(
-        folder / run_folder.LATEST
-    )
-    run_folder.write_history(folder, history)
-    model.logger.record("validation/win_rate", wins / deals)
-    model.logger.dump(steps)
+    require("train", "training")
+    from scorpion_agents.learning.ppo import train_ppo
 
-
-@contextlib.contextmanager
-def _interrupts_noted() -> Iterator[threading.Event]:
-    """Hold back the first Ctrl-C until the update is over; a second one stops at once."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    before = signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)
+    return train_ppo(chosen, folder, on_progress)

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from scorpion_agents.learning.config import TrainConfig
+from scorpion_agents.players.moves import deadlocked
+from scorpion_agents.runs.config import TrainConfig
 from scorpion_agents.sb3 import ScorpionVecEnv
-from scorpion_env.core.belief import mark_deadlocked
-from scorpion_env.core.machine import Array
-from scorpion_env.rules import Rules
-from scorpion_env.suites import FIRST_TRAINING_DEAL
+from scorpion_env import FIRST_TRAINING_DEAL, Rules
+from scorpion_env.kernels import Array
 
 _ALL_DEALS = range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + 2**23)
 
@@ -21,9 +18,7 @@ class _StopWhenLost(ScorpionVecEnv):
     """
 
     def _ends_early(self) -> Array:
-        lost = np.empty(self.num_envs, np.bool_)
-        mark_deadlocked(self._batch._positions, lost)
-        return lost
+        return deadlocked(self.games)
 
 
 def training_env(config: TrainConfig) -> ScorpionVecEnv:

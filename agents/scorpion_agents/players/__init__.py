@@ -1,1 +1,1 @@
-"""The built-in agents."""
+"""What a policy is, and the agents that do not search."""

@@ -1,24 +1,51 @@
 """A trained network, played in NumPy."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from scorpion_agents.learning.weights import Weights
-from scorpion_agents.players.player import Player
-from scorpion_env.core.cards import MAX_MOVES
-from scorpion_env.core.features import FEATURES, write_one_view
-from scorpion_env.core.machine import Array
-from scorpion_env.errors import InputError
-from scorpion_env.observation import observe
-from scorpion_env.positions import legal_actions
-from scorpion_env.rules import Rules
+from scorpion_agents.players.moves import Moves, list_all
+from scorpion_agents.players.player import BatchPlayer
+from scorpion_agents.runs.weights import Weights
+from scorpion_env import InputError, Rules, kernels
+from scorpion_env.kernels import MAX_MOVES, Array, kernel
+
+_BLOCK = 32  # rows in one product: too few for BLAS to wake its threads, which would only spin
 
 
-class NetworkPlayer(Player):
+@kernel
+def _describe_view_v1(view: Array, actions: Array, rows: Array) -> int:
+    count = kernels.list_moves(view[0], actions)
+    kernels.write_features(view[0], actions, count, rows)
+    return count
+
+
+@kernel
+def _describe_views_v1(views: Array, starts: Array, actions: Array, fewest: int, rows: Array) -> None:
+    for index in range(len(views)):
+        start, count = starts[index], starts[index + 1] - starts[index]
+        if count >= fewest:
+            kernels.write_features(views[index], actions[start:], count, rows[start:])
+
+
+class _Features(NamedTuple):
+    of_view: Callable[[Array, Array, Array], int]
+    of_views: Callable[[Array, Array, Array, int, Array], None]
+
+
+_FEATURES = {1: _Features(_describe_view_v1, _describe_views_v1)}
+
+
+class _Network(BatchPlayer):
     """Plays the legal move that the network scores highest."""
 
-    def __init__(self, weights: Weights, *, any_rules: bool = False) -> None:
-        self._network, self._layers = weights.network, weights.layers()
+    _NEAR_TIE = 1e-3
+
+    def __init__(self, weights: Weights, any_rules: bool) -> None:
+        self._layers, self._version = weights.layers(), weights.features_version
         self._only_rules = None if any_rules else weights.rules
+        self._inputs = len(self._layers[0][0])
         self.reset(seed=0, rules=weights.rules)
 
     def reset(self, *, seed: int, rules: Rules) -> None:
@@ -32,28 +59,83 @@ class NetworkPlayer(Player):
                 "write ',any_rules=true' after the agent to use them anyway"
             )
 
+    def _blank_rows(self, count: int) -> Array:
+        return np.zeros((-(-count // _BLOCK) * _BLOCK, self._inputs), np.float32)
+
+
+class MoveNetwork(_Network):
+    """Scores each move from its features."""
+
     def score(self, view: Array) -> tuple[Array, Array]:
-        if self._network == "mlp":
-            return self._score_raw(view)
-        actions, signal = np.empty(MAX_MOVES, np.int16), np.empty((MAX_MOVES, FEATURES), np.float32)
-        count = write_one_view(view, actions, signal)
-        signal = signal[:count]
+        actions, rows = np.empty(MAX_MOVES, np.int16), np.empty((MAX_MOVES, self._inputs), np.float32)
+        count = _FEATURES[self._version].of_view(view, actions, rows)
+        return actions[:count], self._rate(rows[:count])
+
+    def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
+        rows = self._blank_rows(len(moves.actions))
+        _FEATURES[self._version].of_views(views, *moves, fewest, rows)
+        return self._rate(rows.reshape(-1, _BLOCK, self._inputs))[: len(moves.actions)]
+
+    def _rate(self, signal: Array) -> Array:
         for matrix, bias in self._layers[:-1]:
-            signal = np.maximum(signal @ matrix + bias, 0)
+            signal = signal @ matrix
+            signal += bias
+            np.maximum(signal, 0, out=signal)
         matrix, bias = self._layers[-1]
         # Moves with equal features tie exactly, and rounding keeps the last bits from choosing between them.
-        return actions[:count], (signal @ matrix + bias)[:, 0].round(4)
+        scores: Array = (signal @ matrix + bias).ravel().round(4)
+        return scores
 
-    def _score_raw(self, view: Array) -> tuple[Array, Array]:
-        """Stable-Baselines3's stock network: the keys flattened in alphabetical order, then tanh layers."""
-        seen = observe(view)
-        reserve = [1 - seen["reserve"], seen["reserve"]]
-        signal = np.concatenate(
-            [seen["completed"], seen["face_down"].ravel(), reserve, seen["tableau"].ravel()]
-        )
-        signal = signal.astype(np.float32)
+
+class TableauNetwork(_Network):
+    """Stable-Baselines3's stock network: the keys flattened in alphabetical order, then tanh layers."""
+
+    def score(self, view: Array) -> tuple[Array, Array]:
+        signal, (matrix, bias) = self._hidden(self._flattened(view)[0]), self._layers[-1]
+        actions = np.sort(list_all(view).actions)
+        return actions, signal @ matrix[:, actions] + bias[actions]
+
+    def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
+        rows, (matrix, bias) = self._blank_rows(len(views)), self._layers[-1]
+        rows[: len(views)] = self._flattened(views)
+        signal = self._hidden(rows.reshape(-1, _BLOCK, self._inputs)).reshape(len(rows), -1)
+        scores: Array = (signal[moves.rows()] * matrix.T[moves.actions]).sum(1) + bias[moves.actions]
+        return scores
+
+    def _flattened(self, views: Array) -> Array:
+        signal = np.empty((len(views), self._inputs), np.float32)
+        _flatten(views, signal)
+        return signal
+
+    def _hidden(self, signal: Array) -> Array:
         for matrix, bias in self._layers[:-1]:
             signal = np.tanh(signal @ matrix + bias)
-        matrix, bias = self._layers[-1]
-        actions = np.array(legal_actions(view), np.int16)
-        return actions, signal @ matrix[:, actions] + bias[actions]
+        return signal
+
+
+_SEEN = kernels.record(
+    ("tableau", np.int8, (kernels.COLUMNS, kernels.DECK)),
+    ("face_down", np.int8, (kernels.COLUMNS, kernels.DECK)),
+    ("completed", np.int8, kernels.SUITS),
+)
+_CELLS = kernels.COLUMNS * kernels.DECK
+
+
+@kernel
+def _flatten(views: Array, rows: Array) -> None:
+    seen = kernels.local(_SEEN)
+    for index in range(len(views)):
+        undealt = kernels.observe(views[index], seen.tableau, seen.face_down, seen.completed)
+        row, reserve = rows[index], kernels.SUITS + _CELLS
+        for suit in range(kernels.SUITS):
+            row[suit] = seen.completed[suit]
+        row[reserve], row[reserve + 1] = not undealt, undealt
+        for column in range(kernels.COLUMNS):
+            for place in range(kernels.DECK):
+                cell = kernels.DECK * column + place
+                row[kernels.SUITS + cell] = seen.face_down[column, place]
+                row[reserve + 2 + cell] = seen.tableau[column, place]
+
+
+def network_player(weights: Weights, *, any_rules: bool = False) -> Any:
+    return (MoveNetwork if weights.network == "moves" else TableauNetwork)(weights, any_rules)

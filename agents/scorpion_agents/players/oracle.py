@@ -1,15 +1,13 @@
 """The one agent that sees the hidden cards. It marks the ceiling, and is not a policy."""
 
-import dataclasses
-
-from scorpion_env.game import Game
-from scorpion_env.labels import routine_limit
-from scorpion_env.solver import solve
+from scorpion_agents.players.agent import Agent
+from scorpion_env import Game, solve, solver_limit
 
 
-@dataclasses.dataclass(frozen=True)
-class Oracle:
+class Oracle(Agent):
     """`evaluate` hands it the whole game. It resigns a deal that it cannot win."""
 
+    sees_hidden_cards = True
+
     def line(self, game: Game) -> list[int]:
-        return solve(game, max_positions=routine_limit(game.rules)).actions
+        return solve(game, max_positions=solver_limit(game.rules)).actions

@@ -5,79 +5,119 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_env.core import calls
-from scorpion_env.core.cards import COLUMNS
-from scorpion_env.core.machine import Array
-from scorpion_env.errors import InputError, whole_number
-from scorpion_env.observation import read_view
-from scorpion_env.positions import from_bytes
-from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_agents.players.agent import Agent
+from scorpion_agents.players.loop_guard import LoopGuard, LoopGuards
+from scorpion_agents.players.moves import Moves, list_all, mark_reversible
+from scorpion_env import InputError, Rules, View, Views, kernels
+from scorpion_env.errors import whole_number
+from scorpion_env.kernels import Array, kernel
+from scorpion_env.rules import checked_rules
 
-_MAX_SHIFTS = 2  # in a row
-_MAX_BREAKS = 3  # cards taken off their targets, which only Wasp allows, between two reveals
-
-
-def view_after(view: Array, action: int) -> Array:
-    """The view after a legal action. A card that turns up stays unknown."""
-    after = from_bytes(view.tobytes())
-    calls.play_if_legal(after, action)
-    return after
+_VIEWS_A_SLICE = 1024
+_MAX_SCORED = 1 << 20  # views in one call of `scores`, whose result takes 3 GB
 
 
-def _breaks_pair(view: Array, action: int) -> bool:
-    return bool(int(view["built"][0]) >> action // COLUMNS & 1)
-
-
-class Player:
+class Player(Agent):
     """A policy. Subclasses write `score`."""
 
+    takes_views = True
+
     def __init__(self) -> None:
-        self.reset(seed=0, rules=SCORPION)
+        self.reset(seed=0, rules=Rules())
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        self._rules, self._seed = checked_rules(rules), whole_number("a seed", seed, 0, 2**64 - 1)
-        self._left: set[bytes] = set()  # views that were left by a move that can be undone
-        self._shifts = self._breaks = self._hidden = 0
-
-    def check_rules(self, rules: Rules) -> None:
-        """Raise if this player should not be used under `rules`."""
+        self.rules, self._seed = checked_rules(rules), whole_number("a seed", seed, 0, 2**64 - 1)
+        self._guard = LoopGuard()
 
     def score(self, view: Array) -> tuple[Array, Array]:
         """The legal actions of a view, and a score for each: higher is better."""
         raise NotImplementedError
 
-    def __call__(self, observation: Mapping[str, Any], action_mask: Array) -> int:
-        view = read_view(observation, self._rules)
+    def __call__(self, observation: Mapping[str, Any] | View, action_mask: Array | None = None) -> int:
+        if isinstance(observation, View):
+            self._require_rules(observation.rules == self.rules)
+        else:
+            observation = View.from_observation(observation, rules=self.rules)
+        view = kernels.to_positions(observation)
         actions, scores = self.score(view)
-        if action_mask is not None and np.count_nonzero(action_mask) != len(actions):
-            raise InputError(
-                f"the mask does not fit {self._rules}; call reset(seed=..., rules=...) before each deal"
-            )
+        self._require_rules(action_mask is None or np.count_nonzero(action_mask) == len(actions))
         if not len(actions):
             raise InputError("the game is over: there is no move to choose")
         return self._choose(view, actions, scores)
 
+    def _require_rules(self, fits: bool) -> None:
+        if not fits:
+            raise InputError(
+                f"the game does not fit {self.rules}; call reset(seed=..., rules=...) before each deal"
+            )
+
     def _choose(self, view: Array, actions: Array, scores: Array) -> int:
-        """The best move that does not go back to an earlier view."""
-        best = int(actions[scores.argmax()])
-        if not calls.can_be_undone(view, best):
-            self._left.clear()
-            self._shifts = 0
-            return best
-        if calls.hidden(view) != self._hidden:
-            self._hidden, self._breaks = calls.hidden(view), 0
-        self._left.add(view.tobytes())
-        for action in actions[np.argsort(-scores, kind="stable")].tolist():
-            if self._is_fresh(view, action):
-                best = action
-                break
-        self._shifts = self._shifts + 1 if calls.shifts(view, best) else 0
-        self._breaks += _breaks_pair(view, best)
+        return self._guard.choose(view, actions, scores)
+
+
+class BatchPlayer(Player):
+    """A player whose scores depend on the view alone, so that it can play many games at once."""
+
+    batched = True
+    _NEAR_TIE = -1.0  # closer scores than this may be in another order in a batch than alone
+
+    def reset(self, *, seed: int, rules: Rules) -> None:
+        super().reset(seed=seed, rules=rules)
+        self._guards = LoopGuards()
+
+    def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
+        """A score for each of `moves`. Any will do in a view that has under `fewest` moves."""
+        raise NotImplementedError
+
+    def scores(self, views: Views) -> Array:
+        """float64, `(n, 365)`: higher is better, and -inf at an illegal move. The loop guard has no say."""
+        if not isinstance(views, Views):
+            raise InputError(f"scores takes Views, such as games.views(), not {type(views).__name__}")
+        self.check_rules(views.rules)
+        if len(views) > _MAX_SCORED:
+            raise InputError(
+                f"the scores of {len(views):,} views are too large; the limit is {_MAX_SCORED:,}"
+            )
+        scores = np.full((len(views), kernels.ACTIONS), -np.inf)
+        for start in range(0, len(views), _VIEWS_A_SLICE):
+            part = kernels.to_positions(views[start : start + _VIEWS_A_SLICE])
+            moves = list_all(part)
+            scores[start + moves.rows(), moves.actions] = self.score_all(part, moves, 1)
+        return scores
+
+    def __call__(self, observation: Any, action_mask: Array | None = None, slots: Array | None = None) -> Any:
+        """An action for one game, or an array of them for a batch, with -1 for a game that is over.
+
+        `slots` tell the games of a batch apart; without them, each game must keep its row.
+        """
+        if not isinstance(observation, Views):
+            if isinstance(observation, View) or action_mask is None or np.ndim(action_mask) < 2:
+                return super().__call__(observation, action_mask)
+            observation = Views.from_observation(observation, rules=self.rules)
+        self._require_rules(observation.rules == self.rules)
+        slots = np.arange(len(observation)) if slots is None else np.asarray(slots)
+        if slots.shape != (len(observation),):
+            raise InputError(f"slots needs a number for each of the {len(observation):,} games")
+        views = kernels.to_positions(observation)
+        moves = list_all(views)
+        self._require_rules(action_mask is None or np.count_nonzero(action_mask) == len(moves.actions))
+        best, alone, reversible = np.empty(len(views), np.int64), *np.empty((2, len(views)), np.bool_)
+        _pick_best(*moves, self.score_all(views, moves, 2).astype(np.float64), self._NEAR_TIE, best, alone)
+        mark_reversible(views, np.arange(len(views)), best, reversible)
+        for row in np.flatnonzero((alone | reversible | self._guards.watched(slots)) & (best >= 0)).tolist():
+            view = views[row : row + 1]
+            best[row] = self._guards.choose(int(slots[row]), view, *self.score(view))
         return best
 
-    def _is_fresh(self, view: Array, action: int) -> bool:
-        if self._shifts >= _MAX_SHIFTS and calls.shifts(view, action):
-            return False
-        if self._breaks >= _MAX_BREAKS and _breaks_pair(view, action):
-            return False
-        return view_after(view, action).tobytes() not in self._left
+
+@kernel
+def _pick_best(starts: Array, actions: Array, scores: Array, near: float, best: Array, tied: Array) -> None:
+    for view in range(len(best)):
+        top = second = -np.inf
+        best[view] = -1
+        for move in range(starts[view], starts[view + 1]):
+            if scores[move] > top:
+                top, second, best[view] = scores[move], top, actions[move]
+            elif scores[move] > second:
+                second = scores[move]
+        tied[view] = top - second <= near

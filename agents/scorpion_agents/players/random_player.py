@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_env.core.machine import Array
+from scorpion_agents.players.agent import Agent
+from scorpion_env import Rules
 from scorpion_env.errors import InputError
-from scorpion_env.rules import Rules
+from scorpion_env.kernels import Array
 
 
-class RandomPlayer:
+class RandomPlayer(Agent):
     def __init__(self) -> None:
         self._bits = np.random.PCG64(0)
 

@@ -21,10 +21,9 @@ from starlette.routing import Route
 from scorpion_agents.settings import validated
 from scorpion_agents.web.routes import ROUTES, Answer, Lane
 from scorpion_agents.web.starts import Opening
-from scorpion_env import InputError
-from scorpion_env.replay import MAX_REPLAY_BYTES
+from scorpion_env import InputError, Replay
 
-MAX_REQUEST_BYTES = 2 * MAX_REPLAY_BYTES  # a replay grows when it is quoted as JSON
+MAX_REQUEST_BYTES = 2 * Replay.MAX_BYTES  # a replay grows when it is quoted as JSON
 
 # Slow work runs on threads of its own, apart from the moves, and is refused beyond these many.
 _LANE_WIDTHS: dict[Lane, int] = {"hint": 4, "search": 2}

@@ -9,14 +9,13 @@ from pydantic import Field
 from scorpion_agents.settings import Settings, validated
 from scorpion_env import InputError, Replay, Rules
 from scorpion_env.errors import brief, unknown
-from scorpion_env.replay import MAX_REPLAY_MOVES
 
 MAX_LINK = 2000
 _KEYS = ("deal", "position", "rules", "moves", "seconds")
 
 
 class Score(Settings):
-    moves: int = Field(ge=0, le=MAX_REPLAY_MOVES)
+    moves: int = Field(ge=0, le=Replay.MAX_MOVES)
     seconds: int = Field(ge=0, le=999_999_999)
 
 

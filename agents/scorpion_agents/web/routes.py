@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from scorpion_agents.settings import Settings
-from scorpion_agents.web import films, links, table
+from scorpion_agents.web import links, study, table
 from scorpion_agents.web.starts import Opening, Progress, Start, Word, random_start, start_of
 from scorpion_env import InputError, Replay, Rules, card_to_text
-from scorpion_env.core.cards import DECK
+from scorpion_env.kernels import DECK
 from scorpion_env.render import art
-from scorpion_env.replay import MAX_REPLAY_MOVES
 
 Answer = dict[str, Any]
 Lane = Literal["move", "hint", "search"]
@@ -41,7 +40,7 @@ def setup(_: Settings, opening: Opening) -> Answer:
     return {
         "opening": None if start is None else _plain(start),
         "rules": None if opening.rules is None else str(opening.rules),
-        "agents": films.agent_labels(),
+        "agents": study.agent_labels(),
         "suits": art.SUIT_OUTLINES,
         "art": {card_to_text(card): art.card_art(card) for card in range(DECK)},
     }
@@ -62,8 +61,8 @@ def show_table(asked: Attempt, opening: Opening) -> Answer:
     """The table after the moves, and after one more if that is allowed."""
     game = asked.replay(opening).end()
     if asked.move is not None:
-        if len(asked.moves) == MAX_REPLAY_MOVES:
-            raise InputError(f"a game holds at most {MAX_REPLAY_MOVES:,} moves")
+        if len(asked.moves) == Replay.MAX_MOVES:
+            raise InputError(f"a game holds at most {Replay.MAX_MOVES:,} moves")
         game.play(asked.move)
     return table.describe(game.view())
 
@@ -86,16 +85,16 @@ def download(asked: Progress, opening: Opening) -> Answer:
 
 
 def watch(asked: Watch, opening: Opening) -> Answer:
-    return films.agent_film(asked.agent, asked.replay(opening))
+    return study.watch(asked.agent, asked.replay(opening))
 
 
 def review(asked: Progress, opening: Opening) -> Answer:
-    return films.film(asked.replay(opening))
+    return study.review(asked.replay(opening))
 
 
 def open_replay(asked: Text, _: Opening) -> Answer:
     replay = Replay.from_json(asked.text)
-    return {"start": _plain(start_of(replay))} | films.film(replay)
+    return {"start": _plain(start_of(replay))} | study.review(replay)
 
 
 def _plain(start: Start) -> Answer:

@@ -9,7 +9,6 @@ from pydantic import Field
 
 from scorpion_agents.settings import Settings
 from scorpion_env import Game, InputError, Replay, Rules, action_from_text, solve
-from scorpion_env.replay import MAX_REPLAY_MOVES
 
 Word = Annotated[str, Field(max_length=200)]
 
@@ -42,7 +41,7 @@ class Opening:
 
 class Progress(Settings):
     start: Start
-    moves: Annotated[list[Word], Field(max_length=MAX_REPLAY_MOVES)] = Field(default_factory=list)
+    moves: Annotated[list[Word], Field(max_length=Replay.MAX_MOVES)] = Field(default_factory=list)
 
     def replay(self, opening: Opening) -> Replay:
         start, position = self.start, self.start.position

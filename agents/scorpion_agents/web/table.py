@@ -3,10 +3,9 @@
 import contextlib
 from typing import Any
 
-from scorpion_agents.players.hint import hint
+from scorpion_agents import hint
 from scorpion_env import DEAL, Game, IllegalMoveError, View, action_to_text, card_to_text
-from scorpion_env.core.cards import FACE_DOWN
-from scorpion_env.notation import SUIT_LETTERS
+from scorpion_env.kernels import FACE_DOWN
 
 _HOPELESS = 0.01  # of the sampled layouts can be won
 
@@ -22,7 +21,7 @@ def describe(view: View) -> dict[str, Any]:
             for column in seen["tableau"].tolist()
         ],
         "reserve": bool(seen["reserve"]),
-        "finished": [suit for suit, done in zip(SUIT_LETTERS, seen["completed"], strict=True) if done],
+        "finished": [suit for suit, done in zip("CDHS", seen["completed"], strict=True) if done],
         "lifts": view.rules.lift_suits,
         "legal": [action_to_text(action) for action in view.legal_actions()],
         "won": view.is_won,

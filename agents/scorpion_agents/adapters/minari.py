@@ -1,0 +1,92 @@
+"""Games as a Minari data set. Needs the `datasets` extra."""
+
+import contextlib
+import itertools
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import minari
+import numpy as np
+from minari.data_collector import EpisodeBuffer
+
+from scorpion_env import STEP_LIMIT, Replay, Rules
+from scorpion_env.errors import InputError, brief
+
+_EPISODES_A_WRITE = 500
+
+
+def write_dataset(
+    replays: Iterable[Replay], root: Path, name: str, reward: str, played_by: str
+) -> dict[str, Any]:
+    """Write the games that have a move to `root/name`, which appears whole or not at all."""
+    if not re.fullmatch(r"([\w-]{2,60}/){0,3}[\w-]{1,60}-v[0-9]{1,6}", name, re.ASCII):
+        raise InputError(f"a data set is named like scorpion/heuristic-v0, not {brief(name)}")
+    if (root / name).exists():
+        raise InputError(f"{root / name} already exists; choose another --name")
+    games = (replay for replay in replays if replay.actions)
+    first = next(games, None)
+    if first is None:
+        raise InputError("there is nothing to export: no game has a move")
+    env = gym.make("Scorpion-v0", rules=str(first.rules), reward=reward, max_episode_steps=STEP_LIMIT)
+    episodes = (_episode(env, first.rules, replay) for replay in itertools.chain([first], games))
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root, prefix=".export-") as draft, _minari_root(draft):
+        description = (
+            f"Games of {first.rules} played by {played_by}. infos['action_mask'] holds the legal actions."
+        )
+        dataset = minari.create_dataset_from_buffers(
+            name, [], env, algorithm_name=played_by, description=description
+        )
+        while batch := list(itertools.islice(episodes, _EPISODES_A_WRITE)):
+            dataset.update_dataset_from_buffer(batch)
+        totals = {"episodes": int(dataset.total_episodes), "steps": int(dataset.total_steps)}
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        Path(draft, name).rename(root / name)
+    return {"dataset": name, "path": str(root / name), **totals}
+
+
+def default_root() -> Path:
+    """Where Minari looks for data sets."""
+    return Path(minari.storage.get_dataset_path())
+
+
+@contextlib.contextmanager
+def _minari_root(folder: str) -> Iterator[None]:
+    before = os.environ.get("MINARI_DATASETS_PATH")
+    os.environ["MINARI_DATASETS_PATH"] = str(Path(folder).resolve())
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".* is set to None")  # the author's name, and the like
+            yield
+    finally:
+        del os.environ["MINARI_DATASETS_PATH"]
+        if before is not None:
+            os.environ["MINARI_DATASETS_PATH"] = before
+
+
+def _episode(env: gym.Env[Any, Any], rules: Rules, replay: Replay) -> EpisodeBuffer:
+    if replay.rules != rules:
+        raise InputError(f"a data set has one set of rules, but these games mix {rules} and {replay.rules}")
+    start: dict[str, Any] = {"position": replay.position} if replay.deal is None else {"deal": replay.deal}
+    observation, info = env.reset(options=start)
+    steps = [env.step(action) for action in replay.actions]
+    observations, rewards, terminations, _, infos = (list(column) for column in zip(*steps, strict=True))
+    return EpisodeBuffer(
+        options=start,
+        observations=_stacked([observation, *observations]),
+        actions=np.array(replay.actions),
+        rewards=rewards,
+        terminations=terminations,
+        truncations=[False] * (len(steps) - 1) + [not terminations[-1]],
+        infos=_stacked([info, *infos]),
+    )
+
+
+def _stacked(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]}

@@ -1,0 +1,1 @@
+"""Hints, post-mortems and the risk of each move."""

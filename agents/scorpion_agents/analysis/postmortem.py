@@ -1,0 +1,72 @@
+"""Finding the move that lost a game."""
+
+import dataclasses
+from typing import Literal
+
+import numpy as np
+
+from scorpion_agents.analysis.hint import hint
+from scorpion_agents.analysis.lines import NEVER, find_losses, move_table
+from scorpion_agents.analysis.risk import move_risks
+from scorpion_env import Games, InputError, Replay, solve, solver_limit
+from scorpion_env.errors import brief, whole_number
+
+Outcome = Literal["won", "lost_from_start", "thrown_away", "still_winnable", "unknown"]
+Blame = Literal["provable", "misjudged", "bad_luck"]
+
+_CLEARLY_BETTER = 0.05  # as a share of the winnable layouts sampled
+_SAMPLES, _WASP_SAMPLES = 200, 20  # a hard Wasp layout takes a thousand times as long
+
+
+@dataclasses.dataclass(frozen=True)
+class Analysis:
+    """From `move_number` to `kept_by_alternative`, fields are set only if the game was thrown away."""
+
+    outcome: Outcome
+    reason: str | None = None  # the deadlock in cards, if there is one
+    move_number: int | None = None  # from 1
+    action: int | None = None
+    alternatives: tuple[int, ...] = ()  # the moves that kept the game winnable, best first
+    blame: Blame | None = None
+    kept_by_move: float | None = None  # the losing move's share of the hint's votes
+    kept_by_alternative: float | None = None
+    risks: tuple[float, ...] = ()  # of each move that was made while the game could be won
+
+
+def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
+    """Name the move after which the game could not be won, and the risk that each move up to it took."""
+    if not isinstance(replay, Replay):
+        raise InputError(f"analyse takes a Replay, not {brief(replay)}")
+    rng = np.random.default_rng(whole_number("a seed", seed, 0))
+    starts, moves, is_won = Games.of([replay.start()]), move_table([replay.actions]), replay.end().is_won
+    verdict = 1 if is_won else starts.verdicts(max_positions=solver_limit(replay.rules))[0]
+    if verdict == 0:
+        return Analysis("lost_from_start", solve(replay.start(), max_positions=1).reason)
+    (index,), (certain,) = find_losses(starts, moves)
+    if not certain or (index == 0 and verdict != 1):
+        return Analysis("unknown")
+    found = (
+        Analysis("won" if is_won else "still_winnable")
+        if index == NEVER
+        else _blame(replay, int(index), seed)
+    )
+    if not risks:
+        return found
+    samples = _WASP_SAMPLES if replay.rules.empty_column == "any" else _SAMPLES
+    (taken,) = move_risks(starts, moves, rng, samples).risk
+    return dataclasses.replace(found, risks=tuple(taken[~np.isnan(taken)].tolist()))
+
+
+def _blame(replay: Replay, index: int, seed: int) -> Analysis:
+    game, action = dataclasses.replace(replay, actions=replay.actions[:index]).end(), replay.actions[index]
+    advice = hint(game.view(), seed=seed)
+    kept = {move.action: move.votes / max(advice.winnable_layouts, 1) for move in advice.moves}
+    (verdicts,) = Games.of([game]).move_verdicts(max_positions=solver_limit(game.rules))
+    alternatives = [move for move in sorted(kept, key=lambda move: -kept[move]) if verdicts[move] == 1]
+    best = kept[alternatives[0]] if alternatives else 0.0
+    blame: Blame = "misjudged" if best - kept[action] >= _CLEARLY_BETTER else "bad_luck"
+    if all(view.is_provably_lost() for _, view in game.view().outcomes(action)):
+        blame = "provable"
+    game.play(action)
+    reason = solve(game, max_positions=1).reason
+    return Analysis("thrown_away", reason, index + 1, action, tuple(alternatives), blame, kept[action], best)

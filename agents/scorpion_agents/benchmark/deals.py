@@ -1,0 +1,63 @@
+"""Which deals a run plays: a suite, numbers, a range or a file as text, or fresh ones."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from scorpion_agents.benchmark.deal_lists import read_deals, read_file
+from scorpion_agents.benchmark.store.folder import distinct_deals, stored_fresh_deals
+from scorpion_env import InputError, Rules, deal_verdicts
+from scorpion_env.errors import brief, whole_number
+from scorpion_env.kernels import Array
+from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals
+
+DealsArgument: TypeAlias = Iterable[int] | str | os.PathLike[str] | None
+
+MAX_FRESH_DEALS = 1_000_000
+_FRESH = (2**40, 10**15)  # far above the suites and the pools, and short enough for a spreadsheet
+_DRAWS_A_ROUND = 256
+_HOPELESS_DRAWS = 100_000
+
+
+class Chosen(NamedTuple):
+    deals: Deals
+    are_fresh: bool = False
+
+
+def choose_deals(
+    suite: str | None, deals: DealsArgument, first: int | None, rules: Rules, out: Path | None = None
+) -> Chosen:
+    """`out` is the run's folder: a run that is resumed keeps its fresh deals."""
+    if (suite is None) == (deals is None):
+        raise InputError("give either a suite (--suite NAME) or deals (--deals FIRST-LAST, FILE or fresh:N)")
+    count = None if first is None else whole_number("first", first, 1)
+    if isinstance(deals, str) and (fresh := re.fullmatch(r"\s*fresh\s*:\s*(.*?)\s*", deals, re.IGNORECASE)):
+        if not re.fullmatch(r"[0-9][0-9,_]{0,20}", fresh[1]):
+            raise InputError(f"fresh deals are asked for as fresh:1000, not {brief(deals)}")
+        wanted = whole_number("the N of fresh:N", int(re.sub("[,_]", "", fresh[1])), 1, MAX_FRESH_DEALS)
+        wanted, stored = min(wanted, count or wanted), None if out is None else stored_fresh_deals(out)
+        return Chosen(stored if stored is not None and len(stored) == wanted else _draw(wanted, rules), True)
+    if isinstance(deals, os.PathLike):
+        deals = read_file(Path(deals))
+    elif isinstance(deals, str) and (deals not in (*SUITES, *WINNABLE_SUITES) or Path(deals).is_file()):
+        deals = read_deals(deals, Path())
+    numbers = distinct_deals(str(suite) if deals is None else deals, rules)
+    if count is not None and count > len(numbers):
+        raise InputError(f"the first {count:,} deals were asked for, but there are only {len(numbers):,}")
+    return Chosen(numbers[:count])
+
+
+def _draw(count: int, rules: Rules) -> Array:
+    """Winnable deals from the system's entropy, so that no policy can know them by heart."""
+    rng, found, drawn = np.random.default_rng(), dict[int, None](), 0
+    while len(found) < count:
+        if drawn > _HOPELESS_DRAWS and not found:
+            raise InputError(f"none of {drawn:,} deals could be won under {rules}")
+        deals = rng.integers(*_FRESH, size=min(count - len(found), _DRAWS_A_ROUND) * 2)
+        found |= dict.fromkeys(deals[deal_verdicts(deals, rules=rules) == 1].tolist())
+        drawn += len(deals)
+    return np.array(list(found)[:count], np.int64)

@@ -1,0 +1,98 @@
+"""Games as a Minari data set, from agents, replays or stored results."""
+
+import itertools
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
+from scorpion_agents.benchmark.played import Conditions, Played, PlayOptions
+from scorpion_agents.benchmark.results import Results, load_results
+from scorpion_agents.benchmark.runner import Entrant
+from scorpion_agents.benchmark.store.folder import MANIFEST
+from scorpion_agents.benchmark.tally import Tally
+from scorpion_agents.benchmark.workers import Workers, open_workers
+from scorpion_agents.extras import require
+from scorpion_agents.progress import OnProgress, silent
+from scorpion_agents.registry.lookup import recipe_for
+from scorpion_agents.tables import fault_lines
+from scorpion_env import InputError, Replay, Rules
+from scorpion_env.errors import brief
+from scorpion_env.files import checked_path
+from scorpion_env.rules import SCORPION
+from scorpion_env.suites import Deals
+
+
+def export_dataset(
+    sources: Sequence[Any],
+    *,
+    suite: str | None = None,
+    deals: DealsArgument = None,
+    first: int | None = None,
+    name: str = "scorpion/games-v0",
+    out: str | os.PathLike[str] | None = None,
+    reward: str = "shaped",
+    rules: Rules = SCORPION,
+    seed: int = 0,
+    winnable_only: bool = False,
+    workers: int = 1,
+    on_progress: OnProgress = silent,
+) -> dict[str, Any]:
+    """Write games with their action masks. A source is an agent, a replay, `Results`, or a path to one."""
+    require("datasets", "export")
+    from scorpion_agents.adapters.minari import default_root, write_dataset
+
+    if isinstance(sources, str) or not isinstance(sources, Sequence) or not sources:
+        raise InputError(f"export takes a list of at least one source, not {brief(sources)}")
+    asks_deals = (suite, first) != (None, None) or deals is not None
+    numbers = choose_deals(suite, deals, first, rules).deals if asks_deals else None
+    options, root = (
+        PlayOptions(rules, seed, winnable_only),
+        default_root() if out is None else checked_path(out),
+    )
+    with open_workers(workers) as pool:
+        opened = [_open(source, numbers, options, pool, on_progress) for source in sources]
+        played_by = ", ".join(dict.fromkeys(player for player, _ in opened))
+        return write_dataset(itertools.chain(*(games for _, games in opened)), root, name, reward, played_by)
+
+
+def _open(
+    source: Any, deals: Deals | None, options: PlayOptions, pool: Workers, on_progress: OnProgress
+) -> tuple[str, Iterable[Replay]]:
+    """Who played, and the games."""
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if isinstance(source, Results) or (path and (path / MANIFEST).exists()):
+        stored = [source] if isinstance(source, Results) else load_results(source)
+        return ", ".join(results._identity.label for results in stored), (
+            replay
+            for results in stored
+            for replay in _replays(results._games, results.rules, deals, options.winnable_only)
+        )
+    if isinstance(source, Replay):
+        return "stored replays", [source]
+    if path and (path.suffix.lower() == ".json" or (path.is_file() and path.suffix != ".toml")):
+        return "stored replays", [Replay.load(path)]
+    entrant = Entrant(recipe_for(source), options)
+    if deals is None:
+        raise InputError(
+            f"{entrant.identity.agent} needs deals to play: give --suite NAME or --deals FIRST-LAST"
+        )
+    return entrant.identity.label, _played(entrant, deals, pool, on_progress)
+
+
+def _replays(games: list[Played], rules: Rules, deals: Deals | None, winnable_only: bool) -> Iterator[Replay]:
+    for game in games:
+        if (deals is None or game.deal in deals) and not (winnable_only and game.verdict == "unwinnable"):
+            yield Replay(deal=game.deal, actions=game.actions, rules=rules)
+
+
+def _played(entrant: Entrant, deals: Deals, pool: Workers, on_progress: OnProgress) -> Iterator[Replay]:
+    tally, done = Tally(entrant.identity), 0
+    for games in entrant.play(deals, pool):
+        tally.add(games)
+        yield from _replays(games, entrant.options.rules, None, entrant.options.winnable_only)
+        on_progress(entrant.identity.agent, done := done + len(games), len(deals), "deals")
+    if faults := fault_lines(tally.summary(Conditions.of(entrant.options, fresh_deals=False))):
+        warnings.warn("; ".join(faults), stacklevel=2)

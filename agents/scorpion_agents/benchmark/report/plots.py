@@ -1,0 +1,89 @@
+"""Plots of a report's tables."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from scorpion_agents.benchmark.report.losses import STAGES
+from scorpion_agents.tables import Table
+
+
+def _names(table: Table) -> list[str]:
+    return [name if len(name) <= 40 else f"{name[:18]}...{name[-19:]}" for name, *_ in table.cells]
+
+
+def _bars(table: Table) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(8, 1.2 + 0.36 * len(table.cells)), layout="constrained")
+    axes = figure.subplots()
+    axes.set_yticks(range(len(table.cells)), _names(table), parse_math=False)
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plot_leaderboard(table: Table) -> Figure:
+    figure, axes = _bars(table)
+    has_ceiling = all(record["share_ci95"] for record in table.records)
+    rate, interval = ("share_of_winnable", "share_ci95") if has_ceiling else ("win_rate", "ci95")
+    rates = 100 * np.array([record[rate] for record in table.records])
+    errors = np.abs(100 * np.array([record[interval] for record in table.records]).T - rates)
+    colours = ["#7d8794" if record["sees_hidden_cards"] else "#3b74b5" for record in table.records]
+    bars = axes.barh(range(len(rates)), rates, xerr=errors, color=colours, capsize=3, height=0.65)
+    for row, (bar, value) in enumerate(zip(bars, rates, strict=True)):  # at the foot, clear of the whisker
+        inside = value - errors[0, row] > 0.1 * rates.max()
+        place, colour = (0, "white") if inside else (value + errors[1, row], "black")
+        axes.annotate(
+            f"{value:.1f}",
+            (place, bar.get_center()[1]),
+            (4, 0),
+            textcoords="offset points",
+            va="center",
+            color=colour,
+        )
+    axes.margins(x=0.04)
+    axes.set_xlabel(f"% of {'winnable' if has_ceiling else 'all'} deals won, with 95% intervals")
+    return figure
+
+
+def plot_losses(table: Table) -> Figure:
+    figure, axes = _bars(table)
+    left = np.zeros(len(table.records))
+    for stage, colour in zip(STAGES, colormaps["viridis"](np.linspace(0, 0.95, len(STAGES))), strict=True):
+        counts = np.array([record[f"moves {stage}"] for record in table.records])
+        axes.barh(range(len(counts)), counts, left=left, color=colour, label=stage, height=0.65)
+        left += counts
+    axes.set_xlabel("winnable deals thrown away, by the number of the losing move")
+    figure.legend(loc="outside upper center", ncols=len(STAGES), frameon=False)
+    return figure
+
+
+def plot_risk_stages(table: Table) -> Figure:
+    figure = Figure(figsize=(8, 3.4 + 0.2 * len(table.records)), layout="constrained")
+    axes = figure.subplots()
+    stages = table.headings[1:-1]
+    lines = [
+        axes.plot(stages, [record[f"unseen {stage}"] for stage in stages], marker="o")[0]
+        for record in table.records
+    ]
+    axes.set(xlabel="cards unseen when the risk was taken", ylabel="points of winnable deals lost")
+    axes.set_ylim(bottom=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    legend = figure.legend(lines, _names(table), loc="outside upper center", ncols=3, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def plot_as_data_url(table: Table) -> str | None:
+    plot = {"leaderboard": plot_leaderboard, "losses": plot_losses, "risk_stages": plot_risk_stages}.get(
+        table.name
+    )
+    if plot is None:
+        return None
+    picture = io.BytesIO()
+    plot(table).savefig(picture, format="png", dpi=130, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

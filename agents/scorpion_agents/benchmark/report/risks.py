@@ -1,0 +1,80 @@
+"""A report's figures by risk: the estimate, paired differences, and where the points go."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scorpion_agents.analysis.risk import DealRisks
+from scorpion_agents.benchmark.results import Results
+from scorpion_agents.benchmark.statistics import mean_interval
+from scorpion_agents.tables import Table, label
+
+_FEW_UNSEEN = 7  # from here down, the counts share a column
+
+
+class Entry(NamedTuple):
+    results: Results
+    summary: dict[str, Any]  # its agent is a name that no other entry has
+    risks: DealRisks | None = None
+
+
+def has_risk(summary: dict[str, Any]) -> bool:
+    """The estimate needs every verdict, and an agent that cannot tell a view's layouts apart."""
+    return summary["share_of_winnable"] is not None and not summary["sees_hidden_cards"]
+
+
+def estimate(risks: DealRisks | None) -> dict[str, Any]:
+    if risks is None:
+        return {"share_by_risk": None, "risk_ci95": None, "risk_variance": None}
+    scores = 1 - risks.total[~np.isnan(risks.total)]
+    mean, interval = mean_interval(scores)
+    return {
+        "share_by_risk": mean,
+        "risk_ci95": interval and list(interval),
+        "risk_variance": float(scores.var(ddof=1)) if interval else None,
+    }
+
+
+def risk_pairs(entries: list[Entry]) -> Table:
+    records, cells = [], []
+    for first, second in itertools.combinations(entries, 2):
+        if first.risks is None or second.risks is None or first.results.rules != second.results.rules:
+            continue
+        _, ones, others = np.intersect1d(first.results.deals, second.results.deals, return_indices=True)
+        gaps = second.risks.total[others] - first.risks.total[ones]
+        gaps = gaps[~np.isnan(gaps)]
+        mean, interval = mean_interval(gaps) if len(gaps) else (0, None)
+        if interval is not None:
+            names = {"first": label(first.summary), "second": label(second.summary)}
+            records.append(names | {"deals": len(gaps), "difference": mean, "ci95": interval})
+            ends = f"{100 * interval[0]:+.2f} to {100 * interval[1]:+.2f}"
+            cells.append([*names.values(), f"{len(gaps):,}", f"{100 * mean:+.2f}", ends])
+    headings = ["first", "second", "winnable deals", "points", "95% CI"]
+    note = "Points are the first's share of the winnable deals less the second's. Student's t interval."
+    return Table("risk_pairs", "Paired differences by risk", headings, cells, records, note)
+
+
+def risk_stages(entries: list[Entry]) -> Table:
+    scored = [(entry, entry.risks) for entry in entries if entry.risks is not None]
+    most = max((int(count) for _, risks in scored for count in np.flatnonzero(risks.by_unseen)), default=0)
+    counts = range(max(most, _FEW_UNSEEN), _FEW_UNSEEN, -1)
+    headings = [*map(str, counts), f"0-{_FEW_UNSEEN}"]
+    records: list[dict[str, Any]] = []
+    for entry, (total, by_unseen) in scored:
+        points = 100 * by_unseen / entry.summary["winnable"]
+        stages = [*points[list(counts)].tolist(), float(points[: _FEW_UNSEEN + 1].sum())]
+        records.append(
+            {"agent": label(entry.summary)}
+            | {f"unseen {heading}": value for heading, value in zip(headings, stages, strict=True)}
+            | {"unfinished": round(max(0.0, 100 * float(np.nanmean(total)) - sum(stages)), 9)}
+        )
+    cells = [
+        [record["agent"], *(f"{value:.1f}" for value in list(record.values())[1:])] for record in records
+    ]
+    note = (
+        "Points of the winnable deals, by the number of cards that were unseen when the risk was taken. "
+        "'Unfinished' games stopped at a fault while they could still be won."
+    )
+    title = "Where each agent loses its points"
+    return Table("risk_stages", title, ["agent", *headings, "unfinished"], cells, records, note)

@@ -1,0 +1,15 @@
+"""A benchmark described in a TOML file."""
+
+from pydantic import Field
+
+from scorpion_agents.settings import RulesText, Seed, Settings
+
+
+class BenchConfig(Settings):
+    agents: list[str] = Field(min_length=1, max_length=100)
+    suite: str | None = None
+    deals: str | None = None
+    first: int | None = Field(default=None, ge=1)
+    rules: RulesText = "scorpion"
+    seed: Seed = 0
+    winnable_only: bool = False

@@ -1,0 +1,113 @@
+"""Compiling every kernel now, for a container image or a cluster's nodes."""
+
+import contextlib
+import copy
+import warnings
+from collections.abc import Callable
+
+import gymnasium as gym
+import numpy as np
+
+from scorpion_agents.analysis.hint import hint
+from scorpion_agents.analysis.postmortem import analyse
+from scorpion_agents.benchmark.evaluate import evaluate
+from scorpion_agents.players.caller import avoid_repeats
+from scorpion_agents.players.moves import deadlocked
+from scorpion_agents.progress import OnProgress, silent
+from scorpion_agents.registry.builtin import VERSIONS
+from scorpion_env import (
+    DEAL,
+    MOVE_FEATURE_NAMES,
+    Game,
+    Games,
+    IllegalMoveError,
+    Replay,
+    View,
+    Views,
+    kernels,
+    move_features,
+    render,
+    solve,
+)
+
+_WINNABLE_DEAL = 5
+_HARD_DEAL = 883_242  # its search outgrows the first table
+_PAST_FIRST_TABLE = 200_000
+
+
+def compile_kernels(*, on_progress: OnProgress = silent) -> None:
+    """Use everything once, so that no later process has to compile."""
+    steps: list[Callable[[], object]] = [_envs, _positions, _batches, _door, _agents, _analysis]
+    for done, step in enumerate(steps):
+        on_progress("compiling", done, len(steps), "parts")
+        step()
+    on_progress("compiling", len(steps), len(steps), "parts")
+
+
+def _envs() -> None:
+    env, envs = gym.make("Scorpion-v0"), gym.make_vec("Scorpion-v0", 2)
+    env.reset(seed=0)
+    env.step(DEAL)
+    envs.reset(seed=0)
+    move_features(envs.step(np.full(2, DEAL))[0])
+
+
+def _positions() -> None:
+    game = Game.from_text(Game.deal("pysol:1").to_text())
+    View.from_observation(game.observation()).sample(np.random.default_rng(0))
+    render.to_table(game)
+    game.play(DEAL)
+    with contextlib.suppress(IllegalMoveError):
+        game.play(DEAL)
+    _ = game.is_over, game.is_won
+    solve(Game.deal(_WINNABLE_DEAL))
+    solve(Game.deal(_HARD_DEAL), max_positions=_PAST_FIRST_TABLE)
+
+
+def _batches() -> None:
+    views = Views.from_observation(copy.copy(Games.deal([_WINNABLE_DEAL])).observation())
+    views.outcomes([DEAL])
+    views.move_risks(np.random.default_rng(0), samples=1)
+
+
+def _door() -> None:
+    """As a user's `numba.njit` code would call them, with int64 for every number."""
+    game, view, other = kernels.to_positions(Games.deal([_WINNABLE_DEAL] * 3))
+    actions, steps = np.zeros((2, kernels.MAX_MOVES), np.int16)
+    stream, solver = kernels.new_stream(0), kernels.new_solver(1000)
+    kernels.hide(view)
+    count = kernels.list_moves(view, actions)
+    kernels.write_facts(view, actions, count, np.zeros(count, kernels.FACTS))
+    kernels.write_features(view, actions, count, np.zeros((count, len(MOVE_FEATURE_NAMES)), np.float32))
+    shown = Game.deal(0).observation()
+    kernels.observe(view, shown["tableau"], shown["face_down"], shown["completed"])
+    kernels.sample(other, view, stream)
+    kernels.nth_layout(other, view, 0)
+    kernels.random_below(stream, 2)
+    for of_two in (kernels.copy, kernels.shows, kernels.search_key):
+        of_two(other, game)
+    for of_one in (
+        kernels.is_won,
+        kernels.is_deadlocked,
+        kernels.hidden_count,
+        kernels.unseen_count,
+        kernels.hash_position,
+    ):
+        of_one(game)
+    for of_move in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
+        of_move(other, DEAL)
+    kernels.solve(game, solver)
+    kernels.follow_line(game, steps, kernels.winning_line(solver, steps), actions)
+
+
+def _agents() -> None:
+    for version in VERSIONS:
+        evaluate(version, deals=[_WINNABLE_DEAL])
+    with warnings.catch_warnings(action="ignore"):
+        evaluate(avoid_repeats(lambda _, mask: mask.argmax()), deals=[_WINNABLE_DEAL], move_seconds=None)
+    deadlocked(Games.deal([0]))
+
+
+def _analysis() -> None:
+    hint(Game.deal(_WINNABLE_DEAL).view())
+    analyse(Replay(deal=_WINNABLE_DEAL, actions=[DEAL]))

@@ -1,0 +1,63 @@
+"""What an agent is, as it declares it."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from scorpion_env import Rules
+
+
+@dataclasses.dataclass(frozen=True)
+class Identity:
+    """Which agent played, as results record it."""
+
+    agent: str  # as typed
+    version: str  # a built-in's version, or a hash of the weights or the code
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+    sees_hidden_cards: bool = False
+
+    @property
+    def label(self) -> str:
+        """The name for tables."""
+        return f"{self.agent} (sees hidden cards)" if self.sees_hidden_cards else self.agent
+
+
+class Traits(NamedTuple):
+    """A policy declares each with an attribute of that name, except `takes_slots`, which is a keyword."""
+
+    batched: bool  # it is shown many games at once
+    takes_views: bool  # it is shown a `View` or `Views`, not an observation
+    takes_slots: bool
+    timed: bool  # `move_seconds` applies
+    sees_hidden_cards: bool  # by some means of its own; its results are labelled
+
+
+def traits_of(policy: Any) -> Traits:
+    return Traits(
+        batched=bool(getattr(policy, "batched", False)),
+        takes_views=bool(getattr(policy, "takes_views", False)),
+        takes_slots=takes(getattr(policy, "forward", policy), "slots"),  # a torch module passes keywords on
+        timed=bool(getattr(policy, "timed", True)),
+        sees_hidden_cards=bool(getattr(policy, "sees_hidden_cards", False)),
+    )
+
+
+def takes(function: Callable[..., Any], keyword: str) -> bool:
+    try:
+        return keyword in inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return False
+
+
+class Agent:
+    """One of this package's agents. Its budget is a count, so it repeats its moves and is not timed."""
+
+    batched = False
+    takes_views = False
+    timed = False
+    sees_hidden_cards = False
+    identity: Identity | None = None  # set by `load_agent`
+
+    def check_rules(self, rules: Rules) -> None:
+        """Raise if this agent should not be used under `rules`."""

@@ -1,0 +1,140 @@
+"""An agent's identity, and how to build it, from its name or from the policy itself."""
+
+import dataclasses
+import functools
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from scorpion_agents.adapters.sb3_models import adapted
+from scorpion_agents.players.agent import Agent, Identity, traits_of
+from scorpion_agents.players.caller import RepeatAvoider
+from scorpion_agents.players.network import network_player
+from scorpion_agents.registry.builtin import NEWEST, VERSIONS, NetworkSettings
+from scorpion_agents.registry.sources import method_hash
+from scorpion_agents.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
+from scorpion_agents.runs.run_folder import best_weights, provenance
+from scorpion_agents.settings import read_toml, validated
+from scorpion_env.errors import InputError, brief, unknown
+from scorpion_env.rules import read_settings
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """An agent's identity, and a picklable function that builds it on any worker."""
+
+    identity: Identity
+    build: Callable[[], Any]
+
+    def renamed(self, name: str | None, version: str | None = None) -> "Recipe":
+        identity = self.identity
+        if version is not None and (not isinstance(version, str) or not version.strip()):
+            raise InputError(f"a version is a text such as 'lstm-2', not {brief(version)}")
+        if (
+            version is not None
+            and version != identity.version
+            and VERSIONS.keys() & {version, identity.version}
+        ):
+            raise InputError(f"the built-in agents keep their own versions, so {version!r} cannot be given")
+        name = identity.agent if name is None else str(name)
+        return Recipe(
+            dataclasses.replace(identity, agent=name, version=version or identity.version), self.build
+        )
+
+
+def load_agent(agent: str | os.PathLike[str]) -> Any:
+    """The policy named by a built-in name, a run folder, a TOML file or `module:attribute`.
+
+    Settings follow commas: `planner,samples=200`.
+    """
+    recipe = find_agent(agent)
+    policy = recipe.build()
+    if isinstance(policy, Agent) and policy.identity is None:
+        policy.identity = recipe.identity  # for `evaluate` to record
+    return policy
+
+
+def recipe_for(policy: Any) -> Recipe:
+    """For an agent's name, a callable, a class to instantiate or a Stable-Baselines3 model."""
+    if isinstance(policy, str | os.PathLike):
+        return find_agent(policy)
+    policy = adapted(policy)
+    if isinstance(policy, Agent) and policy.identity is not None:
+        return Recipe(policy.identity, lambda: policy)
+    if not callable(policy):
+        raise InputError(f"a policy is callable as policy(observation, action_mask); {brief(policy)} is not")
+    is_guarded = isinstance(policy, RepeatAvoider)
+    identity = Identity(
+        getattr(policy, "__name__", type(policy).__name__),
+        f"code-{method_hash(policy.policy if is_guarded else policy)}",
+        {AVOID_REPEATS: True} if is_guarded else {},
+        traits_of(policy).sees_hidden_cards,
+    )
+    return Recipe(identity, policy if isinstance(policy, type) else lambda: policy)
+
+
+def find_agent(agent: str | os.PathLike[str]) -> Recipe:
+    if not isinstance(agent, str | os.PathLike):
+        raise InputError(f"an agent is named by text or a path, not {brief(agent)}")
+    typed = os.fspath(agent)
+    if not isinstance(agent, str) or (_is_folder(typed) and "," in typed):
+        name, settings = typed, {}
+    else:
+        name, *parts = (part.strip() for part in typed.split(","))
+        settings = read_settings(parts)
+    if name.endswith(".toml"):
+        stored = read_toml(Path(name))
+        if not isinstance(stored.get("agent"), str):
+            raise InputError(f'{name} needs a line such as agent = "planner", then the agent\'s settings')
+        name, settings = stored.pop("agent"), stored | settings
+    if isinstance(agent, str) and (name in NEWEST or name in VERSIONS):
+        if _is_folder(name):
+            raise InputError(
+                f"{name} is both a built-in agent and a folder here; write ./{name} for the folder"
+                + (f", or {NEWEST[name]} for the agent" if name in NEWEST else "")
+            )
+        return builtin_recipe(name, settings, typed)
+    if _is_folder(name):
+        weights, chosen = best_weights(Path(name)), validated(NetworkSettings, settings, name)
+        identity = Identity(
+            typed, f"weights-{weights.fingerprint()}", chosen.model_dump() | provenance(Path(name), weights)
+        )
+        return Recipe(identity, functools.partial(network_player, weights, any_rules=chosen.any_rules))
+    if re.fullmatch(r"[\w.]+:[\w.]+", name):
+        try:
+            json.dumps(settings, allow_nan=False)
+        except (TypeError, ValueError):
+            raise InputError(f"the settings of {name} must be text, bools or finite numbers") from None
+        found, version = find_target(name, str(Path.cwd()))
+        settings |= {AVOID_REPEATS: True} if isinstance(found, RepeatAvoider) else {}
+        build = functools.partial(build_user_policy, name, str(Path.cwd()), version, settings)
+        return Recipe(Identity(typed, version, settings, traits_of(found).sees_hidden_cards), build)
+    if "/" in name or os.sep in name:
+        raise InputError(f"there is no run folder {name}")
+    raise InputError(f"{unknown('agent', name, NEWEST)} (a run folder or module:attribute also works)")
+
+
+def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:
+    """A built-in agent by its bare name or its version. This never looks at a file or a module."""
+    version = NEWEST.get(name, name)
+    if version not in VERSIONS:
+        raise unknown("agent", name, NEWEST)
+    chosen = validated(VERSIONS[version].settings, settings, name)
+    identity = Identity(
+        typed, version, chosen.model_dump(), sees_hidden_cards=VERSIONS[version].sees_hidden_cards
+    )
+    return Recipe(identity, functools.partial(_build_builtin, version, chosen))
+
+
+def _build_builtin(version: str, settings: Any) -> Any:
+    return VERSIONS[version].build(settings)
+
+
+def _is_folder(name: str) -> bool:
+    try:
+        return bool(name) and Path(name).is_dir()
+    except OSError:  # too long to be a path
+        return False

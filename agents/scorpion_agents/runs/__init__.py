@@ -1,0 +1,1 @@
+"""What a training run stores. Reading it needs no torch."""

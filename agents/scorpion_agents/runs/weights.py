@@ -1,0 +1,91 @@
+"""Weights as safetensors that say what they are for."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from scorpion_env import Rules, kernels, move_feature_names
+from scorpion_env.errors import InputError
+from scorpion_env.files import parse_stored, write_atomic
+from scorpion_env.kernels import Array
+
+FORMAT_VERSION = 1
+MAX_WEIGHTS_BYTES = 1024**3
+
+TRAINED_FEATURES = 1  # the version of the move features that new runs learn from
+_OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
+
+
+@dataclasses.dataclass(frozen=True)
+class Weights:
+    """The layers that play are `actor.N.weight` and `actor.N.bias`; other tensors serve training."""
+
+    network: str
+    rules: Rules
+    tensors: dict[str, Array]
+    notes: dict[str, Any]
+    features_version: int = TRAINED_FEATURES
+
+    def layers(self) -> list[tuple[Array, Array]]:
+        """Each layer's matrix, as `(inputs, outputs)`, and bias."""
+        count = sum(name.startswith("actor.") for name in self.tensors) // 2
+        return [
+            (
+                np.array(self.tensors[f"actor.{index}.weight"].T, np.float32, order="C"),
+                np.array(self.tensors[f"actor.{index}.bias"], np.float32),
+            )
+            for index in range(count)
+        ]
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(
+            b"".join(part.tobytes() for layer in self.layers() for part in layer)
+        ).hexdigest()[:12]
+
+    def save(self, path: Path) -> None:
+        about = {
+            "format_version": FORMAT_VERSION,
+            "network": self.network,
+            "features_version": self.features_version,
+            "rules": str(self.rules),
+            "notes": self.notes,
+        }
+        write_atomic(path, safetensors.numpy.save(self.tensors, {"scorpion": json.dumps(about)}))
+
+
+def load_weights(path: Path) -> Weights:
+    try:
+        if path.stat().st_size > MAX_WEIGHTS_BYTES:
+            raise InputError(f"it is larger than the limit of {MAX_WEIGHTS_BYTES:,} bytes")
+        with safetensors.safe_open(path, "np") as file:
+            about = parse_stored((file.metadata() or {}).get("scorpion", "{}"), "its header", FORMAT_VERSION)
+            names = file.keys()
+            tensors = {name: np.array(file.get_tensor(name)) for name in names}
+        rules = Rules.from_text(about["rules"])
+        weights = Weights(about["network"], rules, tensors, about["notes"], about["features_version"])
+        _check_layers(weights)
+    except (OSError, KeyError, TypeError, AttributeError, ValueError, safetensors.SafetensorError) as error:
+        raise InputError(f"cannot use the weights in {path}: {error}") from None
+    return weights
+
+
+def _check_layers(weights: Weights) -> None:
+    try:
+        features = len(move_feature_names(weights.features_version))
+    except InputError:
+        raise InputError("it needs newer move features; upgrade scorpion-env") from None
+    width, outputs = {"moves": (features, 1), "mlp": (_OBSERVATION_SIZE, kernels.ACTIONS)}[weights.network]
+    for matrix, bias in weights.layers():
+        if bias.ndim != 1 or matrix.shape != (width, len(bias)):
+            raise InputError("the layers do not fit together")
+        if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
+            raise InputError("some are not finite")
+        width = len(bias)
+    if width != outputs:
+        raise InputError("the last layer has the wrong size")

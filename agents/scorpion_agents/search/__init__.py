@@ -1,0 +1,1 @@
+"""The agents that search sampled layouts of the hidden cards."""

@@ -1,0 +1,51 @@
+"""Entry points for an array of positions."""
+
+from scorpion_env.core.cards import ACTIONS
+from scorpion_env.core.compiler.intrinsics import Array, copy_record, local
+from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.deal import deal_number
+from scorpion_env.core.moves import LEGAL, MOVES, list_moves, objection, play
+from scorpion_env.core.position import hide_cards, index_cards, is_won
+
+STAY = -1  # in place of an action: leave the row as it is
+
+
+@kernel
+def deal_all(blank: Array, deals: Array, games: Array) -> None:
+    for index in range(len(deals)):
+        copy_record(games[index], blank[0])
+        deal_number(games[index], deals[index])
+
+
+@kernel
+def index_all(positions: Array) -> None:
+    for index in range(len(positions)):
+        index_cards(positions[index])
+
+
+@kernel
+def step_all(before: Array, actions: Array, after: Array) -> int:
+    """Play each row's action into `after`. Return the first row whose action is not legal, or -1."""
+    for index in range(len(before)):
+        action = actions[index]
+        copy_record(after[index], before[index])
+        if action != STAY:
+            if not 0 <= action < ACTIONS or objection(before[index], action) != LEGAL:
+                return index
+            play(after[index], action)
+    return -1
+
+
+@kernel
+def hide_all(games: Array, views: Array) -> None:
+    for index in range(len(games)):
+        copy_record(views[index], games[index])
+        hide_cards(views[index])
+
+
+@kernel
+def mark_endings(positions: Array, won: Array, over: Array) -> None:
+    moves = local(MOVES)
+    for index in range(len(positions)):
+        list_moves(positions[index], moves)
+        won[index], over[index] = is_won(positions[index]), moves.total == 0

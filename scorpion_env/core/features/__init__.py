@@ -1,0 +1,1 @@
+"""Observations derived from a view. A released version never changes."""

@@ -1,0 +1,1 @@
+"""The deadlock test, the solver and sampled layouts."""

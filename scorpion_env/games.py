@@ -1,0 +1,81 @@
+"""Many full positions at once."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scorpion_env import records, verdicts
+from scorpion_env.core import batch
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.errors import whole_number
+from scorpion_env.game import Game
+from scorpion_env.rows import MAX_ROWS, Rows
+from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.suites import checked_deals
+from scorpion_env.threads import MAX_THREADS
+from scorpion_env.verdicts import DEFAULT_MAX_POSITIONS
+
+if TYPE_CHECKING:
+    from scorpion_env.views import Views
+
+
+class Games(Rows[Game]):
+    """`n` full positions, hidden cards included, under one set of rules. Immutable.
+
+    >>> games = Games.deal(range(1000))  # or Games.of([game, ...])
+    >>> winnable = games[games.verdicts() == 1]
+    >>> after = winnable.step(winnable.action_mask().argmax(1))
+
+    `games[3]` is a `Game` with no history. A slice, a list of indices or a bool mask gives `Games`, and
+    an index may repeat, which clones a row. Bad input raises `InputError`.
+    """
+
+    __slots__ = ()
+    _SINGLE = Game
+
+    def __init__(self) -> None:
+        raise TypeError("start games with Games.deal(numbers) or Games.of(games)")
+
+    def _row(self, position: Array) -> Game:
+        return Game._at(position, self._rules)
+
+    @classmethod
+    def deal(cls, deals: str | Iterable[int | str], *, rules: Rules = SCORPION) -> "Games":
+        """A row for each deal number or `"pysol:N"`, or for each deal of a suite."""
+        checked_rules(rules)
+        if isinstance(deals, Iterable) and not isinstance(deals, Sequence | np.ndarray):
+            deals = list(itertools.islice(deals, MAX_ROWS + 1))
+            records.require_room(len(deals))
+        if isinstance(deals, list | tuple) and str in set(map(type, deals)):
+            return cls.of([Game.deal(deal, rules=rules) for deal in deals])
+        numbers = checked_deals(deals, rules, may_be_empty=True)  # type: ignore[arg-type]
+        return cls._at(records.dealt_positions(numbers, rules), rules)
+
+    def views(self) -> "Views":
+        """What the player can see of each row."""
+        from scorpion_env.views import Views
+
+        hidden = records.new_positions(len(self))
+        batch.hide_all(self._positions, hidden)
+        return Views._at(hidden, self._rules)
+
+    def step(self, actions: Array | Sequence[int]) -> "Games":
+        """The games after one action each, `(n,)`. -1 leaves a row as it is; an illegal action raises."""
+        return self._at(self._played(actions), self._rules)
+
+    def verdicts(self, *, max_positions: int = DEFAULT_MAX_POSITIONS, threads: int = 1) -> Array:
+        """int8, `(n,)`: 1 winnable, 0 unwinnable, -1 undecided after `max_positions`."""
+        return verdicts.decide_games(self._positions, *_effort(max_positions, threads))[0]
+
+    def move_verdicts(self, *, max_positions: int = DEFAULT_MAX_POSITIONS, threads: int = 1) -> Array:
+        """int8, `(n, 365)`: the verdict after each move, and 0 at an illegal one.
+
+        What it learns of a game serves all its moves, so it may decide one that `solve` leaves unknown.
+        """
+        return verdicts.decide_moves(self._positions, *_effort(max_positions, threads))
+
+
+def _effort(max_positions: int, threads: int) -> tuple[int, int]:
+    return whole_number("max_positions", max_positions, 1), whole_number("threads", threads, 1, MAX_THREADS)

@@ -1,0 +1,201 @@
+"""What `Games` and `Views` share: an immutable array of positions under one set of rules."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+
+import numpy as np
+
+from scorpion_env import records
+from scorpion_env.core import batch
+from scorpion_env.core.cards import ACTIONS
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.position import POSITION
+from scorpion_env.errors import IllegalMoveError, InputError, brief
+from scorpion_env.game import Game
+from scorpion_env.observation import Observation, legal_masks, observe_all
+from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.text.refusal import refusal
+from scorpion_env.view import View
+
+Row = TypeVar("Row", Game, View)
+
+MAX_ROWS = records.MAX_RESULT_BYTES // POSITION.itemsize
+# Each card's place tells positions apart, so a key can leave out the columns themselves.
+_KEY = slice(POSITION["built"].itemsize, POSITION.fields["cards"][1])  # type: ignore[index]
+_PICKLED = ("cards", "height", "hidden", "reserve", "undealt", "lifted")
+
+
+class RowIndexError(InputError, IndexError):
+    """An index that is out of range is bad input, and is also what Python expects of a sequence."""
+
+
+class Rows(Generic[Row]):
+    __slots__ = ("_positions", "_rules")
+    _positions: Array
+    _rules: Rules
+    _SINGLE: ClassVar[type]
+
+    @classmethod
+    def _at(cls, positions: Array, rules: Rules) -> Self:
+        """`positions` is contiguous, and nothing writes to it from now on."""
+        rows = cls.__new__(cls)
+        object.__setattr__(rows, "_positions", positions)
+        object.__setattr__(rows, "_rules", rules)
+        return rows
+
+    def _row(self, position: Array) -> Row:
+        raise NotImplementedError
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], *, rules: Rules | None = None) -> Self:
+        """Single games or views, together. They must share their rules; `rules` is for an empty list."""
+        listed, rules = _alike(f"{cls.__name__}.of", rows, cls._SINGLE, rules)
+        records.require_room(len(listed))
+        return cls._at(records.from_bytes(b"".join(row.key() for row in listed)), rules)
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Self], *, rules: Rules | None = None) -> Self:
+        """The rows of each part in turn. They must share their rules; `rules` is for an empty list."""
+        listed, rules = _alike(f"{cls.__name__}.concatenate", parts, cls, rules)
+        joined = records.new_positions(sum(map(len, listed)))
+        if listed:
+            np.concatenate([records.raw(part._positions) for part in listed], out=records.raw(joined))
+        return cls._at(joined, rules)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def is_won(self) -> Array:
+        """bool, `(n,)`."""
+        return self._endings()[0]
+
+    @property
+    def is_over(self) -> Array:
+        """bool, `(n,)`: won, or lost for want of a legal move."""
+        return self._endings()[1]
+
+    def _endings(self) -> tuple[Array, Array]:
+        won, over = np.empty(len(self), np.bool_), np.empty(len(self), np.bool_)
+        batch.mark_endings(self._positions, won, over)
+        return won, over
+
+    def action_mask(self) -> Array:
+        """bool, `(n, 365)`: the legal actions."""
+        return legal_masks(self._positions)
+
+    def observation(self) -> Observation:
+        """What the native batch of `Scorpion-v0` would show: no hidden card."""
+        return observe_all(self._positions)
+
+    def keys(self) -> Array:
+        """`(n,)`: equal exactly where the positions are. For `np.unique` and `==`, not for storage."""
+        places = self._positions.view(np.uint8).reshape(len(self), POSITION.itemsize)[:, _KEY].copy()
+        return places.view((np.void, places.shape[1])).reshape(len(self))
+
+    def _played(self, actions: Any) -> Array:
+        given = _as_array("actions", actions)
+        if given.shape != (len(self),) or given.dtype.kind not in "iu":
+            raise InputError(
+                f"actions must be {len(self):,} whole numbers, one for each row, "
+                f"not {given.dtype} of shape {given.shape}"
+            )
+        # A huge unsigned number must not wrap round to -1.
+        checked = (np.minimum(given, ACTIONS) if given.dtype.itemsize == 8 else given).astype(np.int64)
+        after = records.new_positions(len(self))
+        row = batch.step_all(self._positions, checked, after)
+        if row < 0:
+            return after
+        if not 0 <= checked[row] < ACTIONS:
+            raise InputError(f"row {row}: an action is from 0 to {ACTIONS - 1}, or -1, not {given[row]}")
+        raise IllegalMoveError(f"row {row}: {refusal(self._positions[row : row + 1], int(checked[row]))}")
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __iter__(self) -> Iterator[Row]:
+        return (self[row] for row in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int | np.integer[Any]) -> Row: ...
+
+    @overload
+    def __getitem__(self, index: slice | Array | list[int] | range) -> Self: ...
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            try:
+                index = np.arange(*index.indices(len(self)))
+            except (TypeError, ValueError) as error:
+                raise InputError(f"cannot take the rows {brief(index)}: {error}") from None
+        rows = _as_array("an index", index)
+        if rows.dtype == np.bool_ and rows.shape == (len(self),):
+            rows = np.flatnonzero(rows)
+        if rows.dtype.kind not in "iu" or rows.ndim > 1 or isinstance(index, tuple):
+            raise RowIndexError(
+                f"an index is a number, a slice, a flat list of numbers or {len(self):,} bools, "
+                f"not {brief(index)}"
+            )
+        if rows.size and not -len(self) <= int(rows.min()) <= int(rows.max()) < len(self):
+            raise RowIndexError(f"the index {brief(index)} is out of range for {len(self):,} rows")
+        taken = records.take(self._positions, rows.reshape(-1).astype(np.intp, copy=False))
+        return self._at(taken, self._rules) if rows.ndim else self._row(taken)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Rows) or type(other) is not type(self):
+            return NotImplemented
+        return self._rules == other._rules and np.array_equal(self.keys(), other.keys())
+
+    def __hash__(self) -> int:
+        return hash((self._rules, self.keys().tobytes()))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {type(self).__name__} of {self._rules}>"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"{type(self).__name__} cannot be changed")
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By named fields, so that a pickle outlives a change to the record.
+        return _from_fields, (type(self), {name: self._positions[name] for name in _PICKLED}, self._rules)
+
+
+def _from_fields(kind: type[Rows[Any]], fields: dict[str, Array], rules: Rules) -> Rows[Any]:
+    positions = records.blank_positions(rules, len(fields["cards"]))
+    for name in _PICKLED:
+        positions[name] = fields[name]
+    batch.index_all(positions)
+    return kind._at(positions, rules)
+
+
+def _as_array(name: str, given: Any) -> Array:
+    try:
+        if isinstance(given, range):
+            records.require_room(len(given))
+        array = np.asarray(given)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"cannot read {brief(given)} as {name}: {error}") from None
+    return array.astype(np.int64) if array.shape == (0,) else array  # NumPy takes an empty list for floats
+
+
+def _alike(caller: str, given: Any, kind: type, rules: Rules | None) -> tuple[list[Any], Rules]:
+    """The items as a list, and the rules that they share."""
+    if not isinstance(given, Iterable):
+        raise InputError(f"{caller} takes a list of {kind.__name__}, not {brief(given)}")
+    listed = list(itertools.islice(given, MAX_ROWS + 1))
+    records.require_room(len(listed))
+    for place, item in enumerate(listed):
+        if not isinstance(item, kind):
+            raise InputError(
+                f"{caller} takes a list of {kind.__name__}, but item {place} is {type(item).__name__}"
+            )
+    shared = checked_rules(rules if rules is not None else listed[0].rules if listed else SCORPION)
+    for place, item in enumerate(listed):
+        if item.rules is not shared and item.rules != shared:
+            raise InputError(f"{caller} cannot mix rules: item {place} has {item.rules}, not {shared}")
+    return listed, shared

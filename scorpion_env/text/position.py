@@ -1,0 +1,172 @@
+"""Positions as text, read as people type them. docs/rules.md describes the format."""
+
+import os
+import re
+from itertools import pairwise
+from typing import NamedTuple
+
+from scorpion_env.core import calls
+from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.errors import PositionError, brief
+from scorpion_env.files import read_text
+from scorpion_env.records import blank_positions
+from scorpion_env.rules import Rules
+from scorpion_env.text.notation import CARD_NUMBERS, card_to_text, plain
+
+MAX_POSITION_BYTES = 64 * 1024
+
+_LABEL = re.compile(r"""[\s,;"']*(?:(RESERVE)\b\s*:?|(?:(?:COL(?:UMN)?\s*)?([0-9])\s*)?:)""")
+_WORD = re.compile(r"""<[^<>]{0,8}>|[^\s,;|"']+""")
+
+
+class _Card(NamedTuple):
+    number: int  # FACE_DOWN for ??
+    face_down: bool
+    line: int
+
+
+def write_position(position: Array) -> str:
+    record = position[0]
+    lines = ["Reserve: " + " ".join(_name(card, False) for card in record.reserve)] if record.undealt else []
+    for cards, height, hidden in zip(record.cards, record.height, record.hidden, strict=True):
+        lines.append(" ".join([":", *(_name(card, row < hidden) for row, card in enumerate(cards[:height]))]))
+    return "\n".join(lines) + "\n"
+
+
+def _name(card: int, face_down: bool) -> str:
+    if card == FACE_DOWN:
+        return "??"
+    return f"<{card_to_text(card)}>" if face_down else card_to_text(card)
+
+
+def read_position(text: str, rules: Rules, *, allow_unknown: bool) -> Array:
+    """The position in `text`. With `allow_unknown`, each `??` becomes FACE_DOWN."""
+    if isinstance(text, str) and len(text) > MAX_POSITION_BYTES:
+        raise PositionError(f"a position is at most {MAX_POSITION_BYTES:,} characters long")
+    columns, reserve = _read_lines(plain(text))
+    cards = sorted((card for pile in (*columns, reserve) for card in pile), key=lambda card: card.line)
+    unknown = [card for card in cards if card.number == FACE_DOWN]
+    if unknown and not allow_unknown:
+        raise PositionError(
+            f"line {unknown[0].line}: ?? stands for an unknown card, so this is a view; "
+            "it can get a hint, but this needs a full position with every card named"
+        )
+    position = blank_positions(rules)
+    record = position[0]
+    record.lifted = _finished_suits(cards)
+    record.undealt = bool(reserve)
+    record.reserve[:] = [card.number for card in reserve] or NO_CARD
+    record.cards[:] = NO_CARD
+    for index, column in enumerate(columns):
+        record.cards[index, : len(column)] = [card.number for card in column]
+        record.height[index] = len(column)
+        record.hidden[index] = sum(card.face_down for card in column)
+    calls.arrange(position)
+    for index, column in enumerate(columns):
+        if FACE_DOWN in record.cards[index, record.hidden[index] :]:
+            raise PositionError(
+                f"line {column[0].line}: lift the finished run and name the card that turns up"
+            )
+    return position
+
+
+def load_position(path: str | os.PathLike[str], rules: Rules, *, allow_unknown: bool) -> Array:
+    try:
+        return read_position(read_text(path, MAX_POSITION_BYTES), rules, allow_unknown=allow_unknown)
+    except PositionError as error:
+        raise PositionError(f"{path}: {error}") from None
+
+
+def _read_lines(text: str) -> tuple[list[list[_Card]], list[_Card]]:
+    columns: list[list[_Card]] = []
+    reserve: list[_Card] | None = None
+    titles = []
+    for number, whole in enumerate(text.splitlines(), 1):
+        line = re.split(r"#|//", whole)[0]
+        label = _LABEL.match(line)
+        words = _WORD.findall(line[label.end() :] if label else line)
+        if not label and not words:
+            continue
+        if not (label or columns or reserve) and 2 * sum(_is_card(word) for word in words) < len(words):
+            titles.append(number)
+            continue
+        cards = [_read_card(word, number) for word in words]
+        if label and label[1]:
+            if reserve is not None:
+                raise PositionError(f"line {number}: there is already a Reserve line")
+            if len(cards) not in (0, RESERVE):
+                raise PositionError(f"line {number}: the reserve holds {RESERVE} cards, not {len(cards)}")
+            reserve = cards
+        elif label and label[2] and int(label[2]) != len(columns) + 1:
+            raise PositionError(
+                f"line {number}: this is column {len(columns) + 1}, but is labelled {label[2]}"
+            )
+        elif len(columns) == COLUMNS:
+            raise PositionError(f"line {number}: an eighth column; a position has {COLUMNS}")
+        else:
+            columns.append(_checked_column(cards))
+    if len(columns) != COLUMNS:
+        title = f" (line {titles[-1]} was read as a title)" if titles else ""
+        raise PositionError(
+            f"a position has {COLUMNS} columns, one a line, not {len(columns)}{title}; "
+            "an empty column is a lone ':'"
+        )
+    return columns, reserve or []
+
+
+def _is_card(word: str) -> bool:
+    return word.strip("<> ") in CARD_NUMBERS or word.strip("<> ") == "??"
+
+
+def _read_card(word: str, line: int) -> _Card:
+    bracketed = word.startswith("<") and word.endswith(">")
+    name = word[1:-1].strip() if bracketed else word
+    if name == "??":
+        return _Card(FACE_DOWN, True, line)
+    if name not in CARD_NUMBERS:
+        raise PositionError(f"line {line}: {brief(word)} is not a card; write 9H, <9H> if face down, or ??")
+    return _Card(CARD_NUMBERS[name], bracketed, line)
+
+
+def _checked_column(cards: list[_Card]) -> list[_Card]:
+    for under, card in pairwise(cards):
+        if card.face_down and not under.face_down:
+            raise PositionError(
+                f"line {card.line}: the face-down {_name(card.number, False)} lies on the face-up "
+                f"{card_to_text(under.number)}; write each column from the table upward"
+            )
+    if cards and cards[-1].face_down:
+        raise PositionError(
+            f"line {cards[-1].line}: {_name(cards[-1].number, False)} ends its column, "
+            "so it cannot be face down"
+        )
+    return cards
+
+
+def _finished_suits(cards: list[_Card]) -> int:
+    """A bit for each suit that is off the table, once every other card is accounted for."""
+    lines: dict[int, int] = {}
+    for card in cards:
+        if card.number in lines:
+            raise PositionError(
+                f"line {card.line}: {card_to_text(card.number)} appears twice "
+                f"(also on line {lines[card.number]})"
+            )
+        if card.number != FACE_DOWN:
+            lines[card.number] = card.line
+    unknown = len(cards) - len(lines)
+    absent = [suit for suit in range(SUITS) if all(card // RANKS != suit for card in lines)]
+    missing = [card for card in range(DECK) if card not in lines and card // RANKS not in absent]
+    if unknown == len(missing):
+        return sum(1 << suit for suit in absent)
+    if unknown == DECK - len(lines):
+        return 0
+    if not unknown:
+        raise PositionError(f"missing from the position: {' '.join(map(card_to_text, missing))}")
+    if len(missing) < unknown < DECK - len(lines) and (unknown - len(missing)) % RANKS == 0:
+        raise PositionError(
+            "several suits show no card, so it is unclear which are finished; name a hidden card"
+        )
+    names = " ".join(map(card_to_text, missing)) or "none"
+    raise PositionError(f"there are {unknown} ?? but {len(missing)} unnamed cards ({names})")
