@@ -12,6 +12,7 @@ from scorpion_env import InputError, Rules, kernels
 from scorpion_env.kernels import MAX_MOVES, Array, kernel
 
 _BLOCK = 32  # rows in one product: too few for BLAS to wake its threads, which would only spin
+_AT_ONCE = 4  # inputs that `_sparse_layer` adds in one pass
 
 
 @kernel
@@ -27,6 +28,31 @@ def _describe_views_v1(views: Array, starts: Array, actions: Array, fewest: int,
         start, count = starts[index], starts[index + 1] - starts[index]
         if count >= fewest:
             kernels.write_features(views[index], actions[start:], count, rows[start:])
+
+
+@kernel
+def _sparse_layer(inputs: Array, matrix: Array, bias: Array, live: Array, outputs: Array) -> None:
+    """A ReLU layer. Over half its inputs are zero, and skipping them beats BLAS."""
+    zero = np.float32(0)
+    for row in range(len(inputs)):
+        given, sums, count = inputs[row], outputs[row], 0
+        for index in range(len(given)):
+            live[count] = index
+            count += given[index] != 0
+        for unit in range(len(sums)):
+            sums[unit] = bias[unit]
+        for start in range(0, count - count % _AT_ONCE, _AT_ONCE):
+            a, b, c, d = live[start], live[start + 1], live[start + 2], live[start + 3]
+            of_a, of_b, of_c, of_d = given[a], given[b], given[c], given[d]
+            to_a, to_b, to_c, to_d = matrix[a], matrix[b], matrix[c], matrix[d]
+            for unit in range(len(sums)):
+                sums[unit] += of_a * to_a[unit] + of_b * to_b[unit] + (of_c * to_c[unit] + of_d * to_d[unit])
+        for place in range(count - count % _AT_ONCE, count):
+            of_a, to_a = given[live[place]], matrix[live[place]]
+            for unit in range(len(sums)):
+                sums[unit] += of_a * to_a[unit]
+        for unit in range(len(sums)):
+            sums[unit] = sums[unit] if sums[unit] > zero else zero
 
 
 class _Features(NamedTuple):
@@ -59,9 +85,6 @@ class _Network(BatchPlayer):
                 "write ',any_rules=true' after the agent to use them anyway"
             )
 
-    def _blank_rows(self, count: int) -> Array:
-        return np.zeros((-(-count // _BLOCK) * _BLOCK, self._inputs), np.float32)
-
 
 class MoveNetwork(_Network):
     """Scores each move from its features."""
@@ -72,18 +95,22 @@ class MoveNetwork(_Network):
         return actions[:count], self._rate(rows[:count])
 
     def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
-        rows = self._blank_rows(len(moves.actions))
-        _FEATURES[self._version].of_views(views, *moves, fewest, rows)
-        return self._rate(rows.reshape(-1, _BLOCK, self._inputs))[: len(moves.actions)]
+        signal = np.zeros((len(moves.actions), self._inputs), np.float32)
+        _FEATURES[self._version].of_views(views, *moves, fewest, signal)
+        live = np.empty(max(len(matrix) for matrix, _ in self._layers), np.int64)
+        for matrix, bias in self._layers[:-1]:
+            inputs, signal = signal, np.empty((len(signal), len(bias)), np.float32)
+            _sparse_layer(inputs, matrix, bias, live, signal)
+        matrix, bias = self._layers[-1]
+        scores: Array = (np.einsum("ij,j->i", signal, matrix[:, 0]) + bias).round(4)
+        return scores
 
     def _rate(self, signal: Array) -> Array:
         for matrix, bias in self._layers[:-1]:
-            signal = signal @ matrix
-            signal += bias
-            np.maximum(signal, 0, out=signal)
+            signal = np.maximum(signal @ matrix + bias, 0)
         matrix, bias = self._layers[-1]
         # Moves with equal features tie exactly, and rounding keeps the last bits from choosing between them.
-        scores: Array = (signal @ matrix + bias).ravel().round(4)
+        scores: Array = (signal @ matrix + bias)[:, 0].round(4)
         return scores
 
 
@@ -96,7 +123,8 @@ class TableauNetwork(_Network):
         return actions, signal @ matrix[:, actions] + bias[actions]
 
     def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
-        rows, (matrix, bias) = self._blank_rows(len(views)), self._layers[-1]
+        matrix, bias = self._layers[-1]
+        rows = np.zeros((-(-len(views) // _BLOCK) * _BLOCK, self._inputs), np.float32)
         rows[: len(views)] = self._flattened(views)
         signal = self._hidden(rows.reshape(-1, _BLOCK, self._inputs)).reshape(len(rows), -1)
         scores: Array = (signal[moves.rows()] * matrix.T[moves.actions]).sum(1) + bias[moves.actions]

@@ -15,10 +15,18 @@ from scorpion_env.core.cards import (
     RANKS,
     RESERVE,
 )
-from scorpion_env.core.compiler.intrinsics import Record, count_bits, local, overlaid, wide
+from scorpion_env.core.compiler.intrinsics import Record, copy_record, count_bits, local, overlaid, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.position import end_card, hidden_count
-from scorpion_env.core.search.deadlock import LINKS, REACH, TABLE, TEST_V1, advance, find_deadlock, link_cards
+from scorpion_env.core.search.deadlock import (
+    REACH,
+    TABLE,
+    TEST_V1,
+    advance,
+    forget_moves,
+    gets_stuck,
+    link_cards,
+)
 
 # Name, and the count that maps to 1.
 OUTLOOK_FACTS = (
@@ -94,9 +102,12 @@ def _ways_out(links: Record, card: int) -> int:
 
 @kernel
 def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record) -> None:
-    waiting = links.loose & NOT_KINGS
-    while waiting:
+    waiting, suspects = links.loose & NOT_KINGS & ~(links.unseen >> 1), 0
+    while waiting:  # most targets lie on nothing that leads to the card, and need no walk
         card, waiting = take_lowest(waiting)
+        suspects |= wide(links.below[card + 1] & (links.needs[card] | 1 << card) != 0) << card
+    while suspects:
+        card, suspects = take_lowest(suspects)
         ways = _ways_out(links, card)
         if ways < 0:
             continue
@@ -141,13 +152,12 @@ def survey(view: Record, links: Record, outlook: Record) -> bool:
     """Fill `outlook` and `links` for the view, and say whether it is provably lost."""
     for fact in range(OUTLOOK_SIZE):
         outlook.numbers[fact] = 0
-    for card in range(DECK):
-        links.needs[card] = 0
-    is_lost = find_deadlock(view, links, TEST_V1)
-
-    known, reach = local(LINKS), local(REACH)
-    link_cards(view, known, reach)
-    advance(view, known, reach, TEST_V1, 0)
+    reach, hopeful = local(REACH), local(REACH)
+    link_cards(view, links, reach)
+    copy_record(hopeful, reach)
+    advance(view, links, reach, TEST_V1, 0)  # the sure moves: no unseen card helps
+    forget_moves(links)
+    is_lost = gets_stuck(view, links, hopeful, TEST_V1)
 
     reveals_need = 0
     for column in range(COLUMNS):

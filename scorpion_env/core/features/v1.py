@@ -30,7 +30,7 @@ from scorpion_env.core.features.outlook_v1 import (
 )
 from scorpion_env.core.moves import is_shift, play, write_moves
 from scorpion_env.core.position import POSITION, end_card, finished_suits
-from scorpion_env.core.search.deadlock import LINKS, TABLE
+from scorpion_env.core.search.deadlock import LINKS, TABLE, pile_of
 
 # Name, and the count that maps to 1.
 MOVE_FACTS = (
@@ -96,7 +96,7 @@ def _count_carriers(links: Record, card: int) -> int:
 
 @kernel
 def _describe_card_move(view: Record, links: Record, card: int, column: int, facts: Record) -> None:
-    source, under, pile = wide(view.column_of[card]), links.under[card], links.pile[card]
+    source, under, pile = wide(view.column_of[card]), links.under[card], pile_of(view, links, card)
     suit = ((1 << RANKS) - 1) << (card - card % RANKS)
     facts.fills_gap = view.height[column] == 0
     facts.breaks_pair = (view.built >> card) & 1

@@ -4,10 +4,11 @@ from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import NOT_KINGS
 from scorpion_env.core.compiler.intrinsics import Record, lowest_bit
 from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.search.deadlock import pile_of
 
 
 @kernel
-def is_safe(links: Record, card: int) -> bool:
+def is_safe(position: Record, links: Record, card: int) -> bool:
     """Whether putting `card` on its target now can never trap another card under its own target.
 
     For a full position after the deal, with `links` from a deadlock test that passed.
@@ -24,11 +25,11 @@ def is_safe(links: Record, card: int) -> bool:
         done |= 1 << other
         carriers |= links.below[other + 1]
 
-    riders = links.pile[card]  # cards that may be in the pile of `card` by then
+    riders = pile_of(position, links, card)  # cards that may be in the pile of `card` by then
     while True:
         joiners = (riders >> 1) & sooner
         if joiners & carriers:
             return False
         if not joiners & ~riders:
             return True
-        riders |= links.pile[lowest_bit(joiners & ~riders)]
+        riders |= pile_of(position, links, lowest_bit(joiners & ~riders))

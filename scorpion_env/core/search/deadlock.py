@@ -22,7 +22,8 @@ from scorpion_env.core.cards import (
     SUITS,
 )
 from scorpion_env.core.compiler.intrinsics import Record, count_bits, local, lowest_bit, record, wide
-from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.position import UNSEEN
 
 # Refinements that can be switched off, to measure what each is worth.
 COUNT_GAPS = 1
@@ -48,7 +49,7 @@ LINKS = record(
     ("stuck", np.int64),  # after a failed test: the loose cards that never moved
     ("under", np.int64, TABLE + 1),
     ("below", np.int64, TABLE + 1),  # the card and all under it
-    ("pile", np.int64, TABLE + 1),  # the card and all on it
+    ("column", np.int64, UNSEEN + 1),  # by `column_of`: its cards, or none if it is no column
     ("freed_by", np.int64, TABLE + 1),  # moves without which the card cannot be bare
     ("needs", np.int64, TABLE + 1),  # moves without which the card cannot move
 )
@@ -56,10 +57,26 @@ LINKS = record(
 _ORDERS = record(("reach", np.int64, (SUITS + 1, 5)), ("kings", np.int64, SUITS + 1))
 
 
+@inlined
+def forget_moves(links: Record) -> None:
+    """Undo what a relaxed game has written to `links`."""
+    for card in range(TABLE + 1):
+        links.freed_by[card] = links.needs[card] = 0
+
+
+@inlined
+def pile_of(position: Record, links: Record, card: int) -> int:
+    """The card and all on it."""
+    return wide(links.column[position.column_of[card]] & ~links.below[card] | 1 << card)
+
+
 @kernel
 def link_cards(position: Record, links: Record, reach: Record) -> None:
     """Read the position into `links`, and start `reach` from it."""
     bare = up = placed = housed = gaps = 0
+    forget_moves(links)
+    for column in range(UNSEEN + 1):
+        links.column[column] = 0
     for column in range(COLUMNS):
         height, hidden = wide(position.height[column]), wide(position.hidden[column])
         while height > hidden and position.cards[column, height - 1] == FACE_DOWN:
@@ -75,13 +92,9 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
             links.under[card] = under
             links.below[card] = below
             under = card
-        pile = 0
-        for row in range(height - 1, -1, -1):
-            card = wide(position.cards[column, row])
-            pile |= 1 << card
-            links.pile[card] = pile
-            links.freed_by[card] = 0
-        up |= links.pile[position.cards[column, hidden]]
+        links.column[column] = below
+        first = wide(position.cards[column, hidden])
+        up |= below & ~links.below[first] | 1 << first
         bare |= 1 << under
         placed |= below
         housed |= (1 << wide(position.cards[column, 0])) & KINGS
@@ -91,8 +104,7 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
         for slot in range(RESERVE):
             card = wide(position.reserve[slot])
             links.under[card] = card
-            links.below[card] = links.pile[card] = 1 << card
-            links.freed_by[card] = 0
+            links.below[card] = 1 << card
             bare |= 1 << card
             up |= 1 << card
             placed |= 1 << card
@@ -102,7 +114,7 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
     reach.bare, reach.up, reach.moved, reach.gaps, reach.housed = bare, up, 0, gaps, housed
 
 
-@kernel
+@inlined
 def _leave(links: Record, reach: Record, card: int, needs: int) -> None:
     """`card` moves off what it lies on, which took the moves in `needs`."""
     reach.moved |= 1 << card
@@ -166,7 +178,7 @@ def advance(position: Record, links: Record, reach: Record, refinements: int, un
             return
 
 
-@kernel
+@inlined
 def _is_up_now(position: Record, card: int) -> bool:
     column = position.column_of[card]
     return bool(column >= COLUMNS or position.row_of[card] >= position.hidden[column])
@@ -214,8 +226,15 @@ def _restore(orders: Record, depth: int, reach: Record) -> None:
 @kernel
 def find_deadlock(position: Record, links: Record, refinements: int) -> bool:
     """Whether the position is proven lost. If so, `links.stuck` holds cards that cannot all move."""
-    reach, orders = local(REACH), local(_ORDERS)
+    reach = local(REACH)
     link_cards(position, links, reach)
+    return gets_stuck(position, links, reach, refinements)
+
+
+@kernel
+def gets_stuck(position: Record, links: Record, reach: Record, refinements: int) -> bool:
+    """The deadlock test, on cards that have just been linked."""
+    orders = local(_ORDERS)
     links.stuck = links.loose
     depth = 0
     while True:  # try each order in which Kings can take the empty columns

@@ -140,7 +140,7 @@ def _choose_moves(position: Record, moves: Record, pruning: int, deal_covered: b
     if pruning & SAFE_MOVES and not position.undealt and not position.any_fills_gap:
         for index in range(moves.total):
             card = wide(moves.actions[index]) // COLUMNS
-            if not (KINGS >> card) & 1 and is_safe(links, card):
+            if not (KINGS >> card) & 1 and is_safe(position, links, card):
                 moves.actions[0] = moves.actions[index]
                 moves.total = 1
                 return
