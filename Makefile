@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint test-kernels test-installed
+.PHONY: demo test lint test-slow test-kernels test-installed
 
 demo: .venv/train.stamp
 	$(BIN)/scorpion demo
@@ -16,10 +16,14 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The long games of the released agents, and the tests that compile in a process of their own.
+test-slow: .venv/dev.stamp
+	$(BIN)/pytest --numprocesses 2 -m slow
+
 # Kernels check no bounds, so run their tests with checks on, and then uncompiled to see what they reach.
 test-kernels: .venv/dev.stamp
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 tests/env tests/agents/test_players.py
-	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest tests/env/test_uncompiled.py
+	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest tests/env/test_uncompiled.py tests/env/test_kernels.py
 	$(BIN)/coverage report --show-missing --fail-under 95
 
 test-installed: .venv/dev.stamp

@@ -2,72 +2,69 @@
 
 python examples/planner.py --workers 2
 
-Nothing is learnt until the next card turns up. So it lists lines of play that turn one up, and plays the
-line that leaves the most sampled layouts winnable.
+It keeps some winnable layouts of the hidden cards, and plays the move that keeps most of them winnable.
 """
 
 import argparse
-from typing import Any
+import warnings
+from itertools import pairwise
 
 import numpy as np
 
-from scorpion_agents import evaluate
-from scorpion_env import Games, Rules, View, Views
+from scorpion_agents import avoid_repeats, evaluate
+from scorpion_env import DEAL, Games, Rules, UndecidedWarning, View, Views, decode_action
+from scorpion_env.kernels import FACE_DOWN, NO_CARD, Array
 
-LAYOUTS = 16
-LINES = 24  # that turn a card up
-BEAM = 12  # lines that have yet to
-LONGEST = 20
-EFFORT: dict[str, Any] = {"max_positions": 2000}
+LAYOUTS = 96
+MAX_POSITIONS = 300  # a hard layout costs as much as a hundred easy ones, and says no more
 
-
-def face_down(games: Games) -> Any:
-    seen = games.observation()
-    return seen["face_down"].sum((1, 2)) + seen["reserve"]
+# Close votes go by these habits, each worth a share of the layouts.
+TURNS_UP, STARTS_CHAIN, OPENS_MOVE, FILLS_GAP, DEALS = 0.03, 0.045, 0.014, -0.027, -0.015
 
 
-def plan(view: View, rng: np.random.Generator) -> list[int]:
-    layouts = Views.of([view]).sample_winnable(rng, LAYOUTS, **EFFORT)[0]
-    count = len(layouts)
-    if not count:  # it looks lost
-        return [max(view.legal_actions())]
-    # The beam holds `count` games for each line: every layout, after that line's moves.
-    beam, lines, seen, found = layouts, [list[int]()], {layouts[:1].keys().item()}, []
-    while lines and len(found) < LINES and len(lines[0]) < LONGEST:
-        keeps = beam.move_verdicts(**EFFORT).reshape(len(lines), count, -1) != 0
-        votes = keeps.sum(1)
-        parents, actions = np.nonzero(votes)
-        order = np.argsort(-votes[parents, actions], kind="stable")
-        parents, actions = parents[order], actions[order]
-        after = beam[count * parents].step(actions)  # any one layout tells whether a card turns up
-        ends = (face_down(after) < face_down(layouts[:1])) | after.is_won
-        going = []
-        for row, key in enumerate(after.keys().tolist()):
-            if key not in seen:
-                seen.add(key)
-                line = [*lines[parents[row]], int(actions[row])]
-                found += [(votes[parents[row], actions[row]], line)] if ends[row] else []
-                going += [] if ends[row] else [row]
-        best = max((score for score, _ in found), default=0)
-        going = [row for row in going if votes[parents[row], actions[row]] > best][:BEAM]
-        games = (count * parents[going, None] + np.arange(count)).ravel()
-        beam = beam[games].step(actions[going].repeat(count))
-        lines = [[*lines[parents[row]], int(actions[row])] for row in going]
-    return max(found, key=lambda pair: pair[0])[1] if found else lines[0] if lines else [max(view.legal_actions())]
+def habit(view: View, action: int) -> float:
+    if action == DEAL:
+        return DEALS
+    (card, column), tableau = decode_action(action), view.observation()["tableau"].tolist()
+    under = {upper: lower for pile in tableau for lower, upper in pairwise([NO_CARD, *pile])}
+    # Follow the moves that this one makes possible, each onto the card that the last uncovered.
+    bare = under[card]
+    for _ in range(20):
+        if bare < FACE_DOWN and bare % 13 > 0:
+            bare = under.get(bare - 1, NO_CARD)
+    opens = under[card] < FACE_DOWN and under[card] % 13 > 0 and under[card] - 1 in under
+    fills_gap = tableau[column][0] == NO_CARD
+    return float(
+        TURNS_UP * (under[card] == FACE_DOWN)
+        + STARTS_CHAIN * (bare == FACE_DOWN)
+        + OPENS_MOVE * opens
+        + FILLS_GAP * fills_gap
+    )
 
 
 class Planner:
     takes_views = True  # it is shown a View, not an observation
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        self.rng, self.line = np.random.default_rng(seed), list[int]()
+        self.rng, self.layouts = np.random.default_rng(seed), Games.of([], rules=rules)
 
-    def __call__(self, view: View, action_mask: Any) -> int:
-        self.line = self.line or plan(view, self.rng)
-        return self.line.pop(0)
+    def __call__(self, view: View, action_mask: Array) -> int:
+        views, actions = Views.of([view]), np.flatnonzero(action_mask)
+        layouts = self.layouts[self.layouts.views().keys() == views.keys()]  # those that still fit
+        with warnings.catch_warnings(action="ignore", category=UndecidedWarning):
+            missing = LAYOUTS - len(layouts)
+            more, _ = views.sample_winnable(
+                self.rng, missing, max_draws=30 * missing, max_positions=MAX_POSITIONS
+            )
+        layouts = Games.concatenate([layouts, more])
+        keeps = layouts.move_verdicts(max_positions=MAX_POSITIONS)[:, actions] == 1
+        best = (keeps.sum(0) / max(len(layouts), 1) + [habit(view, action) for action in actions]).argmax()
+        self.layouts = layouts[keeps[:, best]].step([actions[best]] * keeps[:, best].sum())
+        return int(actions[best])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    print(evaluate(Planner, suite="validation", winnable_only=True, workers=parser.parse_args().workers))
+    workers = parser.parse_args().workers
+    print(evaluate(avoid_repeats(Planner()), suite="validation", winnable_only=True, workers=workers))

@@ -29,7 +29,7 @@ if __name__ == "__main__":
         cases |= {f"plain + {name}": DEADLOCK | rule for name, rule in RULES.items()}
         cases |= {f"all - {name}": NEWEST_PRUNING & ~rule for name, rule in RULES.items()}
     games = kernels.to_positions(Games.deal(deals))
-    Games.deal([883_242]).verdicts(max_positions=200_000)  # loads the kernels, those that grow the table too
+    Games.deal([25_062]).verdicts(max_positions=200_000)  # loads the kernels, those that grow the table too
     plain = None
     for name, pruning in cases.items():
         start = time.process_time()

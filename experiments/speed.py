@@ -1,27 +1,35 @@
-"""Steps per CPU second beside the peers, all in one run. Needs `pip install open-spiel`.
+"""Steps per CPU second beside the peers, all in one run. `envs` needs `pip install open-spiel`.
 
 Random legal play is recorded first and then replayed under the clock, so the choice of action is not
 counted. Every step builds its observation and mask, and resets are counted. Each figure is the median
-of rounds that take the cases in turn.
+of rounds that take the cases in turn, and each ratio has its quartiles over those rounds.
 
-python experiments/speed.py [envs] [threads] [training] [startup] [memory]
+python experiments/speed.py [envs] [threads] [planning] [tree] [referee] [training] [startup] [memory]
 """
 
+import functools
+import math
+import os
+import random
 import resource
+import runpy
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-import scorpion_env  # noqa: F401
+from scorpion_env import STEP_LIMIT, Game, Games, View, kernels, solve, suite
 
 Replayer = Callable[[], int]  # does the timed work, and returns the number of steps
 ROUNDS = 15
+ROWS = 1024
 
 
 def open_spiel(*, as_array: bool) -> Replayer:
@@ -110,20 +118,149 @@ def filling(size: int) -> Replayer:
 
 def rates(
     cases: dict[str, Replayer], clock: Callable[[], float] = time.process_time, rounds: int = ROUNDS
-) -> dict[str, float]:
+) -> dict[str, list[float]]:
     found: dict[str, list[float]] = {name: [] for name in cases}
-    for _ in range(rounds):
+    for _ in range(rounds + 1):
         for name, replay in cases.items():
             start = clock()
             found[name].append(replay() / (clock() - start))
-    return {name: statistics.median(values) for name, values in found.items()}
+    return {name: values[1:] for name, values in found.items()}  # the first round loads the kernels
 
 
-def show(found: dict[str, float], unit: str) -> None:
+def show(found: dict[str, list[float]], unit: str) -> None:
     """Each rate, and its ratio to the first."""
-    for name, rate in found.items():
-        print(f"{name:48}{rate:14,.0f} {unit}{rate / next(iter(found.values())):10.2f}x")
-    print()
+    for name, values in found.items():
+        low, ratio, high = np.quantile(np.divide(values, next(iter(found.values()))), [0.25, 0.5, 0.75])
+        print(f"{name:48}{statistics.median(values):14,.0f} {unit}{ratio:10.2f}x ({low:.2f}-{high:.2f})")
+    print(flush=True)
+
+
+def repeated(work: Callable[[], object], size: int, times: int = 1) -> Replayer:
+    def replay() -> int:
+        for _ in range(times):
+            work()
+        return size * times
+
+    return replay
+
+
+def stepping_games() -> Replayer:
+    """Twenty moves of random play, in games that are all still going."""
+    start, rng, moves = Games.deal(range(2**32, 2**32 + 8 * ROWS)), np.random.default_rng(0), []
+    games = start
+    for _ in range(20):
+        moves.append(np.where(games.is_over, -1, random_legal(games.action_mask(), rng)))
+        games = games.step(moves[-1])
+    rows = np.flatnonzero(moves[-1] >= 0)[:ROWS]
+    start, moves = start[rows], [actions[rows] for actions in moves]
+
+    def play() -> None:
+        games = start
+        for actions in moves:
+            games = games.step(actions)
+            games.action_mask()
+
+    return repeated(play, len(start) * len(moves), 50)
+
+
+def move_verdicts_in_python(games: list[Game]) -> None:
+    for game in games:
+        for action in game.legal_actions():
+            game.play(action)
+            solve(game)
+            game.undo()
+
+
+def planning() -> None:
+    show(rates({"native batch": batch(ROWS), "Games.step and action_mask": stepping_games()}), "steps/CPU s")
+    deals, rng = Games.deal(suite("validation")[:ROWS]), np.random.default_rng(0)
+    views, listed = deals.views(), list(deals.views())
+    cases = {
+        "View.sample": repeated(lambda: [view.sample(rng) for view in listed], ROWS, 5),
+        "Views.sample": repeated(lambda: views.sample(rng), ROWS, 200),
+    }
+    show(rates(cases), "layouts/CPU s")
+    winnable = Games.deal(suite("validation-winnable")[:ROWS])
+    later = winnable
+    for _ in range(10):
+        later = later.step(np.where(later.is_over, -1, random_legal(later.action_mask(), rng)))
+    for name, games in {"deals": deals, "winnable deals": winnable, "ten random moves on": later}.items():
+        cases = {
+            f"play, solve and undo: {name}": repeated(
+                functools.partial(move_verdicts_in_python, list(games)), ROWS
+            ),
+            f"move_verdicts: {name}": repeated(games.move_verdicts, ROWS),
+        }
+        show(rates(cases, rounds=7), "games/CPU s")
+        cases = {
+            f"verdicts, threads={count}: {name}": repeated(
+                functools.partial(games.verdicts, threads=count), ROWS, 2
+            )
+            for count in (1, 2)
+        }
+        show(rates(cases, time.perf_counter), "games/s")
+
+
+def tree_search_on_game(root: View, simulations: int, exploration: float) -> None:
+    """The search of examples/tree_search.py, on `Game` and `View`."""
+    rng, pick = np.random.default_rng(0), random.Random(0).choice
+    nodes = {root: ([0] * len(root.legal_actions()), [0.0] * len(root.legal_actions()))}
+    for _ in range(simulations):
+        game, path = root.sample(rng), list[tuple[list[float], int]]()
+        while len(path) < STEP_LIMIT and (actions := game.legal_actions()):
+            if (view := game.view()) not in nodes:
+                nodes[view] = [0] * len(actions), [0.0] * len(actions)
+                break
+            visits, totals = nodes[view]
+            spread = math.log(sum(visits) + 1)
+            bounds = [
+                total / count + exploration * math.sqrt(spread / count) if count else math.inf
+                for count, total in zip(visits, totals, strict=True)
+            ]
+            move = bounds.index(max(bounds))
+            visits[move] += 1
+            path.append((totals, move))
+            game.play(actions[move])
+        for _ in range(STEP_LIMIT):
+            if not (actions := game.legal_actions()):
+                break
+            game.play(pick(actions))
+        reward = 1.0 if game.is_won else 0.5 / (1 + int(game.observation()["face_down"].sum()))
+        for totals, move in path:
+            totals[move] += reward
+
+
+def tree() -> None:
+    example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "tree_search.py"))
+    views, stream = Games.deal(suite("validation-winnable")[:4]).views(), kernels.new_stream(0)
+    on_game = functools.partial(tree_search_on_game, simulations=1000, exploration=example["EXPLORATION"])
+    roots = kernels.to_positions(views)
+    cases = {
+        "tree search on Game": repeated(lambda: list(map(on_game, views)), 4000),
+        "the same on the kernels": repeated(
+            lambda: [example["search"](root, 1000, stream) for root in roots], 4000, 10
+        ),
+    }
+    show(rates(cases, rounds=7), "simulations/CPU s")
+
+
+def referee() -> None:
+    from scorpion_agents import evaluate
+
+    def play() -> Any:
+        return evaluate(
+            lambda _, masks: 364 - masks[:, ::-1].argmax(1),
+            suite="test-large",
+            first=20_000,
+            batched=True,
+            batch_size=ROWS,
+        )
+
+    steps = int(play().to_frame()["steps"].sum())
+    show(
+        rates({"native batch": batch(ROWS), "evaluate, a trivial batched policy": repeated(play, steps)}),
+        "steps/CPU s",
+    )
 
 
 def envs() -> None:
@@ -179,19 +316,41 @@ def training() -> None:
     show(rates({name: frames_of(*case) for name, case in models.items()}, rounds=3), "frames/CPU s")
 
 
-def startup() -> None:
-    def process(code: str) -> Replayer:
-        return lambda: 1 + subprocess.run([sys.executable, "-c", code], check=True).returncode
+def cpu_seconds(code: str, cache: str) -> float:
+    """Of a new process, with its kernels cached in that folder."""
+    process = subprocess.Popen(
+        [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{code} failed")
+    return usage.ru_utime + usage.ru_stime
 
-    first_step = (
-        "import gymnasium, scorpion_env; e = gymnasium.make('Scorpion-v0'); e.reset(seed=0); e.step(364)"
-    )
-    process(first_step)()
-    found = rates(
-        {"peer": process("import gymnasium, numba"), "ours": process(first_step)}, time.perf_counter, 9
-    )
-    print(f"import gymnasium, numba: {1 / found['peer']:.2f} s")
-    print(f"import to first step: {1 / found['ours']:.2f} s, {found['peer'] / found['ours']:.2f}x\n")
+
+def startup() -> None:
+    cases = {
+        "import gymnasium, numba": ("import gymnasium, numba", 5),
+        "first step of an env": (
+            "import gymnasium, scorpion_env; e = gymnasium.make('Scorpion-v0'); e.reset(seed=0); e.step(364)",
+            7,
+        ),
+        "first step of a batch": (
+            "import gymnasium, scorpion_env; e = gymnasium.make_vec('Scorpion-v0', 1); "
+            "e.reset(); e.step([364])",
+            3,
+        ),
+        "first hint": ("import scorpion_agents as a, scorpion_env as e; a.hint(e.Game.deal(5).view())", 1),
+        "scorpion compile": ("import scorpion_agents; scorpion_agents.compile_kernels()", 1),
+    }
+    for name, (code, rounds) in cases.items():
+        times = []
+        for _ in range(rounds):
+            with tempfile.TemporaryDirectory() as cache:
+                times.append((cpu_seconds(code, cache), cpu_seconds(code, cache)))
+        (cold, warm), ratios = np.median(times, axis=0), sorted(cold / warm for cold, warm in times)
+        spread = f"{statistics.median(ratios):.1f}x ({ratios[0]:.1f}-{ratios[-1]:.1f})"
+        print(f"{name:28}{cold:6.1f} CPU s with an empty cache,{warm:5.2f} warm: {spread}", flush=True)
+    print()
 
 
 def memory() -> None:
@@ -204,6 +363,8 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, envs, threads, training, startup)}
+    parts = {
+        part.__name__: part for part in (memory, envs, threads, planning, tree, referee, training, startup)
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -1,6 +1,6 @@
 """What is derived from the visible cards: the legal moves, and features of each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,9 +25,8 @@ MOVE_FEATURE_NAMES = _VERSIONS[1].names
 
 
 def _version(version: int) -> _Version:
-    for number, found in _VERSIONS.items():
-        if number == version:
-            return found
+    if isinstance(version, Hashable) and version in _VERSIONS:
+        return _VERSIONS[version]
     raise InputError(
         f"there is no version {brief(version)} of the move features; this release has version "
         + ", ".join(map(str, _VERSIONS))

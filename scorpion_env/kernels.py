@@ -10,6 +10,9 @@
 
 **The kernels check nothing.** An illegal action, an array that is too short or a view in place of a game
 gives a wrong answer or a crash. Only the five Python functions at the end of this file check their input.
+Take a spare position from `local(POSITION)`. A row does not keep its array alive in Numba, so
+`np.empty(1, POSITION)[0]` is freed at once.
+
 A kernel gives the same answers in every release; a stronger test or solver takes a new name or version.
 """
 

@@ -88,3 +88,7 @@ def first_legal(observation, mask):
 def last_legal(observation, mask):
     """A policy that deals at once, so it cannot loop."""
     return int(np.flatnonzero(mask)[-1])
+
+
+def write(name, text):
+    Path(name).write_text(text)

@@ -31,7 +31,7 @@ from scorpion_env import (
 )
 
 _WINNABLE_DEAL = 5
-_HARD_DEAL = 883_242  # its search outgrows the first table
+_HARD_DEAL = 25_062  # its search outgrows the first table
 _PAST_FIRST_TABLE = 200_000
 
 

@@ -47,6 +47,8 @@ def test_bench_from_a_config(scorpion):
         "My favourite deals \xe9\n5, 6, 1000011  # three\n".encode("cp1252"),
         b'name;Deal\na;5\nb;6.0\nc;"1,000,011"\n;\n',
         b"5\n6\n1,000,011\n",
+        b'"","deal"\n"1",5\n"2",6\n"3",1000011\n',
+        b"5, 6,\n1000011\n",
         b'deal,note\n5,"two\nlines"\n6,\n1000011,\n',
     ],
 )
@@ -68,6 +70,13 @@ def test_deal_lists_as_people_save_them(scorpion, content):
         ("deal\nn/a\n6\n", "line 2"),
         ("5\n5\n", "more than once"),
         ("seed,wins\n5,1\n", "head the column"),
+        ('"","x"\n"1",1000003\n"2",1000004\n', "head the column"),
+        ('"","x"\n"1",1000003\n', "head the column"),
+        (",0\n0,1000003\n1,1000004\n", "head the column"),
+        ("deal wins\n1000003 7\n1000004 9\n", "head the column"),
+        ("1000003\t7\n1000004\t9\n", "head the column"),
+        ('"deal","wins"\n"1",1000003,7\n', "3 cells"),
+        ("l000003\n1000004\n", "a title or deals"),
         ("# none\n", "no deal numbers"),
     ],
 )
@@ -197,6 +206,7 @@ def test_bad_replays_are_refused(scorpion, change, cause):
 def test_files_of_every_released_format_still_open(scorpion):
     assert Replay.load(SAMPLES / "replay-v1.json").end().is_won
     assert scorpion("report", SAMPLES / "results-v1", "--json").json["leaderboard"][0]["deals"] == 20
+    assert scorpion("report", SAMPLES / "results-v2", "--json").json["leaderboard"][0]["retried_calls"] > 0
     assert scorpion("bench", SAMPLES / "run-v1", "--deals", "0-19", "--json").json[0]["faults"] == {}
 
 

@@ -79,7 +79,7 @@ def fails_on_deal_3(observation, mask):
     ("policy", "batched", "fault", "count", "first"),
     [
         (lambda *_: DEAL, False, "illegal", None, 0),
-        (lambda *_: "deal", False, "illegal", 10, 0),
+        (lambda *_: "pass", False, "illegal", 10, 0),
         (lambda *_: float("nan"), False, "illegal", 10, 0),
         (lambda *_: sys.exit(), False, "error", 10, 0),
         (lambda *_: [DEAL] * 99, True, "error", 10, 0),

@@ -1,6 +1,7 @@
 import csv
 import errno
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from scorpion_agents import evaluate, load_agent, load_results
-from scorpion_env import Replay, action_mask
+from scorpion_env import InputError, Replay, action_mask
 from tests.support import SAMPLES, last_legal
 
 SLOW_POLICY = """
@@ -222,19 +223,76 @@ def test_a_report_averages_over_seeds(scorpion):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "cause"),
+    ("name", "old", "new", "cause"),
     [
-        ("winnable,stuck", "winnable,won", "do not win"),
-        (",winnable,stuck", ",unwinnable,stuck", "the solver finds it winnable"),
-        ("\n7,", "\n77,", "sorted or edited"),
-        ("stuck", "stick", "line 2"),
+        ("1-random.csv", ",winnable,stuck", ",winnable,won", "do not win"),
+        ("1-random.csv", ",unwinnable,stuck", ",unwinnable,won", "do not win"),
+        ("1-random.csv", ",winnable,stuck", ",unwinnable,stuck", "the solver finds it winnable"),
+        ("1-random.csv", ",winnable,stuck", ",unknown,stuck", "the solver finds it winnable"),
+        ("1-random.csv", ",unwinnable,stuck", ",unwinnable,skipped", "winnable_only"),
+        ("1-random.csv", "stuck", "step_limit", "leave no legal move"),
+        ("1-random.csv", " deal ", " deal deal ", "illegal"),
+        ("1-random.csv", ",,0,0", ",oops,0,0", "a note"),
+        ("1-random.csv", "\n7,", "\n77,", "sorted or edited"),
+        ("1-random.csv", "stuck", "stick", "line 2"),
+        ("2-oracle.csv", "resigned", "stuck", "leave a legal move"),
+        ("results.json", '"sees_hidden_cards": true', '"sees_hidden_cards": false', "sees hidden cards"),
+        ("results.json", '"step_limit": 200', '"step_limit": 900', "step_limit"),
+        ("results.json", '"winnable_only": false', '"winnable_only": 0', "true or false"),
     ],
 )
-def test_a_report_refuses_tampered_results(scorpion, old, new, cause):
-    scorpion("bench", "random", "--deals", "0-49", "--out", "out")
-    path = Path("out/1-random.csv")
+def test_every_reader_refuses_edited_results(scorpion, name, old, new, cause):
+    bench = ["bench", "random", "oracle", "--deals", "0-49", "--out", "out"]
+    scorpion(*bench)
+    path = Path("out", name)
     path.write_text(path.read_text().replace(old, new, 1))
-    assert scorpion("report", "out").refuses(cause)
+    for command in (bench, ["report", "out"], ["extract", "out", 1], ["export", "out", "--out", "sets"]):
+        assert scorpion(*command).refuses(cause), command
+    with pytest.raises(InputError, match=cause):
+        load_results("out")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("\n0,unwinnable", "\n0,winnable"), ("\n5,winnable", "\n5,unknown")]
+)
+def test_an_edited_census_is_refused(scorpion, old, new):
+    command = ["census", "--deals", "0-19", "--out", "out", "--json"]
+    assert scorpion(*command).json == scorpion(*command).json
+    path = Path("out/verdicts.csv")
+    path.write_text(path.read_text().replace(old, new, 1))
+    assert scorpion(*command).refuses("the solver finds it")
+
+
+def test_folders_of_version_1_resume(scorpion):
+    folder = shutil.copytree(SAMPLES / "results-v1", Path("copy"))
+    stored = json.loads((folder / "results.json").read_text())
+    whole = [games(results) for results in load_results(folder)]
+    (folder / "2-heuristic.parts").mkdir()
+    rows = (folder / "2-heuristic.csv").read_text().splitlines(keepends=True)
+    (folder / "2-heuristic.parts/0.csv").write_text("".join(rows[:11]))
+    (folder / "2-heuristic.csv").unlink()
+    deals = "{first}-{last}".format(**stored["deals"])
+    assert scorpion("bench", "random", "heuristic", "--deals", deals, "--out", folder).code == 0
+    assert [games(results) for results in load_results(folder)] == whole
+    shutil.copytree(SAMPLES / "census-v1", "census")
+    assert scorpion("census", "--deals", "0-19", "--out", "census", "--json").json["winnable"] == 4
+
+
+def test_dask_plays_the_code_as_it_is_now(scorpion, scheduler):
+    address, add_worker = scheduler
+    add_worker()
+    mine = "import helper\ndef policy(_, mask):\n    return mask.nonzero()[0][helper.PLACE{}]\n"
+    versions = set()
+    for run, (place, more) in enumerate([("-1", ""), ("+ 0", ""), ("+ 0", " - 1")]):
+        Path("helper.py").write_text(f"PLACE = {place}\n")
+        Path("mine.py").write_text(mine.format(more))
+        for name in ("mine", "helper"):
+            sys.modules.pop(name, None)
+        command = ["bench", "mine:policy", "--deals", "0-4", "--json", "--out"]
+        versions.add(scorpion(*command, f"far-{run}", "--scheduler", address).json[0]["version"])
+        scorpion(*command, f"near-{run}")
+        assert games(load_results(f"far-{run}")[0]) == games(load_results(f"near-{run}")[0])
+    assert len(versions) == 3
 
 
 def test_results_saved_by_a_spreadsheet_read_the_same(scorpion):

@@ -8,14 +8,14 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from scorpion_agents import evaluate, load_agent
 from scorpion_agents.learning import ppo as training
 from scorpion_agents.sb3 import ScorpionVecEnv
-from scorpion_env import MoveFeatures, action_mask, move_features, suite
+from scorpion_env import Game, MoveFeatures, action_mask, move_features, solve, suite
 from tests.support import IDS, ROOT, random_actions, random_game
 
 TINY = "envs = 16\nrollout_steps = 16\nbatch_size = 128\nvalidate_every = 512\nvalidation_deals = 100\n"
@@ -84,6 +84,22 @@ def test_numpy_chooses_as_torch_does(train, monkeypatch, config):
         shown, mask = observation if "mlp" in config else move_features(observation), action_mask(observation)
         agent.reset(seed=0, rules=game.rules)
         assert agent(observation, mask) == models[0].predict(shown, action_masks=mask, deterministic=True)[0]
+
+
+@pytest.mark.parametrize("stop_when_lost", [False, True])
+def test_stop_when_lost_ends_an_episode_on_the_move_that_deadlocks_it(train, monkeypatch, stop_when_lost):
+    build, models = training.build_model, []
+    monkeypatch.setattr(training, "build_model", lambda *given: models.append(build(*given)) or models[0])
+    train("run", config=f"stop_when_lost = {str(stop_when_lost).lower()}", steps=256)
+    envs, rng, cut_short = models[0].env.venv, np.random.default_rng(0), 0
+    envs.reset()
+    for _ in range(15):
+        actions = random_actions(envs.action_masks(), rng)
+        after = envs.games.step(actions)
+        deadlocked = np.array([solve(game, max_positions=1).reason is not None for game in after])
+        assert (envs.step(actions)[2] == (after.is_over | (deadlocked & stop_when_lost))).all()
+        cut_short += (deadlocked & ~after.is_over).sum()
+    assert cut_short > 0
 
 
 @pytest.mark.parametrize(
@@ -158,6 +174,44 @@ def test_stock_maskable_ppo_trains_and_is_evaluated_with_its_masks(wrapped):
     ).learn(64)
     summary = evaluate(model, deals=range(30), transform=move_features if wrapped else None).summary()
     assert set(summary["faults"]) <= {"step_limit"}
+
+
+@pytest.mark.filterwarnings("ignore:.*(illegal|step limit)")
+def test_a_model_is_shown_what_vec_normalize_showed_it(tmp_path):
+    envs = VecNormalize(ScorpionVecEnv(4), norm_obs_keys=["tableau"])
+    model = MaskablePPO("MultiInputPolicy", envs, n_steps=16, n_epochs=1, seed=0).learn(64)
+
+    def moves(policy, **more):
+        return list(evaluate(policy, deals=range(20), **more).to_frame()["moves"])
+
+    expected = moves(
+        lambda seen, masks: model.predict(envs.normalize_obs(seen), None, None, True, masks)[0], batched=True
+    )
+    assert moves(model) == moves(model, transform=envs.normalize_obs) == moves(model, workers=2) == expected
+    model.save(tmp_path / "model")
+    with pytest.warns(UserWarning, match="VecNormalize"):
+        assert moves(MaskablePPO.load(tmp_path / "model")) != expected
+
+
+def test_a_recurrent_model_keeps_each_games_state(monkeypatch):
+    model = RecurrentPPO("MultiInputLstmPolicy", gym.make("Scorpion-v0"), n_steps=16, batch_size=16, seed=0)
+    predict, states = model.policy.predict, []
+
+    def legal_predict(observation, **more):
+        """The untrained model would play illegally at once, so only its state is kept."""
+        _, state = predict(observation, **more)
+        states.extend(zip(map(bytes, observation["tableau"]), state[0][0], strict=True))
+        return 364 - action_mask(observation)[:, ::-1].argmax(1), state
+
+    monkeypatch.setattr(model.policy, "predict", legal_predict)
+    results = evaluate(model, deals=range(6), batch_size=4)
+    seen = dict(states)
+    for deal in range(6):
+        game, state = Game.deal(deal), None
+        for action in results.replay(deal).actions:
+            _, state = predict(game.observation(), state=state, deterministic=True)
+            np.testing.assert_allclose(seen[bytes(game.observation()["tableau"])], state[0][0, 0], atol=1e-4)
+            game.play(action)
 
 
 @pytest.mark.filterwarnings("ignore:.*step limit")

@@ -58,16 +58,18 @@ def test_the_batch_equals_sync_vector_env(name, reward, mode):
         assert_same(ours.step(np.full(6, DEAL)), theirs.step(np.full(6, DEAL)))
 
 
-def history(steps=60, keep=copy.deepcopy, **options):
-    envs, rng = gym.make_vec("Scorpion-v0", 33, **options), np.random.default_rng(0)
+def history(steps=60, keep=copy.deepcopy, size=33, **options):
+    envs, rng = gym.make_vec("Scorpion-v0", size, **options), np.random.default_rng(0)
     envs.reset(seed=0)
     return [keep(envs.step(random_actions(envs.action_masks(), rng))) for _ in range(steps)]
 
 
-def test_arrays_handed_out_are_never_written_again():
-    assert data_equivalence(history(keep=lambda step: step), history(), exact=True)
-    views = history(keep=lambda step: (step[0]["tableau"][3], memoryview(step[4]["action_mask"])))
-    for (column, mask), step in zip(views, history(), strict=True):
+@pytest.mark.parametrize("size", [33, 256])  # only the larger batch uses its arrays again
+def test_arrays_handed_out_are_never_written_again(size):
+    copies = history(12, size=size)
+    assert data_equivalence(history(12, lambda step: step, size), copies, exact=True)
+    views = history(12, lambda step: (step[0]["tableau"][3], memoryview(step[4]["action_mask"])), size)
+    for (column, mask), step in zip(views, copies, strict=True):
         np.testing.assert_equal((column, np.asarray(mask)), (step[0]["tableau"][3], step[4]["action_mask"]))
 
 

@@ -4,6 +4,7 @@ import random
 import signal
 import threading
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
@@ -12,6 +13,7 @@ from tests.reference import Table, can_be_won
 from tests.support import WINNABLE_DEAL, any_rules, seeds, small_table
 
 WASP = Rules.named("wasp")
+HARD_DEAL = 25062
 
 
 def wins(game, actions):
@@ -77,10 +79,10 @@ def test_a_search_cut_short_is_unknown():
 
 
 def test_a_search_that_outgrows_its_first_table_leaves_the_next_one_sound():
-    hard = solve(Game.deal(3028611))
+    hard = solve(Game.deal(HARD_DEAL))
     assert hard.status == "unwinnable"
-    assert hard.positions > 50_000
-    assert solve(Game.deal(3028611)) == hard
+    assert hard.positions > 200_000
+    assert solve(Game.deal(HARD_DEAL)) == hard
     assert solve(Game.deal(WINNABLE_DEAL)).status == "winnable"
 
 
@@ -110,7 +112,34 @@ def test_a_view_cannot_be_solved():
         solve(Game.deal(0).view())
 
 
-@pytest.mark.parametrize("name", ["test", "test-large", "validation"])
+@pytest.mark.parametrize(
+    "name", ["test", "test-large", "validation", "test-winnable", "validation-winnable", None]
+)
 def test_the_shipped_labels_are_the_solvers(name):
-    deals = [*suite(name)[:300], *suite(name)[-300:]]
+    listed = suite(name) if name else range(10**6)
+    deals = [*range(listed[0], listed[0] + 200), *range(listed[-1] - 200, listed[-1] + 20)]
     assert deal_verdicts(deals).tolist() == [solve(Game.deal(deal)).status == "winnable" for deal in deals]
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("test-winnable", 3_000_000), ("validation-winnable", 5_000_000)]
+)
+def test_the_winnable_suites(name, first):
+    deals = suite(name)
+    assert len(deals) == len(set(deals)) == 100_000
+    assert list(deals[:20]) == [
+        deal for deal in range(first, deals[19] + 1) if solve(Game.deal(deal)).actions
+    ]
+    with pytest.raises(InputError, match="plain Scorpion"):
+        suite(name, rules=WASP)
+
+
+def test_a_table_that_cannot_grow_makes_the_verdict_unknown(monkeypatch):
+    solve(Game.deal(WINNABLE_DEAL))
+
+    def no_memory(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(np, "zeros", no_memory)
+    result = solve(Game.deal(HARD_DEAL))
+    assert (result.status, "not enough memory" in result.reason) == ("unknown", True)

@@ -1,6 +1,7 @@
 """A tour of the kernels that is short enough to run with `NUMBA_DISABLE_JIT=1`, for their coverage."""
 
 import contextlib
+import copy
 import random
 
 import gymnasium as gym
@@ -9,14 +10,16 @@ import pytest
 
 from scorpion_env import (
     Game,
+    Games,
     IllegalMoveError,
     PositionError,
     Rules,
     View,
+    Views,
     action_mask,
-    deal_verdicts,
     move_features,
     solve,
+    solve_deals,
 )
 from tests.reference import Table, can_be_won
 from tests.support import random_actions, small_table
@@ -43,8 +46,27 @@ def test_games_views_and_verdicts(rules):
         assert (game.to_text(), game.legal_actions()) == (table.to_text(), table.legal_actions())
 
 
+@pytest.mark.filterwarnings("ignore::scorpion_env.UndecidedWarning")
+@pytest.mark.parametrize("rules", RULES)
+def test_batches(rules):
+    games = Games.of(Game.from_text(small_table(seed, rules).to_text(), rules=rules) for seed in range(16))
+    games = copy.copy(Games.concatenate([games, Games.deal([5], rules=rules)]))
+    views, rng = games.views(), np.random.default_rng(0)
+    assert views == Views.from_observation(games.observation(), rules=rules)
+    verdicts, after = games.verdicts(max_positions=80), games.move_verdicts(max_positions=80)
+    assert not after[verdicts == 0].any()
+    assert not (views.is_provably_lost() & (verdicts == 1)).any()
+    actions = np.where(games.is_over, -1, games.action_mask().argmax(1))[:-1]
+    _, parents, chances = views[:-1].outcomes(actions)
+    np.testing.assert_allclose(np.bincount(parents, chances), 1)
+    layouts, parents = views.sample_winnable(rng, 1, max_draws=2, max_positions=80)
+    assert layouts.views() == views[parents]
+    with pytest.raises(IllegalMoveError):
+        games.step(games.action_mask().argmin(1))
+
+
 def test_deals():
-    assert deal_verdicts(range(12)).nonzero()[0].tolist() == [5, 6, 11]
+    assert solve_deals(range(12))[0].nonzero()[0].tolist() == [5, 6, 11]
     assert Game.deal("pysol:1").to_text().startswith("Reserve: 9C 2H 6H")
 
 

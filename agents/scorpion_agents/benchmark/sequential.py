@@ -9,7 +9,6 @@ variables by betting".
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logsumexp
 
 from scorpion_env.kernels import Array
 
@@ -22,8 +21,8 @@ def _log_wealth(counts: Array, mean: float) -> Array:
     """`counts[..., :]` are how many differences were -1, 0 and 1."""
     bets = np.concatenate([_STAKES / (1 + mean), -_STAKES / (1 - mean)])  # none can lose all
     gains = np.log1p(np.outer(np.array([-1, 0, 1]) - mean, bets))
-    wealth: Array = logsumexp(counts @ gains, axis=-1, b=1 / len(bets))
-    return wealth
+    # Clipped only where the answer is no longer in doubt.
+    return np.asarray(np.log(np.exp(np.clip(counts @ gains, -50, 50)).mean(-1)))
 
 
 def rules_out(counts: Array, mean: float) -> Array:
@@ -36,8 +35,10 @@ def mean_of(counts: Array) -> Array:
 
 def is_settled(counts: Array, margin: float) -> Array:
     """Whether the interval leaves out zero, or lies within the margin of it."""
-    within = (abs(mean_of(counts)) < margin) & rules_out(counts, margin) & rules_out(counts, -margin)
-    return np.asarray(rules_out(counts, 0) | within)
+    settled = rules_out(counts, 0)
+    if margin:
+        settled |= (abs(mean_of(counts)) < margin) & rules_out(counts, margin) & rules_out(counts, -margin)
+    return settled
 
 
 def interval(counts: Array) -> tuple[float, float]:

@@ -78,6 +78,8 @@ else:
 
     @intrinsic
     def local(_: Any, dtype: Any) -> Any:
+        """An uninitialised record that lives until the calling function returns. For compiled code only."""
+
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             with builder.goto_entry_block():  # not `alloca_once`: its zero fill is slow to compile and to run
                 slot = builder.alloca(context.get_data_type(dtype.dtype))

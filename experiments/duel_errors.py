@@ -1,0 +1,38 @@
+"""How often a duel's test names a winner, and how long it takes, on simulated deals."""
+
+import numpy as np
+from scipy.stats import binomtest
+
+from scorpion_agents.benchmark import sequential
+
+DUELS, DEALS, BLOCK = 1000, 100_000, 2000
+# The true difference and the margin, in points, and the share of deals that one agent alone wins.
+CASES = [(0, 1, 0.15), (0, 0, 0.15), (0, 1, 0.4), (1, 1, 0.15), (3, 1, 0.15), (8, 1, 0.15)]
+
+
+def simulate(rng: np.random.Generator, difference: float, margin: float, split: float) -> tuple[int, int]:
+    """The sign of the verdict, and the deals played."""
+    chances, counts = [(split - difference) / 2, 1 - split, (split + difference) / 2], np.zeros(3, np.int64)
+    for _ in range(DEALS // BLOCK):
+        running = counts + rng.multinomial(1, chances, BLOCK).cumsum(0)
+        settled = sequential.is_settled(running, margin)
+        counts = running[settled.argmax() if settled.any() else -1]
+        if settled.any():
+            break
+    return int(np.sign(sequential.mean_of(counts)) * sequential.rules_out(counts, 0)), int(counts.sum())
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    for difference, margin, split in CASES:
+        signs, deals = np.transpose(
+            [simulate(rng, difference / 100, margin / 100, split) for _ in range(DUELS)]
+        )
+        named = int(np.count_nonzero(signs))
+        low, high = binomtest(named, DUELS).proportion_ci(method="wilson")
+        print(
+            f"difference {difference}, margin {margin}, split {split:.0%}: a winner in {named / DUELS:.1%} "
+            f"({low:.1%}-{high:.1%}), the second in {np.mean(signs < 0):.1%}; "
+            f"median {np.median(deals):,.0f} deals",
+            flush=True,
+        )

@@ -1,0 +1,134 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from scorpion_agents import analyse, duel, evaluate, hint, report
+from scorpion_agents.benchmark import sequential
+from scorpion_env import Game, Games, InputError, Replay, Rules, Views
+from tests.support import last_legal
+
+
+def exact_risks(replay):
+    """The slow, obvious twin, for games in which only the reserve is hidden: every layout of every view."""
+    game, risks = replay.start(), []
+    for action in replay.actions:
+        if Games.of([game]).verdicts()[0] != 1:
+            break
+        layouts = Views.of([game.view()]).sample(np.random.default_rng(0), 100)
+        layouts = layouts[np.unique(layouts.keys(), return_index=True)[1]]
+        layouts = layouts[layouts.verdicts() == 1]
+        risks.append((layouts.step([action] * len(layouts)).verdicts() == 0).mean())
+        game.play(action)
+    return risks
+
+
+def test_risks_are_the_shares_of_winnable_layouts_that_the_moves_lose():
+    results = evaluate("random", deals=range(40), rules=Rules(hidden_columns=0))
+    risks, frame = results.risks(samples=40), results.to_frame()
+    assert (np.isnan(risks) == (frame["verdict"] != "winnable")).all()
+    exact = [sum(exact_risks(results.replay(deal))) for deal in results.deals[~np.isnan(risks)]]
+    assert len(set(exact)) > 2
+    np.testing.assert_allclose(risks[~np.isnan(risks)], exact, atol=0.25)
+    assert np.nanmean(risks) == pytest.approx(np.mean(exact), abs=0.03)
+
+
+def test_risk_has_the_mean_of_losing_with_one_layout():
+    results = evaluate(last_legal, suite="validation-winnable", first=600)
+    gaps = results.risks(samples=1) - ~results.won
+    assert abs(gaps.mean()) < 3 * gaps.std() / 600**0.5 < 0.12
+
+
+def test_risks_repeat_on_any_threads():
+    results = evaluate("heuristic", suite="validation-winnable", first=12)
+    assert (
+        results.risks(3).tolist() == results.risks(3, threads=2).tolist() != results.risks(3, seed=1).tolist()
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_game_that_stops_while_winnable_adds_one():
+    assert evaluate(lambda *_: None, deals=[5]).risks().tolist() == [1]
+
+
+def test_a_report_puts_risk_beside_the_wins(scorpion):
+    scorpion(
+        "bench",
+        "random",
+        "heuristic",
+        "oracle",
+        "--suite",
+        "validation-winnable",
+        "--first",
+        20,
+        "--out",
+        "out",
+    )
+    found = scorpion("report", "out", "--risk", "--samples", 2, "--json").json
+    oracle, heuristic, random = found["leaderboard"]
+    risks = evaluate("heuristic", suite="validation-winnable", first=20).risks(2)
+    assert oracle["share_by_risk"] is None  # it can tell the layouts apart
+    assert heuristic["risk_ci95"][0] < heuristic["share_by_risk"] == pytest.approx(1 - risks.mean())
+    (pair,) = found["risk_pairs"]
+    assert pair["difference"] == pytest.approx(heuristic["share_by_risk"] - random["share_by_risk"])
+    assert sum(list(found["risk_stages"][0].values())[1:]) == pytest.approx(100 * risks.mean())
+    written = report("out", risk=True, samples=1).save("report.html")
+    assert written[0].read_text().count('src="data:image/png') == 3
+
+
+def test_analyse_gives_each_moves_risk(scorpion):
+    results = evaluate("random", deals=range(40), rules=Rules(hidden_columns=0))
+    replay = results.replay(results.to_frame().query("verdict == 'winnable' and not won")["deal"].iloc[0])
+    found = analyse(replay)
+    np.testing.assert_allclose(found.risks, exact_risks(replay), atol=0.12)
+    assert len(found.risks) == found.move_number
+    replay.save("lost.json")
+    assert scorpion("analyse", "lost.json", "--json").json["risks"] == list(found.risks)
+    assert f"{found.risks[-1]:.1%}" in scorpion("analyse", "lost.json").out
+
+
+@pytest.mark.parametrize(
+    "call", [lambda: hint(Game.deal(5)), lambda: analyse(None), lambda: analyse(Replay(deal=5), seed=-1)]
+)
+def test_hint_and_analyse_check_their_input(call):
+    with pytest.raises(InputError):
+        call()
+
+
+def test_a_duel_stops_at_the_first_deal_that_settles_it(scorpion):
+    found = scorpion("duel", "random", "heuristic-v1", "--json").json
+    assert (found["winner"], found["ci95"][0] < found["difference"] < found["ci95"][1] < 0) == (
+        "heuristic-v1",
+        True,
+    )
+    wins = [
+        evaluate(name, suite="validation-winnable", first=found["deals"]).wins
+        for name in ("random", "heuristic")
+    ]
+    assert found["difference"] == pytest.approx((wins[0] - wins[1]) / found["deals"])
+    cut_short = duel("random", "heuristic", max_deals=found["deals"] - 1)
+    assert (cut_short.winner, cut_short.within_margin) == (None, False)
+    assert json.dumps(
+        scorpion("duel", "random", "heuristic-v1", "--workers", 2, "--json").json
+    ) == json.dumps(found)
+
+
+def test_equal_agents_end_within_the_margin(scorpion):
+    found = duel("heuristic", "heuristic-v1", margin=2)
+    assert (found.winner, found.within_margin, max(map(abs, found.ci95)) <= 0.02) == (None, True, True)
+    assert (
+        "within the margin"
+        in scorpion("duel", "heuristic", "heuristic", "--margin", 5, "--rules", "scorpion-ii").out
+    )
+    assert scorpion("duel", "random", "random", "--margin", -1).refuses("margin")
+    assert scorpion("duel", "random", "random", "--deals", "0-1").refuses("can be won")
+    assert not any(Path().iterdir())
+
+
+@pytest.mark.parametrize("truth", [0, 0.1])
+def test_the_sequence_rules_out_the_truth_at_most_one_time_in_twenty(truth):
+    chances = [0.1, 0.8 - truth, 0.1 + truth]
+    counts = np.random.default_rng(0).multinomial(1, chances, (400, 2000)).cumsum(1)
+    assert 0 < sequential.rules_out(counts, truth).any(1).mean() <= 0.05
+    assert sequential.rules_out(counts[:, -1], truth - 0.07).mean() > 0.95

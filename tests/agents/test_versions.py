@@ -1,0 +1,123 @@
+"""What is released plays as it always did. A change that fails here needs a new version of the agent.
+
+The digests were made with release 0.1.0. There are enough games that each tuned constant changes one.
+"""
+
+import hashlib
+import random
+
+import pytest
+
+from scorpion_agents import evaluate, hint
+from scorpion_env import Game, Rules, move_features, solve, suite
+
+ODD = "scorpion-ii,reserve=when_stuck,lift_suits=false"
+slow = pytest.mark.slow
+
+
+def digest(parts):
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def winnable(count, rules):
+    deals = (
+        deal for deal in suite("validation") if solve(Game.deal(deal, rules=rules), max_positions=500).actions
+    )
+    return [next(deals) for _ in range(count)]
+
+
+def moves_digest(agent, rules, count):
+    rules = Rules.from_text(rules)
+    return digest(list(evaluate(agent, deals=winnable(count, rules), rules=rules).to_frame()["moves"]))
+
+
+def features_digest(rules):
+    rules, parts = Rules.from_text(rules), hashlib.sha256()
+    for seed in range(300):
+        rng, game = random.Random(seed), Game.deal(seed, rules=rules)
+        for _ in range(rng.randint(0, 45)):
+            if not game.is_over:
+                game.play(rng.choice(game.legal_actions()))
+        shown = move_features(game.observation(), rules=rules, version=1)
+        parts.update(shown["actions"].tobytes() + shown["features"].tobytes())
+    return parts.hexdigest()[:12]
+
+
+def scores_digest():
+    """The champion's playouts move its scores long before they change a move."""
+    hints = [hint(Game.deal(deal).view()) for deal in winnable(14, Rules())]
+    assert {found.agent for found in hints} == {"champion-v1"}
+    return digest(
+        [[(move.action, round(move.score, 4), move.votes) for move in found.moves] for found in hints]
+    )
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules", "count", "expected"),
+    [
+        ("random-v1", "scorpion", 50, "624bcf2cf48e"),
+        ("oracle-v1", "scorpion", 50, "b19749ff9d80"),
+        ("heuristic-v1", "scorpion", 1000, "978229da439d"),
+        ("heuristic-v1", "wasp", 100, "066b84f36a62"),
+        ("heuristic-v1", ODD, 200, "e5a3aaf5242f"),
+        ("ppo-v1", "scorpion", 1000, "60f52caeb852"),
+        ("ppo-v1,any_rules=true", "wasp", 30, "14a4639f93c7"),
+        ("ppo-mlp-v1", "scorpion", 200, "1d22f6130446"),
+        ("rollout-v1", "scorpion", 8, "c22a7294d8d4"),
+        ("rollout-v1,samples=4", "wasp", 6, "2c4bca70679e"),
+        ("planner-v1,samples=30", "scorpion", 20, "c49cc2358ddb"),
+        ("planner-v1,samples=30,trust=0", "scorpion", 10, "d2ed0bd3c3ec"),
+        ("planner-v1,samples=6", "wasp", 10, "6a66117e606a"),
+        ("champion-v1,samples=40", "scorpion", 20, "a5026f6f0d5a"),
+        ("champion-v1,samples=60,lines=4,playouts=false", "scorpion", 25, "1439f0b09a17"),
+        pytest.param("rollout-v1", "scorpion", 100, "c97c520eba04", marks=slow),
+        pytest.param("rollout-v1", ODD, 20, "62afdb5a43a8", marks=slow),
+        pytest.param("planner-v1", "scorpion", 20, "e9a96dabf360", marks=slow),
+        pytest.param("planner-v1,samples=30", ODD, 30, "9007cf06f15a", marks=slow),
+        pytest.param("champion-v1", "scorpion", 30, "1ae0490f4f2e", marks=slow),
+        pytest.param("champion-v1,samples=40", "scorpion", 100, "d53000801ce5", marks=slow),
+        pytest.param("champion-v1,samples=6,any_rules=true", "wasp", 10, "e284d34b4074", marks=slow),
+        pytest.param("champion-v1,samples=40,any_rules=true", ODD, 20, "3f2868778b5a", marks=slow),
+    ],
+)
+def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
+    assert moves_digest(agent, rules, count) == expected
+
+
+def test_the_champion_gives_the_same_scores():
+    assert scores_digest() == "ea7647d41e31"
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [
+        ("rollout-v1", {"samples": 24}),
+        ("planner-v1", {"samples": 1200, "positions": 500, "trust": 0.0015}),
+        (
+            "champion-v1",
+            {
+                "any_rules": False,
+                "samples": 400,
+                "positions": 500,
+                "lines": 150,
+                "playouts": True,
+                "trust": 0.002,
+            },
+        ),
+    ],
+)
+def test_an_agent_keeps_its_defaults(agent, settings):
+    assert evaluate(agent, deals=[1], winnable_only=True).summary()["settings"] == settings
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ("scorpion", "643d35c125e7"),
+        ("wasp", "2794c42105cc"),
+        (ODD, "06ae6a99ec16"),
+        ("wasp,hidden_columns=7,lift_suits=false", "9d18a6c5447b"),
+    ],
+)
+def test_features_version_1_keep_their_values(rules, expected):
+    assert features_digest(rules) == expected
