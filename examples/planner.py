@@ -58,7 +58,9 @@ class Planner:
             )
         layouts = Games.concatenate([layouts, more])
         keeps = layouts.move_verdicts(max_positions=MAX_POSITIONS)[:, actions] == 1
-        best = (keeps.sum(0) / max(len(layouts), 1) + [habit(view, action) for action in actions]).argmax()
+        best = (
+            keeps.sum(0) / max(len(layouts), 1) + [habit(view, action) for action in actions.tolist()]
+        ).argmax()
         self.layouts = layouts[keeps[:, best]].step([actions[best]] * keeps[:, best].sum())
         return int(actions[best])
 

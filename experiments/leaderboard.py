@@ -1,20 +1,59 @@
-"""Play the published leaderboard into results/leaderboard, print it as Markdown and plot it.
+"""Make the published leaderboard: write its table into the README and the manual, and draw its pictures.
 
-Arguments such as `--workers 2` go to `scorpion bench`.
+python experiments/leaderboard.py [WORKERS]
+
+The quick agents play into results/leaderboard. Each folder in leaderboard/ holds games that are kept.
 """
 
-import subprocess
+import re
 import sys
+import tomllib
 from pathlib import Path
+from typing import Any
 
-from scorpion_agents.benchmark.report.build import build_report
-from scorpion_agents.benchmark.report.formats import to_markdown
-from scorpion_agents.benchmark.report.plots import plot_leaderboard
+from scorpion_agents import Results, bench, evaluate, load_results, report
+from scorpion_agents.benchmark.report.formats import markdown_table
+from scorpion_agents.benchmark.report.plots import plot_leaderboard, plot_risk_stages
+from scorpion_agents.tables import Table, duration, label, share
+
+RISK_DEALS = 2000
+HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
+
+
+def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
+    return [
+        label(summary),
+        f"{summary['deals']:,}",
+        f"{summary['wins']:,}",
+        *share(summary["share_of_winnable"], summary["share_ci95"]),
+        *share(by_risk["share_by_risk"], by_risk["risk_ci95"]),
+        duration(summary["cpu_seconds_a_winnable_deal"]),
+    ]
+
 
 if __name__ == "__main__":
-    out = Path("results/leaderboard")
-    command = [sys.executable, "-m", "scorpion_agents", "bench", "--config", "leaderboard", "--out", str(out)]
-    subprocess.run([*command, *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
-    report = build_report([out])
-    print(to_markdown(report))
-    plot_leaderboard(report.tables[0]).savefig("docs/images/leaderboard.png", dpi=100)
+    workers = int(sys.argv[1]) if sys.argv[1:] else 1
+    quick = tomllib.loads(Path("configs/bench/leaderboard-quick.toml").read_text())
+    summaries = bench(quick["agents"], suite=quick["suite"], workers=workers, out="results/leaderboard")
+    kept: list[Results] = [
+        one for folder in sorted(Path("leaderboard").glob("*/")) for one in load_results(folder)
+    ]
+    summaries = sorted(
+        [*summaries, *(one.summary() for one in kept)], key=lambda summary: -summary["win_rate"]
+    )
+    # The same games again, since every agent repeats its moves.
+    starts = [evaluate(agent, suite=quick["suite"], first=RISK_DEALS) for agent in quick["agents"]]
+    found = report([*kept, *starts], risk=True, threads=workers)
+    print(found.to_markdown())
+
+    risks = {record["agent"]: record for record in found.to_json()["leaderboard"]}
+    table = Table(
+        "leaderboard", "", HEADINGS, [row(one, risks[one["agent"]]) for one in summaries], summaries
+    )
+    for page in (Path("README.md"), Path("docs/agents.md")):
+        page.write_text(
+            re.sub(r"\| agent \| deals \|.*\n(\|.*\n)+", markdown_table(table) + "\n", page.read_text())
+        )
+    plot_leaderboard(table).savefig("docs/images/leaderboard.png", dpi=100)
+    (stages,) = (table for table in found.tables if table.name == "risk_stages")
+    plot_risk_stages(stages).savefig("docs/images/risk-stages.png", dpi=100)

@@ -11,7 +11,7 @@ import numpy as np
 from scorpion_agents import evaluate
 from scorpion_env.kernels import Array
 
-SAMPLES = {1: 1, 4: 5, 16: 10}  # layouts a move, and the fraction of the deals that they get, as 1 in so many
+SAMPLES = {1: 1, 16: 10}  # layouts a move, and the fraction of the deals that they get, as 1 in so many
 
 
 def with_interval(values: Array) -> str:

@@ -26,7 +26,7 @@ def _decoded(raw: bytes, name: object) -> Any:
 
     match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
     if match is None or "\0" in str(match):
-        raise InputError(f"{name} is not a text file")
+        raise InputError(f"{name} is not a text file that can be read; save it as UTF-8")
     return match
 
 

@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its API page is complete."""
 
+import ast
 import re
 import shlex
 import sys
@@ -19,8 +20,12 @@ PAGES = {
 }
 
 # Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
-_TOO_LONG = re.compile(r"^(play|demo)\b|--scheduler|--config leaderboard$|test-large|-1999999")
+_TOO_LONG = re.compile(r"^(play|demo)\b|--scheduler|--config leaderboard|test-large|-1999999")
 _SHORTER = {"train": ["--steps", "1"]}
+
+
+def is_ours(thing):
+    return isinstance(thing, type) and thing.__module__.startswith("scorpion_")
 
 
 def command_lines(block):
@@ -47,7 +52,9 @@ def test_the_examples_run(page, scorpion):
                 get_command(app).commands[words[0]].make_context(words[0], words[1:])
                 continue
             words = re.sub(
-                r"--suite \S+", "--deals 2000000-2000019", shlex.join([*words, *_SHORTER.get(words[0], [])])
+                r"--suite \S+( --first \d+)?",
+                "--deals 2000000-2000019",
+                shlex.join([*words, *_SHORTER.get(words[0], [])]),
             )
             outcome = scorpion(*shlex.split(words))
             assert outcome.code == 0, (words, outcome.err)
@@ -61,11 +68,13 @@ def test_links_lead_somewhere(page):
 
 def test_the_api_page_lists_all_that_is_public():
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", PAGES["docs/api.md"]))))
-    for package in (scorpion_env, scorpion_agents):
+    for package in (scorpion_env, scorpion_env.kernels, scorpion_env.render, scorpion_agents):
         for name in package.__all__:
             thing = getattr(package, name)
             members = (
-                [member for member in vars(thing) if member[0] != "_"] if isinstance(thing, type) else []
+                [member for member in set(dir(thing)) - set(dir(Exception)) if member[0] != "_"]
+                if is_ours(thing)
+                else []
             )
             assert {name, *members} <= documented
 
@@ -74,10 +83,37 @@ def test_every_command_and_flag_is_documented():
     for name, command in get_command(app).commands.items():
         (row,) = re.findall(rf"^\| `{name}\b.*", PAGES["docs/commands.md"], re.MULTILINE)
         flags = {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
-        shared = {"--json", "--rules", "--seed", "--suite", "--deals"}
+        shared = {"--json", "--rules", "--seed", "--suite", "--deals", "--first"}
         assert flags - shared == set(re.findall(r"--[a-z-]+", row)) - shared
 
 
 def test_every_feature_is_documented():
     names = {re.sub(r"^(now|change)_", "", name) for name in scorpion_env.MOVE_FEATURE_NAMES}
     assert names <= set(re.findall(r"`(\w+)`", PAGES["docs/features.md"]))
+
+
+def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept():
+    (table,) = {
+        re.search(r"\| agent \| deals \|.*\n(\|.*\n)+", PAGES[page])[0]
+        for page in ("README.md", "docs/agents.md")
+    }
+    kept = [one for folder in ROOT.glob("leaderboard/*/") for one in scorpion_agents.load_results(folder)]
+    assert len(kept) >= 3
+    for results in kept:
+        assert tuple(results.deals) == scorpion_env.suite("test-winnable")[: len(results)]
+        assert f"| {results.agent} | {len(results):,} | {results.wins:,} | {results.win_rate:.1%} |" in table
+
+
+def test_the_agents_import_only_public_names_and_plumbing():
+    plumbing = {"errors", "files", "rules", "suites"}
+    public = {
+        "": {*scorpion_env.__all__},
+        "kernels": {*scorpion_env.kernels.__all__},
+        "render": {"art"},
+        "version": {"__version__"},
+    }
+    for path in (ROOT / "agents").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("scorpion_env"):
+                module, names = node.module.partition(".")[2], {alias.name for alias in node.names}
+                assert module in plumbing or names <= public[module], path

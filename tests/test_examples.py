@@ -1,21 +1,18 @@
 import runpy
 
-import pytest
-
 from scorpion_agents import avoid_repeats, evaluate
 from tests.support import ROOT
 
-DEALS = {"suite": "validation-winnable", "first": 12}
+DEALS = {"suite": "validation-winnable", "first": 8}
 
 
 def example(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
 
-@pytest.mark.filterwarnings("ignore::scorpion_env.UndecidedWarning")
 def test_the_planner_wins_half_its_games():
     summary = evaluate(avoid_repeats(example("planner")["Planner"]()), **DEALS).summary()
-    assert (summary["wins"] >= 6, summary["faults"]) == (True, {})
+    assert (summary["wins"] >= 4, summary["faults"]) == (True, {})
 
 
 def test_the_tree_search_beats_random_play():

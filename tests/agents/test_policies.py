@@ -249,6 +249,20 @@ def test_what_a_policy_declares_is_recorded_and_earns_it_no_cards():
     assert "sees hidden cards" in repr(evaluate(Peeker(), deals=[5]))
 
 
+def test_a_wrapper_does_not_inherit_what_its_agent_declares():
+    class Wrapper:
+        agent = load_agent("heuristic")
+
+        def __getattr__(self, name):
+            return getattr(self.agent, name)
+
+        def __call__(self, observation, mask):
+            assert observation["tableau"].shape == (7, 52)
+            return self.agent(observation, mask)
+
+    assert moves(evaluate(Wrapper(), deals=range(5))) == moves(evaluate("heuristic", deals=range(5)))
+
+
 def test_fresh_deals_are_new_winnable_recorded_and_kept_on_resuming(tmp_path):
     first, again = (evaluate("heuristic", deals="fresh:12", out=tmp_path) for _ in range(2))
     assert first.deals.tolist() == again.deals.tolist() == load_results(tmp_path)[0].deals.tolist()

@@ -1,6 +1,7 @@
 """What is released plays as it always did. A change that fails here needs a new version of the agent.
 
-The digests were made with release 0.1.0. There are enough games that each tuned constant changes one.
+The digests were made with release 0.1.0. There are enough games that a small change to a tuned constant
+changes one, but for four that are held by value.
 """
 
 import hashlib
@@ -9,6 +10,7 @@ import random
 import pytest
 
 from scorpion_agents import evaluate, hint
+from scorpion_agents.search import lines, playout_kernels, world_kernels
 from scorpion_env import Game, Rules, move_features, solve, suite
 
 ODD = "scorpion-ii,reserve=when_stuck,lift_suits=false"
@@ -82,6 +84,11 @@ def scores_digest():
 )
 def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
     assert moves_digest(agent, rules, count) == expected
+
+
+def test_the_constants_that_rarely_change_a_move():
+    assert (lines.LONGEST, lines._HEED_LOSSES) == (40, 0.3)
+    assert (world_kernels.MAX_LINE, playout_kernels._PLAYOUT_LIMIT) == (128, 100)
 
 
 def test_the_champion_gives_the_same_scores():

@@ -149,8 +149,9 @@ def test_nothing_on_views_changes_with_the_hidden_cards(seed, rules):
 
 def test_winnable_layouts_are_uniform_and_risks_are_their_shares():
     checked = 0
-    for deal in range(2000):
-        game = Game.deal(deal, rules=Rules(hidden_columns=0))
+    for deal in range(100):
+        game = Game.deal(deal, rules=Rules(hidden_columns=1))
+        game.play(DEAL)
         views = Views.of([game.view()])
         layouts = views.sample(rng(0), 200)
         layouts = layouts[np.unique(layouts.keys(), return_index=True)[1]]

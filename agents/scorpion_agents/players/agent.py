@@ -34,12 +34,16 @@ class Traits(NamedTuple):
 
 
 def traits_of(policy: Any) -> Traits:
+    def declared(name: str, default: bool) -> bool:
+        # Not through `__getattr__`: a wrapper that passes attributes on is not what it wraps.
+        return default if inspect.getattr_static(policy, name, None) is None else bool(getattr(policy, name))
+
     return Traits(
-        batched=bool(getattr(policy, "batched", False)),
-        takes_views=bool(getattr(policy, "takes_views", False)),
+        batched=declared("batched", False),
+        takes_views=declared("takes_views", False),
         takes_slots=takes(getattr(policy, "forward", policy), "slots"),  # a torch module passes keywords on
-        timed=bool(getattr(policy, "timed", True)),
-        sees_hidden_cards=bool(getattr(policy, "sees_hidden_cards", False)),
+        timed=declared("timed", True),
+        sees_hidden_cards=declared("sees_hidden_cards", False),
     )
 
 
