@@ -2,9 +2,12 @@
 
 import asyncio
 import itertools
+import multiprocessing
+import os
 import re
 import time
 
+import numba
 import numpy as np
 import pytest
 
@@ -190,6 +193,49 @@ def test_on_workers_a_stuck_policy_is_killed_and_loses_that_deal_alone():
     assert moves(results) == [*expected[:3], "deal", *expected[4:]]
 
 
+class Holder:
+    def __init__(self, policy):
+        self.policy, self.calls = policy, 0
+
+    def __call__(self, observation, mask):
+        self.calls += 1
+        return self.policy(observation, mask)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_folder_resumes_with_its_own_policy_and_no_other(tmp_path):
+    options, policy = {"deals": range(5), "name": "mine", "out": tmp_path}, Holder(lambda *_: 1 / 0)
+    assert (
+        evaluate(policy, **options).version == evaluate(policy, **options).version
+    )  # whatever it has counted
+    for unchecked in (False, True):
+        with pytest.raises(InputError, match="version was"):
+            evaluate(Holder(last_legal), resume_unchecked=unchecked, **options)
+    assert evaluate(policy, resume_unchecked=True, **options).summary()["resumed_unchecked"]
+
+
+def test_compiling_does_not_count_against_the_time_limit():
+    @numba.extending.intrinsic
+    def slow_to_compile(_):
+        time.sleep(0.6)
+        return numba.int64(), lambda context, *_: context.get_constant(numba.int64, 0)
+
+    zero = numba.njit(lambda: slow_to_compile())
+    assert not evaluate(lambda *shown: last_legal(*shown) + zero(), deals=[5], move_seconds=0.5).summary()[
+        "faults"
+    ]
+
+
+def test_on_workers_a_policy_may_start_processes():
+    def policy(_, mask):
+        child = multiprocessing.get_context("fork" if os.name == "posix" else "spawn").Process()
+        child.start()
+        child.join()
+        return int(np.flatnonzero(mask)[-1])
+
+    assert not evaluate(policy, deals=[1], workers=2, move_seconds=20).summary()["faults"]
+
+
 def test_two_methods_under_one_name_are_not_seeds():
     def seeds(*policies, **more):
         runs = [
@@ -199,7 +245,7 @@ def test_two_methods_under_one_name_are_not_seeds():
         return report(runs).to_json()["seeds"]
 
     methods = (last_legal, lambda *shown: load_agent("heuristic")(*shown))
-    assert seeds(*methods) == []
+    assert seeds(*methods) == seeds(*map(Holder, methods)) == []
     assert seeds(*methods, version="2")[0]["runs"] == 2
     with pytest.raises(InputError, match="keep their own versions"):
         evaluate(last_legal, deals=[5], version="oracle-v1")
@@ -290,6 +336,7 @@ def test_first_takes_the_start_of_a_suite():
         ({"deals": itertools.count(2**32)}, "at most"),
         ({"deals": [5], "batch_size": 0}, "batch_size"),
         ({"deals": [5], "retries": -1}, "retries"),
+        ({"deals": "x" * 5000}, "not a range"),
         ({"deals": [5], "out": 7}, "path"),
     ],
 )

@@ -237,6 +237,7 @@ def test_a_report_averages_over_seeds(scorpion):
         ("1-random.csv", "stuck", "stick", "line 2"),
         ("2-oracle.csv", "resigned", "stuck", "leave a legal move"),
         ("results.json", '"sees_hidden_cards": true', '"sees_hidden_cards": false', "sees hidden cards"),
+        ("results.json", '"fresh_deals": false', '"fresh_deals": true', "fresh"),
         ("results.json", '"step_limit": 200', '"step_limit": 900', "step_limit"),
         ("results.json", '"winnable_only": false', '"winnable_only": 0', "true or false"),
     ],
@@ -343,6 +344,8 @@ def test_a_policy_whose_weights_changed_is_refused(scorpion):
     assert scorpion(*command).json == scorpion(*command).json
     Path("weights").write_text("0")
     assert scorpion(*command).refuses("no longer plays")
+    Path("weights").unlink()
+    assert scorpion(*command).refuses("FileNotFoundError")
 
 
 def test_any_error_message_can_be_stored_and_export_reports_it(scorpion):

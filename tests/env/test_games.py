@@ -344,6 +344,7 @@ def test_bad_starts_are_refused_and_change_nothing(call, cause):
     assert envs.unwrapped.games == Games.deal([7, 8])
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="the sample holds arrays that NumPy 2 pickled")
 def test_pickles_of_the_first_release_still_open():
     game, view, env, envs = pickle.loads((SAMPLES / "pickles-0.1.0.pickle").read_bytes())
     assert (game.actions, view) == ([DEAL], game.view())

@@ -10,6 +10,8 @@ import numpy as np
 from scorpion_env import Rules, move_features
 from scorpion_env.kernels import Array
 
+_NOT_THE_METHOD = ("policy", "env", "tensorboard_log", "verbose", "device")
+
 Transform = Callable[..., Any] | None
 
 
@@ -40,10 +42,12 @@ class Model:
         # A model that was loaded without its env keeps this one trace of VecNormalize.
         self._lost_statistics = wrapper is None and getattr(model, "_last_original_obs", None) is not None
         own = inspect.signature(type(model).__init__).parameters
-        self.method = (self.__name__, str(self._network), {name: getattr(model, name, None) for name in own})
+        self.method = {self.__name__: str(self._network)} | {
+            name: getattr(model, name, None) for name in own if name not in _NOT_THE_METHOD
+        }
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"method": None}
+        return vars(self) | {"method": {}}
 
     def normaliser(self, transform: Transform) -> Transform:
         """What to apply after `transform`, for a model that was trained behind VecNormalize."""

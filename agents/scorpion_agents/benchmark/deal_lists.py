@@ -1,6 +1,7 @@
 """Deal numbers as people write them: a range, or a file from an editor or a spreadsheet."""
 
 import csv
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,9 @@ from scorpion_env.files import read_text
 
 MAX_DEAL_LIST_BYTES = 32 * 1024**2
 _HEADERS = {"deal", "deals", "deal number", "deal_number"}
+_WORD = re.compile(r'"([^"]*)"|([^\s,;"]+)')
+# Numbers after the word "deals", or a number whose first digits were typed as letters.
+_HOLDS_DEALS = re.compile(r"deals?\W+[0-9][\d\s,;]*$|^\W*[^\W\d]{1,2}[,_]?[0-9][\w\s,;]*\W*$", re.IGNORECASE)
 _TABLE = "this looks like a table; head the column to use with 'deal', and put commas or tabs between columns"
 
 
@@ -18,7 +22,7 @@ def read_deals(argument: str, base: Path) -> range | list[int]:
     """`FIRST-LAST` with both ends included, one number, or a file relative to `base`."""
     match = re.fullmatch(r"\s*([0-9][0-9,_]{0,30})(?:\s*[-\u2013]\s*([0-9][0-9,_]{0,30}))?\s*", argument)
     if not match or (not match[2] and "," in argument):
-        if not (base / argument).exists():
+        if not os.path.exists(base / argument):  # noqa: PTH110 (Path's raises on a long name)
             raise InputError(f"{brief(argument)} is not a range such as 0-999, fresh:N or a file")
         return read_file(base / argument)
     first, last = whole_cell(match[1]), whole_cell(match[2] or match[1])
@@ -48,30 +52,30 @@ def read_file(path: Path) -> list[int]:
 
 
 def _read_lines(lines: Iterator[str]) -> Iterator[int]:
-    above, started = list[str](), False  # the words of the line before
+    width, started, headed = 0, False, False  # `width` is the number of words on the line before
     for line in lines:
-        words = [
-            quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s,;"]+)', line.replace("\xa0", "_"))
-        ]
+        words = [quoted or bare for quoted, bare in _WORD.findall(line.replace("\xa0", "_"))]
         if not started and _is_title(line):
             delimiter = max(",;\t|", key=line.count)
             cells = [cell.strip("\"' \xa0\n").lower() for cell in line.split(delimiter)]
             started = bool(_HEADERS & set(cells))
             if started and len(cells) > 1:
                 yield from _read_column(lines, delimiter, cells)
+            headed = sum(map(bool, cells)) > 1 or '"' in line or (words[0].lower() == "deal" and not started)
+            width = 0 if words[-1].lower() == "deals" else len(words)
         else:
             started, words = True, _numbers(line, words)
-            if len(words) > 1 and (len(words) == len(above) or "" in above):
+            if len(words) > 1 and (headed or len(words) == width):
                 raise InputError(f"{_TABLE}; or write one deal a line")
+            width = len(words)
             yield from map(_deal, words)
-        above = words
 
 
 def _is_title(line: str) -> bool:
     """It starts with a word, and nothing in it could be a deal, mistyped or not."""
     if not re.match(r"""[\s,;"']*(?!pysol:)[^\W\d]""", line, re.IGNORECASE):
         return False
-    if re.fullmatch(r"\W*(deals?\W+[0-9][\d\s,;]*|[^\W\d]{1,2}[0-9][\w\s,;]*)\W*", line, re.IGNORECASE):
+    if _HOLDS_DEALS.search(line):
         raise InputError(f"{brief(line.strip())} could be a title or deals; write the numbers alone")
     return True
 
@@ -81,6 +85,8 @@ def _read_column(lines: Iterator[str], delimiter: str, heading: list[str]) -> It
     for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
         if "".join(row[len(heading) :]).strip():
             raise InputError(f"this row has {len(row)} cells, but the header has {len(heading)}")
+        if {cell.strip(" :").lower() for cell in row} & {"total", "sum"}:
+            raise InputError("this looks like a row of totals; delete it")
         yield _deal(row[place] if place < len(row) else "")
 
 

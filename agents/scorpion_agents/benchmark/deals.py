@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from scorpion_agents.benchmark.deal_lists import read_deals, read_file
+from scorpion_agents.benchmark.played import FRESH_DEALS
 from scorpion_agents.benchmark.store.folder import distinct_deals, stored_fresh_deals
 from scorpion_env import InputError, Rules, deal_verdicts
 from scorpion_env.errors import brief, whole_number
@@ -18,7 +19,6 @@ from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals
 DealsArgument: TypeAlias = Iterable[int] | str | os.PathLike[str] | None
 
 MAX_FRESH_DEALS = 1_000_000
-_FRESH = (2**40, 10**15)  # far above the suites and the pools, and short enough for a spreadsheet
 _DRAWS_A_ROUND = 256
 _HOPELESS_DRAWS = 100_000
 
@@ -57,7 +57,9 @@ def _draw(count: int, rules: Rules) -> Array:
     while len(found) < count:
         if drawn > _HOPELESS_DRAWS and not found:
             raise InputError(f"none of {drawn:,} deals could be won under {rules}")
-        deals = rng.integers(*_FRESH, size=min(count - len(found), _DRAWS_A_ROUND) * 2)
+        deals = rng.integers(
+            FRESH_DEALS.start, FRESH_DEALS.stop, size=min(count - len(found), _DRAWS_A_ROUND) * 2
+        )
         found |= dict.fromkeys(deals[deal_verdicts(deals, rules=rules) == 1].tolist())
         drawn += len(deals)
     return np.array(list(found)[:count], np.int64)

@@ -13,6 +13,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)  # indexed by a verdict: 0, 1 or
 Ending = Literal["won", "stuck", "resigned", "skipped", "step_limit", "illegal", "error"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
+FRESH_DEALS = range(2**40, 10**15)  # far above the suites and the pools, and short enough for a spreadsheet
 BATCH_SIZE = 500
 MOVE_SECONDS = 60
 _MAX_BATCH_SIZE = 65_536

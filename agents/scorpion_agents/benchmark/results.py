@@ -127,6 +127,7 @@ class Results:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Store these as `scorpion bench --out` would, in a folder that holds no results yet."""
+        folder = checked_path(folder)
         if (
             Path(folder, store.MANIFEST).exists()
             and store.games_file(Path(folder), 0, self._identity).exists()

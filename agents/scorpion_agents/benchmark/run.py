@@ -54,15 +54,15 @@ class Run:
                 self._check_unchanged(entrant, games)
             done += len(games)
             yield games
-        if self.out and done < len(self.deals):
-            self._note(unchecked=self.resume_unchecked and done > 0 and not entrant.is_builtin)
+        retries = entrant.options.retries if done < len(self.deals) else 0
+        self._note(retries, unchecked=self.resume_unchecked and done > 0 and not entrant.is_builtin)
         new = stack.enter_context(contextlib.closing(entrant.play(self.deals, self.workers, done)))
         yield from stack.enter_context(stored_from(path, GAMES, len(self.deals), done, new)) if path else new
 
-    def _note(self, *, unchecked: bool) -> None:
-        """Record in the manifest what the games to come are played with."""
+    def _note(self, retries: int, *, unchecked: bool) -> None:
+        """Record in the manifest what this run has added to the conditions."""
         changes = {
-            "retries": max(self.conditions.retries, self.entrants[0].options.retries),
+            "retries": max(self.conditions.retries, retries),
             "resumed_unchecked": self.conditions.resumed_unchecked or unchecked,
         }
         if self.out and any(getattr(self.conditions, name) != value for name, value in changes.items()):
@@ -71,20 +71,23 @@ class Run:
 
     def _check_unchanged(self, entrant: Entrant, stored: list[Played]) -> None:
         """Play a few stored deals again: a user's policy can change outside its module, as weights do."""
-        games = {game.deal: game for game in stored if game.actions and not game.failed_calls}
-        games = dict(
-            itertools.islice(((deal, game) for deal, game in games.items() if not game.note), _RECHECKED)
-        )
+        played = [game for game in stored if game.ending != "skipped"]
+        clean = [game for game in played if not (game.failed_calls or game.note)]
+        games = {game.deal: game for game in (clean or played)[:_RECHECKED]}
         # A batched policy's randomness depends on its whole job, except that a model has none.
         whole_job = entrant.is_batched and not isinstance(entrant.policy, Model)
         deals = self.deals[: entrant.job_size] if whole_job else np.array(list(games))
-        for new in itertools.chain.from_iterable(entrant.play(deals, self.workers)) if games else ():
-            old = games.get(new.deal, new)
-            if new.actions != (old.actions[: len(new.actions)] if new.ending == "error" else old.actions):
+        again = itertools.chain.from_iterable(entrant.play(deals, self.workers)) if games else ()
+        pairs = [(games[new.deal], new) for new in again if new.deal in games]
+        # A call that fails now and then proves nothing, so long as another game is played through.
+        decisive = [(old, new) for old, new in pairs if new.ending != "error"]
+        for old, new in decisive or pairs:
+            if (new.actions, new.ending) != (old.actions, old.ending):
                 raise InputError(
-                    f"{entrant.identity.agent} no longer plays deal {old.deal} as stored: it has changed, or "
-                    "is random without using the seed given to its reset; choose another folder or, if it "
-                    "cannot repeat its moves, pass --resume-unchecked (resume_unchecked=True)"
+                    f"{entrant.identity.agent} no longer plays deal {old.deal} as stored"
+                    + (f" ({new.note})" if new.note else "")
+                    + ": it has changed, or is random without using the seed given to its reset; choose "
+                    "another folder or, if it cannot repeat its moves, pass --resume-unchecked"
                 )
 
 
@@ -106,5 +109,7 @@ def open_run(
                 [entrant.identity for entrant in entrants], chosen.deals, conditions
             )
             stack.enter_context(store.open_store(out, settings))
-            conditions = store.read_benchmark(out).conditions
+            identities, _, conditions = store.read_benchmark(out)
+            for entrant, identity in zip(entrants, identities, strict=True):
+                entrant.identity = identity  # the version that the games are stored under
         yield Run(entrants, chosen.deals, conditions, out, bool(resume_unchecked), on_progress, pool)

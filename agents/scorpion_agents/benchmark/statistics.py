@@ -27,6 +27,8 @@ class Comparison:
 
 def compare(first: Results, second: Results) -> Comparison:
     """The paired difference in win rate, with a two-sided exact McNemar test."""
+    if not (isinstance(first, Results) and isinstance(second, Results)):
+        raise InputError("compare takes two Results, as evaluate and load_results give them")
     if first.rules != second.rules:
         raise InputError(f"{first.agent} played {first.rules} and {second.agent} played {second.rules}")
     shared, in_first, in_second = np.intersect1d(first.deals, second.deals, return_indices=True)

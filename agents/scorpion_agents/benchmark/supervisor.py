@@ -30,7 +30,7 @@ from scorpion_env.kernels import Array
 _GRACE_SECONDS = 0.5  # for the policy's own process to cut the call short, which saves a restart
 _POLL_SECONDS = 0.05
 _GONE = "the policy's process has gone"
-_START = "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); from {} import _serve; _serve()"
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
 
 
 class Supervisor:
@@ -57,11 +57,11 @@ class Supervisor:
     def _send(self, request: Any) -> None:
         messages = [request]
         if self._process is None:
-            command = [sys.executable, "-c", _START.format(__name__)]
+            command = [sys.executable, "-c", _START, *map(str, sys.path)]
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
             threading.Thread(target=_relay, args=(self._process.stdout, self._replies), daemon=True).start()
-            messages = [sys.path, self._parcel, request]
+            messages = [self._parcel, request]
         assert self._process.stdin is not None
         try:
             self._process.stdin.write(b"".join(map(pickle.dumps, messages)))
@@ -74,7 +74,10 @@ class Supervisor:
             try:
                 reply = self._replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
-                continue
+                # A process that the policy forked may hold the pipe open after its parent has died.
+                if self._process is not None and self._process.poll() is None:
+                    continue
+                reply = _GONE if self._replies.empty() else self._replies.get()
             if reply is None:
                 return
             self.close()
@@ -99,12 +102,14 @@ def _relay(pipe: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
 def _serve() -> None:
     """The policy's process. It answers None when a job is done, or else with the text of an error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parcel, requests = pickle.load(sys.stdin.buffer), queue.SimpleQueue[Any]()
-    replies = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)  # what the policy prints must not go down the pipe
+    # The policy, and any process that it starts, must neither read the pipes nor print to them.
+    pipe, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    parcel, requests = pickle.load(pipe), queue.SimpleQueue[Any]()
 
     def listen() -> None:
-        _relay(sys.stdin.buffer, requests)
+        _relay(pipe, requests)
         os._exit(0)  # the supervisor has gone
 
     threading.Thread(target=listen, daemon=True).start()

@@ -113,7 +113,7 @@ def _cluster(address: str) -> Iterator[Workers]:
 
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         for worker, version in client.run(installed_version).items():

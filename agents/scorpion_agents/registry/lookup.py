@@ -14,7 +14,7 @@ from scorpion_agents.players.agent import Agent, Identity, traits_of
 from scorpion_agents.players.caller import RepeatAvoider
 from scorpion_agents.players.network import network_player
 from scorpion_agents.registry.builtin import NEWEST, VERSIONS, NetworkSettings
-from scorpion_agents.registry.sources import method_hash
+from scorpion_agents.registry.sources import method_version
 from scorpion_agents.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
 from scorpion_agents.runs.run_folder import best_weights, provenance
 from scorpion_agents.settings import read_toml, validated
@@ -69,7 +69,7 @@ def recipe_for(policy: Any) -> Recipe:
     is_guarded = isinstance(policy, RepeatAvoider)
     identity = Identity(
         getattr(policy, "__name__", type(policy).__name__),
-        f"code-{method_hash(policy.policy if is_guarded else policy)}",
+        method_version(policy.policy if is_guarded else policy),
         {AVOID_REPEATS: True} if is_guarded else {},
         traits_of(policy).sees_hidden_cards,
     )

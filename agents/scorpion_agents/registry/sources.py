@@ -2,17 +2,23 @@
 
 import ast
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import importlib.util
+import itertools
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from scorpion_agents.adapters.sb3_models import Model
+from scorpion_agents.players.agent import Agent
 
 _OUR_PACKAGES = ("scorpion_env", "scorpion_agents")
+_DEPTH, _MOST_ITEMS, _MOST_PARTS = 5, 100, 100_000
 
 
 def short_hash(content: bytes) -> str:
@@ -53,36 +59,64 @@ def _imports(source: bytes, package: str) -> Iterator[str]:
                 yield from (".".join(parts[: end + 1]) for end in range(len(parts)))
 
 
-def method_hash(policy: Any) -> str:
-    """A hash of an object's code and plain settings. Seeds and weights are left out: they make runs."""
-    return short_hash(repr(_method(policy, 3)).encode())
+def method_version(policy: Any) -> str:
+    """`code-`, a hash of an object's code, and one of its plain settings.
+
+    Seeds and weights are left out, since they make runs of one method.
+    """
+    parts = list(itertools.islice(_parts(policy, _DEPTH), _MOST_PARTS))
+    code = sorted({_code_text(part) for part in parts if isinstance(part, types.CodeType)})
+    settings = [part for part in parts if not isinstance(part, types.CodeType)]
+    return f"code-{short_hash(repr(code).encode())}-{short_hash(repr(settings).encode())[:6]}"
 
 
-def _method(thing: Any, depth: int) -> Any:
-    if isinstance(thing, str | bytes | int | float | None):
-        return thing
-    if isinstance(thing, types.CodeType):
-        return thing.co_code, thing.co_names, _method(thing.co_consts, depth)
-    if isinstance(thing, tuple):
-        return [_method(item, depth) for item in thing]
-    if isinstance(thing, dict):
-        named = sorted(str(name) for name in thing if isinstance(name, str) and "seed" not in name.lower())
-        return [(name, _method(thing[name], depth - 1)) for name in named if depth]
-    if not depth:
-        return type(thing).__name__
+def _code_text(code: types.CodeType) -> str:
+    constants = [
+        _code_text(one)
+        if isinstance(one, types.CodeType)
+        else sorted(map(repr, one))
+        if isinstance(one, frozenset)
+        else one
+        for one in code.co_consts
+    ]
+    return repr((code.co_code, code.co_names, constants))
+
+
+def _parts(thing: Any, depth: int) -> Iterator[Any]:
+    """The code objects and the plain values that the thing holds."""
+    if isinstance(thing, str | int | float | np.generic | types.CodeType | None):
+        yield thing
+    elif depth and not isinstance(thing, types.ModuleType | np.ndarray):
+        for name, held in _holdings(thing):
+            if "seed" not in name.lower():
+                yield name
+                yield from _parts(held, depth - 1)
+
+
+def _holdings(thing: Any) -> Iterable[tuple[str, Any]]:
     if isinstance(thing, Model):
-        return _method(thing.method, 1)
+        return thing.method.items()
+    if isinstance(thing, Agent):  # its version says all, and a later release may reword its code
+        return [(type(thing).__name__, thing.identity and (thing.identity.version, thing.identity.settings))]
+    if isinstance(thing, dict):
+        return [(name, held) for name, held in thing.items() if isinstance(name, str)][:_MOST_ITEMS]
+    if isinstance(thing, list | tuple):
+        return [("", held) for held in thing[:_MOST_ITEMS]]
     if isinstance(thing, functools.partial):
-        return _method((thing.func, thing.args, thing.keywords), depth)
+        return [("", thing.func), ("", thing.args), *thing.keywords.items()]
     if isinstance(thing, types.MethodType):
-        return _method((thing.__func__, thing.__self__), depth)
+        return [("", thing.__func__), *_holdings(dict(getattr(thing.__self__, "__dict__", {})))]
     if isinstance(thing, types.FunctionType):
-        code, cells = thing.__code__, [cell.cell_contents for cell in thing.__closure__ or ()]
-        given = dict(zip(code.co_freevars, cells, strict=True))
-        given |= zip(
+        code, held = thing.__code__, dict(thing.__kwdefaults__ or {})
+        held |= zip(
             code.co_varnames[: code.co_argcount][::-1], (thing.__defaults__ or ())[::-1], strict=False
         )
-        return _method((code, given), depth)
+        for name, cell in zip(code.co_freevars, thing.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # not assigned yet
+                held[name] = cell.cell_contents
+        return [("", code), *held.items()]
     kind = thing if isinstance(thing, type) else type(thing)
-    methods = tuple(part.__code__ for part in vars(kind).values() if isinstance(part, types.FunctionType))
-    return kind.__name__, _method((methods, getattr(thing, "__dict__", {})), min(depth, 1))
+    if not (callable(thing) or dataclasses.is_dataclass(thing)):  # such as a logger or a client
+        return [(kind.__name__, None)]
+    methods = [("", one.__code__) for one in vars(kind).values() if isinstance(one, types.FunctionType)]
+    return [(kind.__name__, None), *methods, *_holdings(dict(getattr(thing, "__dict__", {})))]

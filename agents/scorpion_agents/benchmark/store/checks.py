@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_agents.analysis.lines import advance, move_table
-from scorpion_agents.benchmark.played import STATUSES, Conditions, Played, Solved
+from scorpion_agents.benchmark.played import FRESH_DEALS, STATUSES, Conditions, Played, Solved
 from scorpion_agents.players.agent import Identity
 from scorpion_env import STEP_LIMIT, Games, InputError, Replay, Rules, deal_verdicts, solve_deals
 from scorpion_env.kernels import Array
@@ -31,6 +31,8 @@ def check_games(
     for game, verdict in zip(games, verdicts.tolist(), strict=True):
         if game.verdict != STATUSES[verdict]:
             fault: str | None = f"stored as {game.verdict}, but the solver finds it {STATUSES[verdict]}"
+        elif conditions.fresh_deals and not (verdict == 1 and game.deal in FRESH_DEALS):
+            fault = "fresh_deals is set, but this deal cannot have been drawn as a fresh one"
         elif (game.ending == "skipped") != (conditions.winnable_only and verdict == 0):
             fault = f"stored as {game.ending}, but winnable_only skips the unwinnable deals and no others"
         elif game.ending == "skipped":

@@ -165,9 +165,9 @@ def _refuse_changes(folder: Path, settings: dict[str, Any]) -> None:
 
 
 def _may_be_same_code(old: str, new: str) -> bool:
-    """Whether only playing some deals again can tell: an object's hash changes with its counters, and
+    """Whether only playing some deals again can tell: an object's settings include its counters, and
     version 1 hashed neither objects nor the modules that a policy imports.
     """
     if new.startswith("code-"):
-        return old == "unversioned" or old.startswith("code-")
+        return old == "unversioned" or old.rpartition("-")[0] == new.rpartition("-")[0]
     return new.startswith("source-") and new.rpartition("-")[0] == old
