@@ -25,7 +25,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from scorpion_env import STEP_LIMIT, Game, Games, View, kernels, solve, suite
+from scorpion_env import DEAL, STEP_LIMIT, Game, Games, View, kernels, solve, suite
 
 Replayer = Callable[[], int]  # does the timed work, and returns the number of steps
 ROUNDS = 15
@@ -249,9 +249,9 @@ def referee() -> None:
 
     def play() -> Any:
         return evaluate(
-            lambda _, masks: 364 - masks[:, ::-1].argmax(1),
+            lambda _, masks: np.where(masks[:, DEAL], DEAL, masks.argmax(1)),
             suite="test-large",
-            first=20_000,
+            first=50_000,
             batched=True,
             batch_size=ROWS,
         )

@@ -12,7 +12,7 @@ from scorpion_env.core import observe as kernels
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
 from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import PositionError, brief
-from scorpion_env.records import allocate, blank_positions, from_bytes, require_room
+from scorpion_env.records import blank_positions, from_bytes, require_room
 from scorpion_env.rules import Rules, checked_rules
 
 Observation: TypeAlias = dict[str, Any]
@@ -38,7 +38,7 @@ def observe(position: Array, *, is_open: bool = False) -> Observation:
 
 def observe_all(positions: Array) -> Observation:
     require_room(len(positions), 2 * COLUMNS * DECK)
-    tableau, face_down = (allocate(len(positions), (COLUMNS, DECK), np.int8) for _ in range(2))
+    tableau, face_down = (np.empty((len(positions), COLUMNS, DECK), np.int8) for _ in range(2))
     completed, reserve = np.empty((len(positions), SUITS), np.int8), positions["undealt"].astype(np.int64)
     kernels.write_observations(positions, tableau, face_down, completed)
     return {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}

@@ -17,6 +17,7 @@ from scorpion_env.suites import deal_array
 MAX_RESULT_BYTES = 4 * 1024**3
 
 _MAX_PYSOL_GAME = 10**20 - 1
+_SURELY_FITS = 1 << 16
 _RULE_FIELDS = ("hidden_columns", "any_fills_gap", "deal_when_stuck", "lift_suits")
 _RAW = np.dtype((np.void, POSITION.itemsize))
 
@@ -41,7 +42,7 @@ def require_room(rows: int, row_bytes: int = POSITION.itemsize) -> None:
 
 def new_positions(count: int) -> Array:
     """Room for positions, which a kernel must fill whole."""
-    return allocate(count, (), POSITION)
+    return np.empty(count, POSITION) if count < _SURELY_FITS else allocate(count, (), POSITION)
 
 
 def raw(positions: Array) -> Array:

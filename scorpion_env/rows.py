@@ -1,7 +1,7 @@
 """What `Games` and `Views` share: an immutable array of positions under one set of rules."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeVar, overload
 
 import numpy as np
@@ -70,17 +70,17 @@ class Rows(Generic[Row]):
     @property
     def is_won(self) -> Array:
         """bool, `(n,)`."""
-        return self._endings()[0]
+        return self._marked(batch.mark_won)
 
     @property
     def is_over(self) -> Array:
         """bool, `(n,)`: won, or lost for want of a legal move."""
-        return self._endings()[1]
+        return self._marked(batch.mark_over)
 
-    def _endings(self) -> tuple[Array, Array]:
-        won, over = np.empty(len(self), np.bool_), np.empty(len(self), np.bool_)
-        batch.mark_endings(self._positions, won, over)
-        return won, over
+    def _marked(self, mark: Callable[[Array, Array], None]) -> Array:
+        marks = np.empty(len(self._positions), np.bool_)
+        mark(self._positions, marks)
+        return marks
 
     def action_mask(self) -> Array:
         """bool, `(n, 365)`: the legal actions."""
@@ -127,12 +127,15 @@ class Rows(Generic[Row]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             try:
-                index = np.arange(*index.indices(len(self)))
+                start, stop, step = index.indices(len(self))
             except (TypeError, ValueError) as error:
                 raise InputError(f"cannot take the rows {brief(index)}: {error}") from None
+            if step == 1:  # rows never change, so they can be shared
+                return self._at(self._positions[start:stop], self._rules)
+            index = np.arange(start, stop, step)
         rows = _as_array("an index", index)
         if rows.dtype == np.bool_ and rows.shape == (len(self),):
-            rows = np.flatnonzero(rows)
+            return self._at(records.take(self._positions, rows.nonzero()[0]), self._rules)
         if rows.dtype.kind not in "iu" or rows.ndim > 1 or isinstance(index, tuple):
             raise RowIndexError(
                 f"an index is a number, a slice, a flat list of numbers or {len(self):,} bools, "

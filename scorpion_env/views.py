@@ -57,8 +57,7 @@ class Views(Rows[View]):
 
     def is_provably_lost(self) -> Array:
         """bool, `(n,)`: true only where no layout can be won. False proves nothing."""
-        won, over = self._endings()
-        lost: Array = layouts.deadlocked(self._positions) | (over & ~won)
+        lost: Array = layouts.deadlocked(self._positions) | (self.is_over & ~self.is_won)
         return lost
 
     def outcomes(self, actions: Array | Sequence[int]) -> tuple["Views", Array, Array]:

@@ -44,8 +44,14 @@ def hide_all(games: Array, views: Array) -> None:
 
 
 @kernel
-def mark_endings(positions: Array, won: Array, over: Array) -> None:
+def mark_won(positions: Array, won: Array) -> None:
+    for index in range(len(positions)):
+        won[index] = is_won(positions[index])
+
+
+@kernel
+def mark_over(positions: Array, over: Array) -> None:
     moves = local(MOVES)
     for index in range(len(positions)):
         list_moves(positions[index], moves)
-        won[index], over[index] = is_won(positions[index]), moves.total == 0
+        over[index] = moves.total == 0

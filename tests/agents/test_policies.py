@@ -279,7 +279,7 @@ def test_a_seeded_batched_policy_passes_the_check_on_resuming(tmp_path):
         def __call__(self, _, masks):
             return (masks * self.rng.uniform(0.1, 1, masks.shape)).argmax(1)
 
-    first, again = (evaluate(Dice, deals=range(100), batch_size=8, out=tmp_path) for _ in range(2))
+    first, again = (evaluate(Dice, deals=range(100), batch_size=4, out=tmp_path) for _ in range(2))
     assert first.summary() == again.summary()
 
 

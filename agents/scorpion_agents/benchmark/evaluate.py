@@ -6,15 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
 from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Ending, PlayOptions
 from scorpion_agents.benchmark.referee import referee
 from scorpion_agents.benchmark.results import Results
 from scorpion_agents.benchmark.run import open_run
 from scorpion_agents.benchmark.runner import Entrant
-from scorpion_agents.benchmark.scoresheet import SHEET, games_on
+from scorpion_agents.benchmark.scoresheet import games_on, new_sheet
 from scorpion_agents.benchmark.tally import Tally
 from scorpion_agents.progress import OnProgress, silent
 from scorpion_agents.registry.lookup import recipe_for
@@ -119,8 +117,8 @@ def play_game(policy: Any, game: Game, *, seed: int = 0, resign: Callable[[], bo
     options, games, sheet = (
         PlayOptions(getattr(game, "rules", SCORPION), seed),
         Games.of([game]),
-        np.zeros(1, SHEET),
+        new_sheet(1),
     )
     referee(Entrant(recipe_for(policy), options).built, games, sheet, options, resign)
     (played,) = games_on(sheet, [-1], ["unknown"])
-    return Outcome(played.actions, played.ending, played.note)
+    return Outcome(tuple(played.actions), played.ending, played.note)

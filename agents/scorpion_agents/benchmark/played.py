@@ -1,7 +1,8 @@
 """How deals are played, and what is kept of each."""
 
 import dataclasses
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from scorpion_env import InputError, Rules
@@ -25,7 +26,7 @@ class Played(NamedTuple):
     verdict: Status  # whether anyone could have won it
     ending: Ending
     microseconds: int = 0  # of CPU
-    actions: tuple[int, ...] = ()
+    actions: Sequence[int] = array("h")  # two bytes a move
     note: str = ""  # the illegal action or the error
     failed_calls: int = 0
     retried_calls: int = 0  # of those, the ones that `retries` asked again

@@ -19,6 +19,7 @@ from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
 
 _FAILED = object()
+_BY_OVER_AND_WON = np.array([code("step_limit"), code("stuck"), code("won")])
 
 
 def referee(
@@ -136,8 +137,9 @@ class _Match:
         if not self._reset(waiting, queue):
             return
         # In the order of the visible cards, so that a slot says nothing of the deal's number.
-        slots = np.zeros(len(self._sheet), np.int64)
-        slots[queue[np.argsort(waiting.views().keys(), kind="stable")]] = np.arange(len(queue))
+        slots = np.zeros(len(self._steps), np.int64)
+        if self._caller.needs_slots:
+            slots[queue[np.argsort(waiting.views().keys(), kind="stable")]] = np.arange(len(queue))
         waiting, queue = self._still_going(waiting, queue)
         games, rows, started = waiting[:0], queue[:0], 0
         while len(rows) or started < len(queue):
@@ -151,12 +153,14 @@ class _Match:
             games, rows = self._still_going(self._move_all(games, rows, slots[rows]), rows)
 
     def _still_going(self, games: Games, rows: Array) -> tuple[Games, Array]:
-        endings, over = self._sheet["ending"], games.is_over
-        if over.any():
-            endings[rows[over]] = np.where(games[over].is_won, code("won"), code("stuck"))
-        endings[rows[(self._steps[rows] == STEP_LIMIT) & ~over]] = code("step_limit")
-        going = endings[rows] == UNFINISHED
-        return (games, rows) if going.all() else (games[going], rows[going])
+        over, endings = games.is_over, self._sheet["ending"]
+        unfinished = endings[rows] == UNFINISHED
+        stopped = over | (self._steps[rows] == STEP_LIMIT) | ~unfinished
+        if not np.count_nonzero(stopped):
+            return games, rows
+        ended = stopped & unfinished
+        endings[rows[ended]] = _BY_OVER_AND_WON[over[ended].astype(np.intp) + games.is_won[ended]]
+        return games[~stopped], rows[~stopped]
 
     def _move_all(self, games: Games, rows: Array, slots: Array) -> Games:
         answers = self._ask_all(games, rows, slots)

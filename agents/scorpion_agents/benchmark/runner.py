@@ -14,7 +14,7 @@ import numpy as np
 from scorpion_agents.adapters.sb3_models import Model
 from scorpion_agents.benchmark.played import STATUSES, Played, PlayOptions
 from scorpion_agents.benchmark.referee import referee
-from scorpion_agents.benchmark.scoresheet import SHEET, games_on
+from scorpion_agents.benchmark.scoresheet import games_on, new_sheet
 from scorpion_agents.benchmark.supervisor import Supervisor
 from scorpion_agents.benchmark.workers import Workers
 from scorpion_agents.players.agent import Agent
@@ -22,11 +22,11 @@ from scorpion_agents.players.caller import PolicyCaller
 from scorpion_agents.registry.lookup import Recipe
 from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, deal_verdicts
 from scorpion_env.kernels import Array
-from scorpion_env.suites import Deals
+from scorpion_env.suites import Deals, deal_array
 
 # The size of a job never depends on the workers, so neither does what a batched policy is shown.
 _DEALS_ALONE = 50
-_BATCHES_A_JOB = 4
+_BATCHES_A_JOB = 8
 _DEALS_A_WINNABLE_ONE = 8
 _MOST_DEALS_A_JOB = 1 << 17
 _WARM_UP_DEAL = FIRST_TRAINING_DEAL - 1
@@ -95,7 +95,7 @@ def jobs_of(deals: Deals, start: int, size: int) -> Iterator[Deals]:
 
 def _player(policy: Any, options: PlayOptions) -> Play:
     def play(games: Games) -> Array:
-        sheet = np.zeros(len(games), SHEET)
+        sheet = new_sheet(len(games))
         referee(policy, games, sheet, options)
         return sheet
 
@@ -105,9 +105,9 @@ def _player(policy: Any, options: PlayOptions) -> Play:
 
 
 def _play_deals(play: Play, options: PlayOptions, deals: Deals) -> list[Played]:
-    numbers, verdicts = np.asarray(deals), deal_verdicts(deals, rules=options.rules)
+    numbers, verdicts = deal_array(deals), deal_verdicts(deals, rules=options.rules)
     chosen = verdicts != 0 if options.winnable_only else np.ones(len(deals), np.bool_)
-    sheet = play(Games.deal(numbers[chosen], rules=options.rules)) if chosen.any() else np.zeros(0, SHEET)
+    sheet = play(Games.deal(numbers[chosen], rules=options.rules)) if chosen.any() else new_sheet(0)
     games = games_on(
         sheet, numbers[chosen].tolist(), [STATUSES[found] for found in verdicts[chosen].tolist()]
     )

@@ -1,4 +1,8 @@
-"""The games of one job while they are played. It is one array, so that it can outlive a killed process."""
+"""The games of one job while they are played. It is one record, so that it can outlive a killed process."""
+
+import functools
+from array import array
+from typing import Any
 
 import numpy as np
 
@@ -10,20 +14,26 @@ from scorpion_env.kernels import Array
 UNFINISHED = 0  # any other ending is 1 more than its place in ENDINGS
 _LONGEST_NOTE = 300
 
-SHEET = np.dtype(
-    [
-        ("deadline", np.float64),  # in row 0 alone: when the call in progress overruns, or 0
-        ("in_call", np.bool_),
-        ("ending", np.int8),
-        ("steps", np.int16),
-        ("failed_calls", np.int32),
-        ("retried_calls", np.int32),
-        ("seconds", np.float64),
-        ("actions", np.int16, STEP_LIMIT),
-        ("note", f"U{_LONGEST_NOTE}"),
-    ],
-    align=True,
-)
+_COLUMNS = {
+    "deadline": np.float64,  # in row 0 alone: when the call in progress overruns, or 0
+    "in_call": np.bool_,
+    "ending": np.int8,
+    "steps": np.int16,
+    "failed_calls": np.int32,
+    "retried_calls": np.int32,
+    "seconds": np.float64,
+    "actions": np.dtype((np.int16, STEP_LIMIT)),
+    "note": f"U{_LONGEST_NOTE}",
+}
+
+
+def sheet_type(games: int) -> np.dtype[Any]:
+    """Column by column, so that the notes, which are large and rarely written, take no memory."""
+    return np.dtype([(name, kind, (games,)) for name, kind in _COLUMNS.items()], align=True)
+
+
+def new_sheet(games: int) -> Array:
+    return np.zeros((), sheet_type(games))
 
 
 def code(ending: Ending) -> int:
@@ -40,8 +50,9 @@ def forfeit_to_error(sheet: Array, rows: Array | int, error: BaseException) -> N
 
 
 def games_on(sheet: Array, deals: list[int], verdicts: list[Status]) -> list[Played]:
-    steps, notes = sheet["steps"].astype(np.int64), [""] * len(sheet)
-    moves = tuple(sheet["actions"][np.arange(STEP_LIMIT) < steps[:, None]].tolist())
+    steps, notes = sheet["steps"].astype(np.int64), [""] * len(deals)
+    longest = steps.max(initial=0)
+    moves = array("h", sheet["actions"][:, :longest][np.arange(longest) < steps[:, None]].tobytes())
     for row in np.flatnonzero(sheet["ending"] >= code("illegal")).tolist():
         notes[row] = str(sheet["note"][row])
     ends = steps.cumsum().tolist()
@@ -55,4 +66,5 @@ def games_on(sheet: Array, deals: list[int], verdicts: list[Status]) -> list[Pla
         sheet["failed_calls"].tolist(),
         sheet["retried_calls"].tolist(),
     )
-    return list(map(Played._make, zip(*columns, strict=True)))
+    # Twice as fast as `Played._make`, which matters beside a quick policy.
+    return list(map(functools.partial(tuple.__new__, Played), zip(*columns, strict=True)))

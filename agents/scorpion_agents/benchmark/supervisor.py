@@ -14,14 +14,14 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import cloudpickle
 import numpy as np
 
 from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.benchmark.referee import referee
-from scorpion_agents.benchmark.scoresheet import SHEET, UNFINISHED, forfeit_to_error
+from scorpion_agents.benchmark.scoresheet import UNFINISHED, forfeit_to_error, sheet_type
 from scorpion_agents.benchmark.watchdog import Overdue
 from scorpion_agents.errors import WorkerLostError
 from scorpion_env import Games, InputError
@@ -42,7 +42,7 @@ class Supervisor:
     def play(self, games: Games) -> Array:
         with tempfile.TemporaryDirectory(prefix="scorpion-", ignore_cleanup_errors=True) as folder:
             path = Path(folder, "sheet")
-            sheet = np.asarray(np.memmap(path, SHEET, "w+", shape=len(games)))
+            sheet = _shared_sheet(path, len(games), "w+")
             while (sheet["ending"] == UNFINISHED).any():
                 self._send((games, path))
                 self._wait(sheet)
@@ -90,6 +90,10 @@ class Supervisor:
         sheet["deadline"][0], sheet["in_call"] = 0, False
 
 
+def _shared_sheet(path: Path, games: int, mode: Literal["w+", "r+"]) -> Array:
+    return np.asarray(np.memmap(path, sheet_type(games), mode, shape=1)).reshape(())
+
+
 def _relay(pipe: IO[bytes], messages: queue.SimpleQueue[Any]) -> None:
     with pipe:
         try:
@@ -126,6 +130,6 @@ def _serve() -> None:
         os._exit(0)
     while (request := requests.get()) != _GONE:
         games, path = request
-        referee(policy, games, np.asarray(np.memmap(path, SHEET, "r+")), options)
+        referee(policy, games, _shared_sheet(path, len(games), "r+"), options)
         sys.stdout.flush()
         replies.write(pickle.dumps(None))

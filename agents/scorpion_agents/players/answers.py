@@ -31,7 +31,9 @@ def batch_of(answers: Any, count: int) -> Array:
 def to_actions(answers: Array) -> Array:
     """int64, with UNREADABLE for an answer that is no action."""
     if answers.dtype.kind in "iu":
-        return np.where((answers >= 0) & (answers < ACTIONS), answers.astype(np.int64), UNREADABLE)
+        actions = answers.astype(np.int64)
+        actions[actions.view(np.uint64) >= ACTIONS] = UNREADABLE  # read so, a negative number is huge
+        return actions
     return np.array([_or_unreadable(answer) for answer in answers], np.int64)
 
 

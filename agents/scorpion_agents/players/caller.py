@@ -30,6 +30,10 @@ class PolicyCaller:
             transform = functools.partial(transform, rules=rules)
         self._transforms = [step for step in (transform, normaliser) if step is not None]
 
+    @property
+    def needs_slots(self) -> bool:
+        return self.traits.takes_slots or self._guards is not None
+
     def reset(self, seed: int) -> None:
         self._guards = self._guards and LoopGuards()
         if hasattr(self.policy, "reset"):

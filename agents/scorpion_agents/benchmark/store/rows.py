@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -59,9 +60,9 @@ def _played(
     deal: str, verdict: str, ending: str, microseconds: str, moves: str, note: str, failed: str, retried: str
 ) -> Played:
     try:
-        actions = tuple(map(_MOVES.__getitem__, moves.split()))
+        actions = array("h", map(_MOVES.__getitem__, moves.split()))
     except KeyError:
-        actions = tuple(map(action_from_text, moves.split()))
+        actions = array("h", map(action_from_text, moves.split()))
     status, end = _word("verdict", verdict, STATUSES), _word("ending", ending, ENDINGS)
     calls = (whole_cell(failed) if failed else 0, whole_cell(retried) if retried else 0)
     return Played(whole_cell(deal), status, end, whole_cell(microseconds), actions, note.strip(), *calls)
