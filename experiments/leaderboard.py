@@ -16,7 +16,7 @@ from scorpion_agents.benchmark.report.formats import markdown_table
 from scorpion_agents.benchmark.report.plots import plot_leaderboard, plot_risk_stages
 from scorpion_agents.tables import Table, duration, label, share
 
-RISK_DEALS = 2000
+RISK_DEALS, SAMPLES = 2000, 8
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
 
 
@@ -43,7 +43,7 @@ if __name__ == "__main__":
     )
     # The same games again, since every agent repeats its moves.
     starts = [evaluate(agent, suite=quick["suite"], first=RISK_DEALS) for agent in quick["agents"]]
-    found = report([*kept, *starts], risk=True, threads=workers)
+    found = report([*kept, *starts], risk=True, samples=SAMPLES, threads=workers)
     print(found.to_markdown())
 
     risks = {record["agent"]: record for record in found.to_json()["leaderboard"]}
