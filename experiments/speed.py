@@ -4,7 +4,7 @@ Random legal play is recorded first and then replayed under the clock, so the ch
 counted. Every step builds its observation and mask, and resets are counted. Each figure is the median
 of rounds that take the cases in turn, and each ratio has its quartiles over those rounds.
 
-python experiments/speed.py [envs] [threads] [planning] [tree] [referee] [training] [startup] [memory]
+python experiments/speed.py [envs] [cards] [threads] [planning] [tree] [referee] [training] [startup] [memory]
 """
 
 import functools
@@ -277,6 +277,11 @@ def envs() -> None:
     show(rates(cases), "steps/CPU s")
 
 
+def cards() -> None:
+    cases = {f"{name}, batch of {ROWS:,}": batch(ROWS, name) for name in ("Scorpion-v0", "ScorpionCards-v0")}
+    show(rates(cases), "steps/CPU s")
+
+
 def threads() -> None:
     cases = {f"batch of 16,384, threads={count}": batch(16_384, threads=count) for count in (1, 2)}
     show(rates(cases, time.perf_counter, 9), "steps/s")
@@ -364,7 +369,8 @@ def memory() -> None:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (memory, envs, threads, planning, tree, referee, training, startup)
+        part.__name__: part
+        for part in (memory, envs, cards, threads, planning, tree, referee, training, startup)
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

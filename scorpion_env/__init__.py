@@ -10,11 +10,13 @@ from scorpion_env.errors import IllegalMoveError, InputError, PositionError, Und
 from scorpion_env.features import MOVE_FEATURE_NAMES, action_mask, move_feature_names, move_features
 from scorpion_env.game import Game
 from scorpion_env.games import Games
+from scorpion_env.graph import CARD_FACT_NAMES, card_graph
 from scorpion_env.labels import deal_verdicts
 from scorpion_env.replay import Replay
 from scorpion_env.rules import Rules
 from scorpion_env.solver import Solution, solve, solve_deals, solver_limit
 from scorpion_env.suites import STEP_LIMIT, suite
+from scorpion_env.symmetry import permute_actions, permute_suits
 from scorpion_env.text.notation import (
     action_from_text,
     action_to_text,
@@ -28,6 +30,7 @@ from scorpion_env.view import View
 from scorpion_env.views import Views
 
 __all__ = [
+    "CARD_FACT_NAMES",
     "DEAL",
     "FIRST_TRAINING_DEAL",
     "MOVE_FEATURE_NAMES",
@@ -49,6 +52,7 @@ __all__ = [
     "action_mask",
     "action_to_text",
     "card_from_text",
+    "card_graph",
     "card_to_text",
     "deal_verdicts",
     "decode_action",
@@ -56,6 +60,8 @@ __all__ = [
     "kernels",
     "move_feature_names",
     "move_features",
+    "permute_actions",
+    "permute_suits",
     "render",
     "solve",
     "solve_deals",
@@ -78,3 +84,9 @@ _register("Scorpion-v0")
 _register("ScorpionII-v0", rules="scorpion-ii")
 _register("Wasp-v0", rules="wasp")
 _register("ScorpionOpen-v0", open_cards=True)
+_gym.register(
+    "ScorpionCards-v0",
+    entry_point="scorpion_env.envs.cards:ScorpionCardsEnv",
+    vector_entry_point="scorpion_env.envs.cards:ScorpionCardsVectorEnv",
+    max_episode_steps=STEP_LIMIT,
+)

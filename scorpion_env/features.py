@@ -43,7 +43,7 @@ def move_slots(rules: Rules) -> int:
     return MAX_MOVES if rules.empty_column == "any" else 25  # four Kings into six gaps, and the reserve
 
 
-def _read(shown: Mapping[str, Any] | Views, rules: Rules) -> tuple[Array, tuple[int, ...], Rules]:
+def read_shown(shown: Mapping[str, Any] | Views, rules: Rules) -> tuple[Array, tuple[int, ...], Rules]:
     """The views, the shape of their batch, and their rules."""
     if not isinstance(shown, Views):
         return *read_views(shown, rules), rules
@@ -54,7 +54,7 @@ def _read(shown: Mapping[str, Any] | Views, rules: Rules) -> tuple[Array, tuple[
 
 def action_mask(observation: Mapping[str, Any] | Views, *, rules: Rules = SCORPION) -> Array:
     """The legal actions of an observation, a batch of them or `Views`: bool, shape `(..., 365)`."""
-    views, batch, _ = _read(observation, rules)
+    views, batch, _ = read_shown(observation, rules)
     return legal_masks(views).reshape(*batch, ACTIONS)
 
 
@@ -67,7 +67,7 @@ def move_features(
     of shape `(..., slots, len(MOVE_FEATURE_NAMES))`, has a row for each and then zeros.
     """
     names, write = _version(version)
-    views, batch, rules = _read(observation, rules)
+    views, batch, rules = read_shown(observation, rules)
     slots, width = move_slots(rules), len(names)
     if isinstance(observation, Views):
         require_room(len(views), slots * width * np.float32().itemsize)

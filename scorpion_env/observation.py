@@ -50,6 +50,12 @@ def legal_masks(positions: Array) -> Array:
     return masks.view(np.bool_)
 
 
+def hidden_places(games: Array) -> Array:
+    places = np.empty((len(games), DECK, 2), np.int8)
+    kernels.write_hidden_places(games, places)
+    return places
+
+
 @functools.cache
 def _blank(rules: Rules) -> bytes:
     return blank_positions(rules).tobytes()

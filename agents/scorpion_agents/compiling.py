@@ -50,6 +50,7 @@ def _envs() -> None:
     env.step(DEAL)
     envs.reset(seed=0)
     move_features(envs.step(np.full(2, DEAL))[0])
+    gym.make("ScorpionCards-v0", hidden_info=True).reset(seed=0)
 
 
 def _positions() -> None:

@@ -15,7 +15,7 @@ __all__ = ["ScorpionVecEnv"]
 
 Observation = dict[str, Any]
 
-_INFO_KEYS = ("deal", "revealed", "suits", "is_success", "illegal_action")
+_INFO_KEYS = ("deal", "revealed", "suits", "is_success", "illegal_action", "hidden_cards")
 
 
 class ScorpionVecEnv(VecEnv):
@@ -59,7 +59,7 @@ class ScorpionVecEnv(VecEnv):
                 if options:
                     chosen = np.arange(self.num_envs) == index
                     observation, own = self._batch.reset(options=options | {"reset_mask": chosen})
-                    info = {key: np.where(chosen, own[key], info[key]) for key in _INFO_KEYS}
+                    info = {key: np.where(chosen, own[key].T, info[key].T).T for key in _keys(info)}
         self.reset_infos = _split(info)
         self._reset_seeds()
         self._reset_options()
@@ -75,7 +75,7 @@ class ScorpionVecEnv(VecEnv):
         if done.any():
             finals = self._shown({key: part[done] for key, part in observation.items()})
             observation, info = self._batch.reset(options={"reset_mask": done})
-            starts = _split({key: info[key][done] for key in _INFO_KEYS})
+            starts = _split({key: info[key][done] for key in _keys(info)})
             for row, index in enumerate(np.flatnonzero(done).tolist()):
                 infos[index]["terminal_observation"] = {key: part[row] for key, part in finals.items()}
                 infos[index]["TimeLimit.truncated"] = not terminated[index]
@@ -114,7 +114,9 @@ class ScorpionVecEnv(VecEnv):
 
 
 def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
-    return [
-        dict(zip(_INFO_KEYS, row, strict=True))
-        for row in zip(*(info[key].tolist() for key in _INFO_KEYS), strict=True)
-    ]
+    columns = {key: info[key].tolist() if info[key].ndim == 1 else info[key] for key in _keys(info)}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _keys(info: dict[str, Any]) -> list[str]:
+    return [key for key in _INFO_KEYS if key in info]

@@ -70,6 +70,22 @@ def write_masks(positions: Array, masks: Array) -> None:
 
 
 @kernel
+def write_hidden_places(positions: Array, places: Array) -> None:
+    """The column and row of each hidden card, with the reserve as one more column; -1 for the others."""
+    fill_bytes(places, -1)
+    for index in range(len(positions)):
+        position, place = positions[index], places[index]
+        for column in range(COLUMNS):
+            for row in range(position.hidden[column]):
+                card = wide(position.cards[column, row])
+                place[card, 0], place[card, 1] = column, row
+        if position.undealt:
+            for slot in range(RESERVE):
+                card = wide(position.reserve[slot])
+                place[card, 0], place[card, 1] = COLUMNS, slot
+
+
+@kernel
 def _read_column(view: Record, column: int, cards: Array, face_down: Array) -> int:
     height = hidden = 0
     wrong = False

@@ -27,6 +27,8 @@ def _rules_of(env: Any) -> Rules:
         rules = env.unwrapped.get_attr("rules")[0]
     if not isinstance(rules, Rules):
         raise InputError(f"MoveFeatures wraps a Scorpion env or batch, not {brief(env)}")
+    if "tableau" not in getattr(env.unwrapped.observation_space, "spaces", ()):
+        raise InputError("move features are made from the tableau: wrap Scorpion-v0, not another observation")
     return rules
 
 

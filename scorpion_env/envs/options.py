@@ -35,6 +35,7 @@ class EnvOptions:
     deals: str | Iterable[int] | None = None
     starts: Games | None = None
     open_cards: bool = False
+    hidden_info: bool = False
     render_mode: str | None = None
 
     def __post_init__(self) -> None:
@@ -50,8 +51,9 @@ class EnvOptions:
             raise unknown("illegal mode", self.illegal, ("penalty", "raise"))
         if self.render_mode not in (None, *RENDER_MODES):
             raise unknown("render_mode", self.render_mode, RENDER_MODES)
-        if not isinstance(self.open_cards, bool):
-            raise InputError(f"open_cards must be True or False, not {brief(self.open_cards)}")
+        for name in ("open_cards", "hidden_info"):
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"{name} must be True or False, not {brief(getattr(self, name))}")
         for name in ("reveal_reward", "suit_reward", "win_reward", "gamma"):
             value = getattr(self, name)
             if not isinstance(value, numbers.Real) or not math.isfinite(value):

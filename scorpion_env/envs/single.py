@@ -28,7 +28,7 @@ from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.spaces import observation_space
 from scorpion_env.errors import whole_number
 from scorpion_env.game import Game
-from scorpion_env.observation import RESERVE_FLAGS, Observation, legal_masks
+from scorpion_env.observation import RESERVE_FLAGS, Observation, hidden_places, legal_masks
 from scorpion_env.records import blank_positions, from_bytes
 from scorpion_env.render.viewer import Viewer
 from scorpion_env.text.notation import checked_action
@@ -55,6 +55,7 @@ class ScorpionEnv(gym.Env[Observation, int]):
     """
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    _tells_hidden = False  # for an env that was pickled by 0.1.0
 
     def __init__(self, **options: Any) -> None:
         chosen = env_options(options)
@@ -62,7 +63,7 @@ class ScorpionEnv(gym.Env[Observation, int]):
         self.render_mode = chosen.render_mode
         self.observation_space = observation_space(chosen.open_cards)
         self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
-        self._is_open = chosen.open_cards
+        self._is_open, self._tells_hidden = chosen.open_cards, chosen.hidden_info
         self._viewer = Viewer(show_hidden=chosen.open_cards)
         self._raises = chosen.illegal == "raise"
         self._settings = chosen.settings()
@@ -137,6 +138,8 @@ class ScorpionEnv(gym.Env[Observation, int]):
             "is_success": won,
             "illegal_action": illegal,
         }
+        if self._tells_hidden:
+            info["hidden_cards"] = hidden_places(self._position)[0]
         return observation, reward, terminated, False, info
 
     @property

@@ -1,11 +1,13 @@
-"""The observation space."""
+"""The observation spaces."""
 
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RESERVE, SUITS
+from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, NO_CARD, RESERVE, SUITS
+from scorpion_env.core.features.graph_v1 import FACTS
+from scorpion_env.graph import SHAPES
 
 
 def observation_space(is_open: bool) -> spaces.Dict:
@@ -18,3 +20,12 @@ def observation_space(is_open: bool) -> spaces.Dict:
     if is_open:
         parts["reserve_cards"] = spaces.Box(0, NO_CARD, (RESERVE,), np.int8)
     return spaces.Dict(parts)
+
+
+def graph_space() -> spaces.Dict:
+    return spaces.Dict(
+        action_mask=spaces.Box(0, 1, (ACTIONS,), np.bool_),
+        cards=spaces.Box(0, np.tile([most for _, most in FACTS], (DECK, 1)), SHAPES["cards"], np.int8),
+        column=spaces.Box(0, COLUMNS, SHAPES["column"], np.int8),
+        neighbours=spaces.Box(0, DECK, SHAPES["neighbours"], np.int8),
+    )

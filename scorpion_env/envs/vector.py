@@ -18,7 +18,7 @@ from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.spaces import observation_space
 from scorpion_env.errors import IllegalMoveError, InputError, brief, unknown, whole_number
 from scorpion_env.games import Games
-from scorpion_env.observation import Observation, legal_masks
+from scorpion_env.observation import Observation, hidden_places, legal_masks
 from scorpion_env.records import blank_positions, raw, take
 from scorpion_env.render.viewer import Viewer
 from scorpion_env.suites import STEP_LIMIT
@@ -52,6 +52,8 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         "render_fps": 2,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _never_shown: tuple[str, ...] = ()
+    _tells_hidden = False  # for a batch that was pickled by 0.1.0
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             2**63 - 1 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         )
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self._is_open = chosen.open_cards
+        self._is_open, self._tells_hidden = chosen.open_cards, chosen.hidden_info
         self._viewer = Viewer(show_hidden=chosen.open_cards)
         self._raises = chosen.illegal == "raise"
         self._pool = open_pool(chosen)
@@ -99,7 +101,10 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             ((4, count), np.int64),
             ((4, count), np.bool_),
         ]
-        self._lenders = [ArrayPool(shape, dtype, fresh=copy) for shape, dtype in layouts]
+        self._lenders = [
+            ArrayPool(shape, dtype, fresh=copy and name not in self._never_shown)
+            for name, (shape, dtype) in zip(_Outputs._fields, layouts, strict=True)
+        ]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -129,7 +134,8 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         self._started = True
         if self.render_mode == "human":
             self.render()
-        return self._observation(out), _info(out, chosen) if chosen.all() else _info_where(out, chosen)
+        info = _info(out, chosen) if chosen.all() else _info_where(out, chosen)
+        return self._observation(out), self._with_hidden(info)
 
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         actions = self._checked(actions)
@@ -153,7 +159,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             self._begin(ended, out, write_all=False)
         if self.render_mode == "human":
             self.render()
-        return self._observation(out), out.rewards, terminated, truncated, info
+        return self._observation(out), out.rewards, terminated, truncated, self._with_hidden(info)
 
     @property
     def games(self) -> Games:
@@ -273,6 +279,12 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             parts["reserve_cards"] = self._positions["reserve"].astype(np.int8)
         return parts
 
+    def _with_hidden(self, info: dict[str, Any]) -> dict[str, Any]:
+        if self._tells_hidden:
+            present = info["_hidden_cards"] = info["_deal"]
+            info["hidden_cards"] = hidden_places(self._positions) * present[:, None, None]
+        return info
+
     def _final_info(self, out: _Outputs, ended: Array) -> dict[str, Any]:
         finals, parts = np.full(self.num_envs, None), self._observation(out)
         for index in np.flatnonzero(ended).tolist():
@@ -280,7 +292,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         return {
             "final_obs": finals,
             "_final_obs": ended.copy(),
-            "final_info": _info_where(out, ended),
+            "final_info": self._with_hidden(_info_where(out, ended)),
             "_final_info": ended.copy(),
         }
 

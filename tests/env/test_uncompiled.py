@@ -17,6 +17,7 @@ from scorpion_env import (
     View,
     Views,
     action_mask,
+    card_graph,
     move_features,
     solve,
     solve_deals,
@@ -68,6 +69,13 @@ def test_batches(rules):
 def test_deals():
     assert solve_deals(range(12))[0].nonzero()[0].tolist() == [5, 6, 11]
     assert Game.deal("pysol:1").to_text().startswith("Reserve: 9C 2H 6H")
+
+
+def test_graphs():
+    env = gym.make("ScorpionCards-v0", hidden_info=True)
+    graph, info = env.reset(seed=5)
+    assert (graph["cards"][:, 1] == (info["hidden_cards"][:, 0] >= 0)).all()
+    np.testing.assert_equal(graph, card_graph(Game.deal(5).observation()))
 
 
 @pytest.mark.parametrize("reward", ["shaped", "potential"])

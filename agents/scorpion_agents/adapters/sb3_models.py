@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_env import Rules, move_features
+from scorpion_env import Rules, card_graph, move_features
 from scorpion_env.kernels import Array
 
 _NOT_THE_METHOD = ("policy", "env", "tensorboard_log", "verbose", "device")
+_OUR_TRANSFORMS = (None, move_features, card_graph)
 
 Transform = Callable[..., Any] | None
 
@@ -51,10 +52,10 @@ class Model:
 
     def normaliser(self, transform: Transform) -> Transform:
         """What to apply after `transform`, for a model that was trained behind VecNormalize."""
-        return self._normalise if transform in (None, move_features) else None
+        return self._normalise if transform in _OUR_TRANSFORMS else None
 
     def warn_of_scale(self, transform: Transform) -> None:
-        if self._lost_statistics and transform in (None, move_features):
+        if self._lost_statistics and transform in _OUR_TRANSFORMS:
             warnings.warn(
                 "this model was trained behind VecNormalize, but its statistics are not here, so it is shown "
                 "raw observations; pass transform=VecNormalize.load(path, env).normalize_obs",

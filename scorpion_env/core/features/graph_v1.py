@@ -1,0 +1,87 @@
+"""Where each card of a view lies, and its neighbours: version 1 of the card graph. Do not change it.
+
+It reads only what lies face up, so a game and its view give the same graph.
+"""
+
+import numpy as np
+
+from scorpion_env.core.bits import take_lowest
+from scorpion_env.core.cards import ACE, ALL_CARDS, COLUMNS, DECK, KING, NOT_KINGS, RANKS, RESERVE
+from scorpion_env.core.compiler.intrinsics import Array, Record, wide
+from scorpion_env.core.compiler.jit import inlined, kernel
+
+# Name, and the largest value.
+FACTS = (
+    ("rank", KING),
+    ("unseen", 1),
+    ("lifted", 1),
+    ("undealt", 1),
+    ("gaps", COLUMNS),
+    ("face_up", 1),
+    ("column_hidden", DECK - 1),
+    ("takes_reserve", 1),
+    ("row", DECK - 1),
+    ("covered_by", DECK - 1),
+    ("ends_column", 1),
+    ("on_target", 1),
+    ("on_hidden", 1),
+    ("on_table", 1),
+    ("target_above", 1),
+    ("target_below", 1),
+)
+
+# A card's facts are written as two words and its neighbours as one, a byte each, to save stores.
+_UNSEEN, _LIFTED, _UNDEALT, _GAPS, _FACE_UP, _COLUMN_HIDDEN, _TAKES_RESERVE = range(8, 64, 8)
+_COVERED_BY, _ENDS, _ON_TARGET, _ON_HIDDEN, _ON_TABLE, _TARGET_ABOVE, _TARGET_BELOW = range(8, 64, 8)
+_OVER, _TARGET, _FOLLOWER = range(8, 32, 8)
+_COUNTS, _ROW_UP = (1 << _ENDS) - 1, 1 - (1 << _COVERED_BY)  # one more card beneath, and one fewer on top
+
+_RANK_OF = np.arange(DECK) % RANKS
+_SUIT_LINKS = (
+    np.where(_RANK_OF == KING, DECK, np.arange(DECK) + 1) << _TARGET
+    | np.where(_RANK_OF == ACE, DECK, np.arange(DECK) - 1) << _FOLLOWER
+).astype(np.int32)
+
+
+@inlined
+def _write_graph(position: Record, words: Array, columns: Array, links: Array) -> None:
+    gaps = 0
+    for column in range(COLUMNS):
+        gaps += wide(position.height[column] == 0)
+    table = wide(position.undealt) << _UNDEALT | gaps << _GAPS
+    away = ALL_CARDS
+    for column in range(COLUMNS):
+        hidden, last = wide(position.hidden[column]), wide(position.height[column]) - 1
+        takes_reserve = wide(position.undealt and column < RESERVE)
+        shared = table | 1 << _FACE_UP | hidden << _COLUMN_HIDDEN | takes_reserve << _TAKES_RESERVE
+        place = hidden | (last - hidden) << _COVERED_BY | 1 << (_ON_HIDDEN if hidden else _ON_TABLE)
+        under, below = wide(DECK), 0
+        for row in range(hidden, last + 1):
+            card = wide(position.cards[column, row])
+            over = wide(position.cards[column, min(row + 1, last)])
+            # A hidden card is never above a face-up one, so this tells nothing of it.
+            above = wide((position.column_of[card + 1] == column) & (position.row_of[card + 1] > row))
+            sides = (above << _TARGET_ABOVE | (below >> card >> 1 & 1) << _TARGET_BELOW) * (
+                NOT_KINGS >> card & 1
+            )
+            words[card, 0] = shared | _RANK_OF[card]
+            words[card, 1] = place | sides | (position.built >> card & 1) << _ON_TARGET
+            columns[card], links[card] = column, _SUIT_LINKS[card] | over << _OVER | under
+            place = (place & _COUNTS) + _ROW_UP
+            under, below = card, below | 1 << card
+        if below:
+            words[under, 1] |= 1 << _ENDS
+            links[under] = links[under] & ~(0xFF << _OVER) | DECK << _OVER
+        away &= ~below
+    while away:
+        card, away = take_lowest(away)
+        state = _LIFTED if position.built >> card & 1 else _UNSEEN
+        words[card, 0], words[card, 1] = table | 1 << state | _RANK_OF[card], 0
+        columns[card], links[card] = COLUMNS, _SUIT_LINKS[card] | DECK << _OVER | DECK
+
+
+@kernel
+def write_graphs(positions: Array, words: Array, columns: Array, links: Array) -> None:
+    """`words` is the int8 array of facts viewed as int64, and `links` that of neighbours as int32."""
+    for index in range(len(positions)):
+        _write_graph(positions[index], words[index], columns[index], links[index])

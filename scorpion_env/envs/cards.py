@@ -1,0 +1,55 @@
+"""`ScorpionCards-v0`: the same game, observed as its card graph."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector.utils import batch_space
+
+from scorpion_env.envs.buffers import ArrayPool
+from scorpion_env.envs.single import ScorpionEnv
+from scorpion_env.envs.spaces import graph_space
+from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
+from scorpion_env.graph import SHAPES, graphs_of, write_graphs
+from scorpion_env.observation import Observation
+from scorpion_env.threads import run_in_parts
+
+
+class ScorpionCardsEnv(ScorpionEnv):
+    """`ScorpionEnv`, with `card_graph(observation)` in place of each observation."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.observation_space = graph_space()
+
+    def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        _, reward, terminated, truncated, info = super()._step(action)
+        graph = {key: part[0] for key, part in graphs_of(self._position).items()}
+        return {"action_mask": info["action_mask"] != 0} | graph, reward, terminated, truncated, info
+
+
+class ScorpionCardsVectorEnv(ScorpionVectorEnv):
+    """`ScorpionVectorEnv`, with `card_graph(observation)` in place of each observation."""
+
+    _never_shown = ("tableau", "face_down", "completed")
+
+    def __init__(self, num_envs: int = 1, *, copy: bool = True, **options: Any) -> None:
+        super().__init__(num_envs, copy=copy, **options)
+        self.single_observation_space = graph_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._graph_pools = {
+            key: ArrayPool((self.num_envs, *space.shape), space.dtype, fresh=copy)  # type: ignore[misc]
+            for key, space in self.single_observation_space.items()
+        }
+
+    def _observation(self, out: _Outputs) -> Observation:
+        graph = {key: pool.lend() for key, pool in self._graph_pools.items()}
+        graph["action_mask"][...] = out.masks.view(np.bool_)
+
+        def write(start: int, stop: int) -> None:
+            write_graphs(self._positions[start:stop], *(graph[key][start:stop] for key in SHAPES))
+
+        if self._threads == 1:
+            write(0, self.num_envs)
+        else:
+            run_in_parts(write, self.num_envs, self._threads)
+        return graph
