@@ -14,6 +14,8 @@ ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
 IDS = ["Scorpion-v0", "ScorpionII-v0", "Wasp-v0", "ScorpionOpen-v0"]
 WINNABLE_DEAL = 5
+TINY = "envs = 16\nrollout_steps = 16\nbatch_size = 128\nvalidate_every = 512\nvalidation_deals = 100\n"
+GRAPH = "network = 'graph'\nlayers = [32, 32]\n"
 LAST_MOVE = ": KH QH JH TH 9H 8H 7H 6H 5H 4H 3H 2H\n: AH\n:\n:\n:\n:\n:\n"
 
 DEAL_0 = """Reserve: 2C TD 7S

@@ -20,7 +20,7 @@ PAGES = {
 }
 
 # Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
-_TOO_LONG = re.compile(r"^(play|demo)\b|--scheduler|--config leaderboard|test-large|-1999999")
+_TOO_LONG = re.compile(r"^(play|demo|protocol)\b|--scheduler|--config leaderboard|test-large|-1999999")
 _SHORTER = {"train": ["--steps", "1"]}
 
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from scorpion_agents.benchmark.results import Results, load_results
     from scorpion_agents.benchmark.statistics import compare
     from scorpion_agents.compiling import compile_kernels
-    from scorpion_agents.learning.train import train
+    from scorpion_agents.learning.protocols import protocol
+    from scorpion_agents.learning.train import train, train_seeds
     from scorpion_agents.players.caller import avoid_repeats
     from scorpion_agents.registry.builtin import builtin_agents
     from scorpion_agents.registry.lookup import load_agent
@@ -35,8 +36,10 @@ __all__ = [
     "load_agent",
     "load_results",
     "play_game",
+    "protocol",
     "report",
     "train",
+    "train_seeds",
 ]
 
 # Loaded on first use, so that `scorpion --help` does not wait for Numba.
@@ -56,8 +59,10 @@ _HOMES = {
     "load_agent": "registry.lookup",
     "load_results": "benchmark.results",
     "play_game": "benchmark.evaluate",
+    "protocol": "learning.protocols",
     "report": "benchmark.report.build",
     "train": "learning.train",
+    "train_seeds": "learning.train",
 }
 
 

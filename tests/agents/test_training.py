@@ -15,19 +15,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from scorpion_agents import evaluate, load_agent
 from scorpion_agents.learning import ppo as training
 from scorpion_agents.sb3 import ScorpionVecEnv
-from scorpion_env import Game, MoveFeatures, action_mask, move_features, solve, suite
-from tests.support import IDS, ROOT, random_actions, random_game
-
-TINY = "envs = 16\nrollout_steps = 16\nbatch_size = 128\nvalidate_every = 512\nvalidation_deals = 100\n"
-
-
-@pytest.fixture
-def train(scorpion):
-    def run(out, *more, config="", steps=1024):
-        Path("tiny.toml").write_text(TINY + config)
-        return scorpion("train", "tiny.toml", "--out", out, "--steps", steps, "--json", *more)
-
-    return run
+from scorpion_env import Game, MoveFeatures, Views, action_mask, card_graph, move_features, solve, suite
+from tests.support import GRAPH, IDS, ROOT, random_actions, random_game
 
 
 def weights(folder):
@@ -72,7 +61,7 @@ def test_ctrl_c_leaves_a_checkpoint_and_the_same_command_resumes(train, monkeypa
     assert starts[3] == (768, starts[2][1])
 
 
-@pytest.mark.parametrize("config", ["stop_when_lost = true", "network = 'mlp'\ndeals = 'all'"])
+@pytest.mark.parametrize("config", ["stop_when_lost = true", "network = 'mlp'\ndeals = 'all'", GRAPH])
 def test_numpy_chooses_as_torch_does(train, monkeypatch, config):
     build, models = training.build_model, []
     monkeypatch.setattr(training, "build_model", lambda *given: models.append(build(*given)) or models[0])
@@ -81,9 +70,12 @@ def test_numpy_chooses_as_torch_does(train, monkeypatch, config):
     for seed in range(300):
         game = random_game(seed)
         observation = game.observation()
-        shown, mask = observation if "mlp" in config else move_features(observation), action_mask(observation)
+        transform = dict if "mlp" in config else card_graph if "graph" in config else move_features
+        shown, mask = transform(observation), action_mask(observation)
         agent.reset(seed=0, rules=game.rules)
-        assert agent(observation, mask) == models[0].predict(shown, action_masks=mask, deterministic=True)[0]
+        chosen = models[0].predict(shown, action_masks=mask, deterministic=True)[0]
+        scores = agent.scores(Views.of([game.view()]))[0]
+        assert scores[agent(observation, mask)] == pytest.approx(scores[chosen], abs=2e-4)  # some moves tie
 
 
 @pytest.mark.parametrize("stop_when_lost", [False, True])
@@ -110,6 +102,16 @@ def test_stop_when_lost_ends_an_episode_on_the_move_that_deadlocks_it(train, mon
         ("epochs = '2'", "epochs = '2'"),
         ("rules = 'wsap'", "did you mean 'wasp'"),
         ("reward = 'potential'\nstop_when_lost = true", "paid back"),
+        ("network = 'graph'\nlayers = [32, 16]", "one width"),
+        ("device = 'gpu'", "device"),
+        ("device = 'cuda:99'", "no device cuda:99"),
+        ("deals = '100'", "no quotes"),
+        ("deals = 0", "count of deals"),
+        ("deals = 'winable'", "not a range"),
+        ("deals = '999990-1000010'", "11 of these deals, such as 1000000, are in the suite test"),
+        ("deals = '3000000-3000100'", "test-winnable"),
+        ("deals = '0-99999999999'", "at most 1,000,000"),
+        ("stages = [{rules = 'wasp', steps = 1024}]", "more than their sum"),
         ("layers = [", "not valid TOML"),
     ],
 )

@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     learn.demo,
     learn.train,
+    learn.protocol,
     benchmark.bench,
     benchmark.duel,
     stored.report,

@@ -1,15 +1,18 @@
-"""`scorpion train` and `scorpion demo`."""
+"""`scorpion train`, `protocol` and `demo`."""
 
+import contextlib
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from scorpion_agents.cli import options
 from scorpion_agents.cli.benchmark import print_summaries
-from scorpion_agents.cli.output import print_json, progress
+from scorpion_agents.cli.output import print_json, print_table, progress
+from scorpion_agents.progress import OnProgress
 
 _STEPS = Option(metavar="N", help="Frames to train for, rounded up to a whole rollout.")
 
@@ -20,20 +23,76 @@ def train(
     steps: Annotated[int | None, _STEPS] = None,
     seed: Annotated[int | None, options.SEED] = None,
     rules: Annotated[str | None, options.RULES] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Train this many seeds, into DIR/seed-N.")] = None,
+    workers: Annotated[int, Option(metavar="N", help="Seeds to train at once.")] = 1,
+    device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Train an agent with MaskablePPO."""
-    history = _train(config, out, steps=steps, seed=seed, rules=rules)
-    best = max(reversed(history), key=lambda row: row["wins"])
+    import scorpion_agents
+
+    changes: dict[str, Any] = {"steps": steps, "seed": seed, "rules": rules, "device": device}
+    with _training(out) as on_progress:
+        if seeds is None:
+            if workers != 1:
+                raise BadParameter("one run takes one core; --workers goes with --seeds")
+            histories = {out: scorpion_agents.train(config, out, on_progress=on_progress, **changes)}
+        else:
+            histories = scorpion_agents.train_seeds(
+                config, out, seeds, workers=workers, on_progress=on_progress, **changes
+            )
+    runs: list[dict[str, Any]] = [
+        {
+            "out": str(folder),
+            "steps": rows[-1]["steps"],
+            "best": max(reversed(rows), key=lambda row: row["wins"]),
+            "validation": rows,
+        }
+        for folder, rows in histories.items()
+    ]
     if as_json:
-        print_json({"out": str(out), "steps": history[-1]["steps"], "best": best, "validation": history})
+        print_json(runs[0] if seeds is None else runs)
         return
-    print(f"Trained for {history[-1]['steps']:,} frames.")
-    print(
-        f"The best weights, from frame {best['steps']:,}, win {best['win_rate']:.2%} "
-        f"of {best['deals']:,} validation deals."
-    )
-    print(f"Next: scorpion bench {out if len(out.parts) > 1 else f'./{out}'} heuristic --suite validation")
+    print(f"Trained for {runs[0]['steps']:,} frames.")
+    for run in runs:
+        print(
+            f"The best weights{' in ' + run['out'] if seeds else ''}, from frame {run['best']['steps']:,}, "
+            f"win {run['best']['win_rate']:.2%} of {run['best']['deals']:,} validation deals."
+        )
+    if seeds is None:
+        print(
+            f"Next: scorpion bench {out if len(out.parts) > 1 else f'./{out}'} heuristic --suite validation"
+        )
+    else:
+        print("Next, for their mean and interval:")
+        print(f"  scorpion bench {out}/seed-* --suite validation --out {out}/results")
+        print(f"  scorpion report {out}/results")
+
+
+def protocol(
+    name: Annotated[
+        str, Argument(help="sample-efficiency, generalisation, ladder, curriculum or a TOML file.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="Runs and results go here. The same command resumes.")],
+    learner: Annotated[
+        list[str] | None, Option(metavar="CONFIG", help="Train this config; may be repeated.")
+    ] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Seeds for each cell.")] = None,
+    workers: options.WorkersOption = 1,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Train and score learners under a published protocol."""
+    import scorpion_agents
+
+    with _training(out) as on_progress:
+        curves = scorpion_agents.protocol(
+            name, out, learners=learner or None, seeds=seeds, workers=workers, on_progress=on_progress
+        )
+    if as_json:
+        print_json(curves.records)
+        return
+    print_table(curves.table)
+    print(f"The curves are drawn in {out / 'protocol.png'}.")
 
 
 def demo(
@@ -43,25 +102,33 @@ def demo(
     as_json: options.JsonOption = False,
 ) -> None:
     """Train briefly, then play the validation suite beside the baselines."""
-    from scorpion_agents import bench, builtin_agents
+    from scorpion_agents import bench, builtin_agents, train
 
     agents: dict[str, Any] = {name: builtin_agents()[name] for name in ("random", "heuristic")}
     with tempfile.TemporaryDirectory() as scratch:
         folder = (out or Path(scratch)).resolve()
         # Validated at the end alone, so the weights in the table were not picked for doing well in it.
-        _train("ppo", folder, resumable=out is not None, steps=steps, seed=seed, validate_every=steps)
+        with _training(folder, resumable=out is not None) as on_progress:
+            train(
+                "ppo",
+                folder,
+                on_progress=on_progress,
+                steps=steps,
+                seed=seed,
+                validate_every=steps,
+                device="cpu",
+            )
         with progress() as on_progress:
             agents["just trained"] = folder
             summaries = bench(agents, suite="validation", seed=seed, on_progress=on_progress)
     print_summaries(summaries, as_json)
 
 
-def _train(config: str, folder: Path, *, resumable: bool = True, **changes: Any) -> list[dict[str, Any]]:
-    import scorpion_agents
-
+@contextlib.contextmanager
+def _training(folder: Path, *, resumable: bool = True) -> Iterator[OnProgress]:
     try:
         with progress() as on_progress:
-            return scorpion_agents.train(config, folder, on_progress=on_progress, **changes)
+            yield on_progress
     except KeyboardInterrupt:
         print(
             "Stopped." + resumable * f" The same command goes on from the checkpoint in {folder}.",

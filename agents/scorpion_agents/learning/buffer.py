@@ -33,13 +33,16 @@ class MoveBuffer(MaskableRolloutBuffer):
             sizes = counts[batch]
             picked = np.arange(sizes.sum()) + np.repeat(ends[batch] - sizes.cumsum(), sizes)
             observations = {
-                "actions": torch.from_numpy(offered[batch]),
-                "features": torch.from_numpy(rows[picked]),
+                "actions": self._tensor(offered[batch]),
+                "features": self._tensor(rows[picked]),
             }
             columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
             fields: list[Any] = [
                 observations,
-                *(torch.from_numpy(column.ravel()[batch]) for column in columns),
+                *(self._tensor(column.ravel()[batch]) for column in columns),
                 None,
             ]
             yield MaskableDictRolloutBufferSamples(*fields)
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)

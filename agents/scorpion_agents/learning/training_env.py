@@ -21,12 +21,13 @@ class _StopWhenLost(ScorpionVecEnv):
         return deadlocked(self.games)
 
 
-def training_env(config: TrainConfig) -> ScorpionVecEnv:
-    deals: Any = "winnable" if config.deals == "winnable" else _ALL_DEALS
+def training_env(config: TrainConfig, rules: str, pool: Array | None) -> ScorpionVecEnv:
+    deals: Any = pool if pool is not None else "winnable" if config.deals == "winnable" else _ALL_DEALS
     return (_StopWhenLost if config.stop_when_lost else ScorpionVecEnv)(
         config.envs,
+        env_id="ScorpionCards-v0" if config.network == "graph" else "Scorpion-v0",
         features=config.network == "moves",
-        rules=Rules.from_text(config.rules),
+        rules=Rules.from_text(rules),
         deals=deals,
         reward=config.reward,
         gamma=config.gamma,

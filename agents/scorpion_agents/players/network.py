@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scorpion_agents.graphs.forward import score_moves
 from scorpion_agents.players.moves import Moves, list_all
 from scorpion_agents.players.player import BatchPlayer
 from scorpion_agents.runs.weights import Weights
-from scorpion_env import InputError, Rules, kernels
+from scorpion_env import InputError, Rules, card_graph, kernels
 from scorpion_env.kernels import MAX_MOVES, Array, kernel
 
 _BLOCK = 32  # rows in one product: too few for BLAS to wake its threads, which would only spin
@@ -165,5 +166,21 @@ def _flatten(views: Array, rows: Array) -> None:
                 row[reserve + 2 + cell] = seen.tableau[column, place]
 
 
+class GraphNetwork(_Network):
+    """Reads the card graph."""
+
+    def score(self, view: Array) -> tuple[Array, Array]:
+        return score_moves(self._layers, card_graph(kernels.to_views(view, rules=self.rules)))
+
+    def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
+        rows, scores = moves.rows(), np.zeros(len(moves.actions), np.float32)
+        asked = np.diff(moves.starts) >= fewest
+        in_order = np.lexsort((moves.actions, rows))
+        graph = card_graph(kernels.to_views(views[asked], rules=self.rules))
+        scores[in_order[asked[rows]]] = score_moves(self._layers, graph)[1]
+        return scores
+
+
 def network_player(weights: Weights, *, any_rules: bool = False) -> Any:
-    return (MoveNetwork if weights.network == "moves" else TableauNetwork)(weights, any_rules)
+    kinds = {"moves": MoveNetwork, "mlp": TableauNetwork, "graph": GraphNetwork}
+    return kinds[weights.network](weights, any_rules)

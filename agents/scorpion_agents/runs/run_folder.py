@@ -14,39 +14,60 @@ from scorpion_agents.runs.weights import TRAINED_FEATURES, Weights, load_weights
 from scorpion_agents.settings import validated
 from scorpion_env.errors import InputError
 from scorpion_env.files import parse_stored, read_text, write_atomic
+from scorpion_env.kernels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 BEST = "best.safetensors"
 LATEST = "latest.safetensors"
+POOL = "deals.txt"
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.exists():
+        advice = f"; name the runs in it as {folder}/seed-*" if any(folder.glob(f"seed-*/{MANIFEST}")) else ""
+        raise InputError(f"{folder} is not a training run: it has no {MANIFEST}{advice}")
+    manifest = parse_stored(read_text(path, 1024**2), str(path), FORMAT_VERSION)
+    if not isinstance(manifest.get("config"), dict):
+        raise InputError(f"{path} has no config")
+    return manifest
 
 
 def read_config(folder: Path) -> TrainConfig:
-    path = folder / MANIFEST
-    if not path.exists():
-        raise InputError(f"{folder} is not a training run: it has no {MANIFEST}")
-    config = parse_stored(read_text(path, 1024**2), str(path), FORMAT_VERSION).get("config")
-    if not isinstance(config, dict):
-        raise InputError(f"{path} has no config")
-    return validated(TrainConfig, config, str(path))
+    """Format 1 lacks some keys, whose defaults do as it did."""
+    return validated(TrainConfig, _read_manifest(folder)["config"], str(folder / MANIFEST))
 
 
-def open_run(folder: Path, config: TrainConfig) -> Weights | None:
-    """Record the config, and return the checkpoint to resume from, if any. Only `steps` may change."""
+def open_run(folder: Path, config: TrainConfig, pool: Array | None) -> Weights | None:
+    """Record the config, and return any checkpoint to resume from. `steps` and `device` may change."""
+    listed = None if pool is None else "".join(f"{deal}\n" for deal in pool.tolist())
+    digest = listed and hashlib.sha256(listed.encode()).hexdigest()
+    if listed and isinstance(config.deals, str):  # the copy here stands for the file, wherever that goes
+        config = config.model_copy(update={"deals": POOL})
     latest = load_weights(folder / LATEST) if (folder / LATEST).exists() else None
     if (folder / "validation.csv").exists() if latest is None else "history" not in latest.notes:
         raise InputError(f"{folder} cannot be resumed without its own {LATEST}; choose another folder")
     if (folder / MANIFEST).exists():
-        refuse_other_settings(folder, read_config(folder).model_dump(), config.model_dump(exclude={"steps"}))
+        refuse_other_settings(
+            folder, read_config(folder).model_dump(), config.model_dump(exclude={"steps", "device"})
+        )
+        if _read_manifest(folder).get("deals_sha256") != digest:
+            raise InputError(
+                f"{folder} was trained on other deals, listed in its {POOL}; choose another folder"
+            )
     if latest is None or latest.notes["steps"] < config.steps:
         manifest = {
             "format_version": FORMAT_VERSION,
             "config": config.model_dump(),
+            "deals_sha256": digest,
             "features_version": TRAINED_FEATURES,
             "packages": package_versions("torch", "stable-baselines3", "sb3-contrib"),
         }
         write_atomic(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
         write_atomic(folder / "config.toml", tomli_w.dumps(config.model_dump()))
+        if listed:
+            write_atomic(folder / POOL, listed)
     return latest
 
 
@@ -58,9 +79,10 @@ def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
 def provenance(folder: Path, weights: Weights) -> dict[str, Any]:
     """What lets a report group the runs that differ only in their seed."""
     config = read_config(folder)
-    recipe = config.model_dump_json(exclude={"seed"}, exclude_defaults=True)
+    recipe = config.model_dump_json(exclude={"seed", "device"}, exclude_defaults=True)
+    recipe += str(_read_manifest(folder).get("deals_sha256") or "")
     return {
-        "features_version": weights.features_version if config.network == "moves" else None,
+        "features_version": weights.features_version if config.network != "mlp" else None,
         "training_config": hashlib.sha256(recipe.encode()).hexdigest()[:12],
         "training_seed": config.seed,
     }

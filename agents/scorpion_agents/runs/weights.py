@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from scorpion_agents.graphs.shapes import actor_shapes, checked_widths
 from scorpion_env import Rules, kernels, move_feature_names
 from scorpion_env.errors import InputError
 from scorpion_env.files import parse_stored, write_atomic
@@ -18,13 +20,13 @@ from scorpion_env.kernels import Array
 FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
-TRAINED_FEATURES = 1  # the version of the move features that new runs learn from
+TRAINED_FEATURES = 1  # the version of the move features, or of the card graph, that new runs learn from
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
 
 
 @dataclasses.dataclass(frozen=True)
 class Weights:
-    """The layers that play are `actor.N.weight` and `actor.N.bias`; other tensors serve training."""
+    """The layers that play are `actor.N.weight`, and `actor.N.bias` if any; other tensors serve training."""
 
     network: str
     rules: Rules
@@ -34,14 +36,16 @@ class Weights:
 
     def layers(self) -> list[tuple[Array, Array]]:
         """Each layer's matrix, as `(inputs, outputs)`, and bias."""
-        count = sum(name.startswith("actor.") for name in self.tensors) // 2
-        return [
-            (
-                np.array(self.tensors[f"actor.{index}.weight"].T, np.float32, order="C"),
-                np.array(self.tensors[f"actor.{index}.bias"], np.float32),
+        layers = []
+        for index in range(
+            sum(name.startswith("actor.") and name.endswith(".weight") for name in self.tensors)
+        ):
+            matrix = np.array(self.tensors[f"actor.{index}.weight"].T, np.float32, order="C")
+            bias = self.tensors.get(
+                f"actor.{index}.bias", np.zeros(matrix.shape[1:]) if self.network == "graph" else ()
             )
-            for index in range(count)
-        ]
+            layers.append((matrix, np.array(bias, np.float32)))
+        return layers
 
     def fingerprint(self) -> str:
         return hashlib.sha256(
@@ -76,16 +80,27 @@ def load_weights(path: Path) -> Weights:
 
 
 def _check_layers(weights: Weights) -> None:
+    layers = weights.layers()
+    if [matrix.shape for matrix, _ in layers] != _expected_shapes(weights, [len(bias) for _, bias in layers]):
+        raise InputError("the layers do not fit together")
+    for matrix, bias in layers:
+        if bias.shape != matrix.shape[1:]:
+            raise InputError("the layers do not fit together")
+        if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
+            raise InputError("some are not finite")
+
+
+def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int]]:
+    if weights.network == "graph":
+        if weights.features_version != 1:
+            raise InputError("it needs a newer card graph; upgrade scorpion-env")
+        return actor_shapes(checked_widths(widths[:1]), len(widths) - 4)
     try:
         features = len(move_feature_names(weights.features_version))
     except InputError:
         raise InputError("it needs newer move features; upgrade scorpion-env") from None
-    width, outputs = {"moves": (features, 1), "mlp": (_OBSERVATION_SIZE, kernels.ACTIONS)}[weights.network]
-    for matrix, bias in weights.layers():
-        if bias.ndim != 1 or matrix.shape != (width, len(bias)):
-            raise InputError("the layers do not fit together")
-        if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
-            raise InputError("some are not finite")
-        width = len(bias)
-    if width != outputs:
-        raise InputError("the last layer has the wrong size")
+    ends = {"moves": (features, 1), "mlp": (_OBSERVATION_SIZE, kernels.ACTIONS)}
+    if weights.network not in ends:
+        raise InputError(f"this release has no network {weights.network!r}; upgrade scorpion-env")
+    inputs, outputs = ends[weights.network]
+    return list(itertools.pairwise([inputs, *widths[:-1], outputs]))

@@ -1,0 +1,112 @@
+"""Compiled message passing, and its gradient.
+
+A node's state is four equal groups of channels. A layer reads the whole of its own state, after a
+ReLU, and one group along each of eight relations: the six links, and the sums over the nodes on top of
+it and beneath it. So one thin matrix serves all the relations, and depth is cheap.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from scorpion_agents.graphs.batch import OVER, UNDER
+from scorpion_env.kernels import Array, kernel, record
+
+GROUPS, LINKS = 4, 6
+SPREAD = 3  # a layer reads this many numbers for each of a node's channels
+ABOVE, BENEATH = 2, 3  # the groups that are summed along a column
+SUM_SCALE = 0.5
+
+_ZERO, _SCALE = np.float32(0), np.float32(SUM_SCALE)
+
+
+@functools.cache
+def _row_type(groups: int, channels: int) -> np.dtype[Any]:
+    return record(("groups", np.float32, (groups, channels)))
+
+
+def _rows(array: Array, groups: int) -> Array:
+    """As records, whose type holds the sizes: the kernels are then compiled for just those."""
+    return array.view(_row_type(groups, array.shape[1] // groups))[:, 0]
+
+
+@kernel
+def _gather(states: Array, links: Array, inputs: Array) -> None:
+    channels = states[0].groups.shape[1]
+    for node in range(len(states)):
+        own, read = states[node].groups, inputs[node].groups
+        for group in range(GROUPS):
+            for channel in range(channels):
+                read[group, channel] = max(own[group, channel], _ZERO)
+        for link in range(LINKS):
+            other = links[node, link]
+            sent, there = states[max(other, 0)].groups, np.float32(other >= 0)
+            for channel in range(channels):
+                read[GROUPS + link, channel] = there * max(sent[link % GROUPS, channel], _ZERO)
+        _run_on(inputs, node, links[node, UNDER], BENEATH)
+    for node in range(len(states) - 1, -1, -1):
+        _run_on(inputs, node, links[node, OVER], ABOVE)
+
+
+@kernel
+def _run_on(inputs: Array, node: int, before: int, group: int) -> None:
+    read, last, slot = inputs[node].groups, inputs[max(before, 0)].groups, 2 * GROUPS + group
+    for channel in range(read.shape[1]):
+        total = last[slot, channel] + _SCALE * last[group, channel]
+        read[slot, channel] = total if before >= 0 else _ZERO
+
+
+def gather(states: Array, links: Array) -> Array:
+    """What each node reads: `(N, width)` gives `(N, SPREAD * width)`."""
+    inputs = np.empty((len(states), SPREAD * states.shape[1]), np.float32)
+    _gather(_rows(states, GROUPS), links, _rows(inputs, SPREAD * GROUPS))
+    return inputs
+
+
+@kernel
+def _run_back(slopes: Array, node: int, before: int, group: int) -> None:
+    if before >= 0:
+        read, last, slot = slopes[node].groups, slopes[before].groups, 2 * GROUPS + group
+        for channel in range(read.shape[1]):
+            last[slot, channel] += read[slot, channel]
+            last[group, channel] += _SCALE * read[slot, channel]
+
+
+@kernel
+def _scatter(slopes: Array, states: Array, links: Array, totals: Array) -> None:
+    channels = states[0].groups.shape[1]
+    for node in range(len(states)):
+        read = slopes[node].groups
+        _run_back(slopes, node, links[node, OVER], ABOVE)
+        for link in range(LINKS):
+            other = links[node, link]
+            sent, there = slopes[max(other, 0)].groups, np.float32(other >= 0)
+            for channel in range(channels):
+                sent[link % GROUPS, channel] += there * read[GROUPS + link, channel]
+    for node in range(len(states) - 1, -1, -1):
+        _run_back(slopes, node, links[node, UNDER], BENEATH)
+        read, own, total = slopes[node].groups, states[node].groups, totals[node].groups
+        for group in range(GROUPS):
+            for channel in range(channels):
+                total[group, channel] += read[group, channel] * np.float32(own[group, channel] > 0)
+
+
+def add_gradient(slopes: Array, states: Array, links: Array, totals: Array) -> None:
+    """Add to `totals` the gradient of `states`, given that of `gather`'s result, which is overwritten."""
+    _scatter(_rows(slopes, SPREAD * GROUPS), _rows(states, GROUPS), links, _rows(totals, GROUPS))
+
+
+@kernel
+def _sum_rows(rows: Array, sources: Array, places: Array, sums: Array) -> None:
+    for index in range(len(sources)):
+        row, total = rows[sources[index]].groups, sums[places[index]].groups
+        for channel in range(row.shape[1]):
+            total[0, channel] += row[0, channel]
+
+
+def sum_rows(rows: Array, pairs: Any, size: int) -> Array:
+    """`size` rows: each `rows[pairs[0, i]]` is added to row `pairs[1, i]`."""
+    sums = np.zeros((size, rows.shape[1]), np.float32)
+    _sum_rows(_rows(rows, 1), pairs[0], pairs[1], _rows(sums, 1))
+    return sums

@@ -1,0 +1,1 @@
+"""Our networks in torch, as MaskablePPO policies. They need the `train` extra."""

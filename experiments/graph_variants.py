@@ -1,0 +1,102 @@
+"""Variants of the graph network and of its rewards, each trained for the same CPU time.
+
+python experiments/graph_variants.py SECONDS SEED [VARIANT ...]
+
+Each changes one thing in the `ppo-graph` config, anneals by the clock, and then plays the start of
+`validation-winnable`. The two subclasses show how to change the network.
+"""
+
+import sys
+import time
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.utils import ConstantSchedule
+from torch import Tensor, nn
+
+from scorpion_agents import avoid_repeats, evaluate
+from scorpion_agents.graphs.batch import GraphBatch
+from scorpion_agents.networks.graph import CardGraphNetwork, CardGraphPolicy
+from scorpion_agents.runs.config import load_config
+from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_env import card_graph
+
+DEALS = 4000
+
+
+class Recurrent(CardGraphNetwork):
+    """One layer, applied again and again."""
+
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__(widths)
+        self.layers = nn.ModuleList([self.layers[0]] * len(widths))
+
+
+class Attentive(CardGraphNetwork):
+    """Before the last layer, each node attends to all those of its game."""
+
+    def __init__(self, widths: list[int]) -> None:
+        super().__init__(widths)
+        self.attention = nn.MultiheadAttention(widths[0], 2, batch_first=True)
+
+    def pass_messages(self, states: Tensor, batch: GraphBatch, layer: nn.Module) -> Tensor:
+        if layer is self.layers[-1] and len(states):
+            counts = batch.members[1].bincount()
+            is_node = torch.arange(int(counts.max())) < counts[:, None]
+            places = is_node.flatten().nonzero()[:, 0]
+            rows = states.new_zeros(is_node.numel(), states.shape[1]).index_copy(0, places, states)
+            rows = rows.unflatten(0, is_node.shape)
+            found = self.attention(rows, rows, rows, key_padding_mask=~is_node, need_weights=False)[0]
+            states = states + found.flatten(0, 1).index_select(0, places)
+        return super().pass_messages(states, batch, layer)
+
+
+VARIANTS: dict[str, dict[str, Any]] = {
+    "base": {},
+    "depth-2": {"layers": [32] * 2},
+    "depth-8": {"layers": [32] * 8},
+    "attention": {"network_class": Attentive},
+    "recurrence": {"network_class": Recurrent},
+    "sparse": {"reward": "sparse"},
+    "potential": {"reward": "potential"},
+}
+
+
+def trained(seconds: float, network_class: Any = CardGraphNetwork, **changes: Any) -> MaskablePPO:
+    config = load_config("ppo-graph", **changes)
+    model = MaskablePPO(
+        CardGraphPolicy,
+        ScorpionVecEnv(
+            config.envs, env_id="ScorpionCards-v0", deals="winnable", reward=config.reward, gamma=config.gamma
+        ),
+        n_steps=config.rollout_steps,
+        batch_size=config.batch_size,
+        n_epochs=config.epochs,
+        gamma=config.gamma,
+        gae_lambda=config.gae_lambda,
+        ent_coef=config.entropy_weight,
+        policy_kwargs={"net_arch": config.layers, "network_class": network_class},
+        seed=config.seed,
+        device="cpu",
+    )
+    model.learn(1)  # loads the kernels
+    start = time.process_time()
+    while (spent := (time.process_time() - start) / seconds) < 1:
+        model.lr_schedule = ConstantSchedule(config.learning_rate * (1 - spent))
+        model.learn(1, reset_num_timesteps=False)
+    return model
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for name in sys.argv[3:] or VARIANTS:
+        model = trained(float(sys.argv[1]), seed=int(sys.argv[2]), **VARIANTS[name])
+        found = evaluate(
+            avoid_repeats(model), suite="validation-winnable", first=DEALS, transform=card_graph
+        ).summary()
+        share, (low, high) = found["share_of_winnable"], found["share_ci95"]
+        print(
+            f"{name:12}{model.num_timesteps:12,} frames {share:7.1%} ({low:.1%}-{high:.1%})",
+            flush=True,
+        )

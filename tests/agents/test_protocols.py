@@ -1,0 +1,152 @@
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from scorpion_agents import evaluate, load_results, train_seeds
+from scorpion_agents import train as train_in_python
+from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_env import Rules, deal_verdicts
+from tests.support import ROOT, SAMPLES, TINY, write
+
+PROTOCOL = """axis = "pool"
+suite = "validation"
+first = 200
+seeds = 2
+learners = ["tiny.toml"]
+baselines = ["heuristic"]
+shared = { steps = 256 }
+cells = { few = { deals = 5 }, other = { rules = "scorpion,hidden_columns=6", deals = "all" } }
+"""
+
+
+@pytest.fixture
+def steps_taken(monkeypatch):
+    """The rules and the deals of every step of training."""
+    step, taken = ScorpionVecEnv.step_wait, []
+
+    def noted(envs):
+        found = step(envs)
+        taken.append((envs.games.rules, {info["deal"] for info in found[3]}))
+        return found
+
+    monkeypatch.setattr(ScorpionVecEnv, "step_wait", noted)
+    return taken
+
+
+def listed(folder):
+    return list(map(int, Path(folder, "deals.txt").read_text().split()))
+
+
+def test_a_count_trains_on_that_many_winnable_deals_and_scores_them(train, steps_taken):
+    (row,) = train("run", config="deals = 7", steps=512).json["validation"]
+    pool = listed("run")
+    assert pool == (2**32 + np.flatnonzero(deal_verdicts(range(2**32, 2**32 + 500)))[:7]).tolist()
+    assert set().union(*(deals for _, deals in steps_taken)) == set(pool)
+    assert row["share_of_trained_on"] == round(evaluate("run", deals=pool).wins / 7, 5)
+
+
+def test_a_file_of_deals_is_kept_with_the_run_and_may_not_change(scorpion, steps_taken):
+    Path("lab").mkdir()
+    write("lab/tiny.toml", TINY + "steps = 256\ndeals = 'mine.csv'")
+    Path("lab/mine.csv").write_bytes("deal,note\r\n11,a\r\n5,b\r\n5,c\r\n".encode("utf-8-sig"))
+    assert scorpion("train", "lab/tiny.toml", "--out", "run").code == 0
+    assert listed("run") == [5, 11] == sorted(set().union(*(deals for _, deals in steps_taken)))
+    write("lab/mine.csv", "5\n6\n")
+    assert scorpion("train", "lab/tiny.toml", "--out", "run").refuses("trained on other deals")
+    assert scorpion("train", "run/config.toml", "--out", "run", "--steps", 512).code == 0
+    train_in_python("lab/tiny.toml", "other", deals=range(5, 7))
+    assert listed("other") == [5, 6]
+    scorpion("bench", "run", "other", "--deals", "0-19", "--out", "results")
+    assert len({one.summary()["settings"]["training_config"] for one in load_results("results")}) == 2
+
+
+def test_stages_change_the_rules_in_turn_and_resume_in_the_right_one(train, steps_taken):
+    config = "stages = [{rules = 'wasp', steps = 256}, {rules = 'scorpion,hidden_columns=1', steps = 300}]\n"
+    config += "deals = '0-99'"
+    train("run", config=config, steps=600)
+    train("run", config=config, steps=1024)
+    expected = [Rules.from_text("wasp"), Rules(hidden_columns=1), Rules(hidden_columns=1), Rules()]
+    assert [rules for rules, _ in steps_taken[::16]] == expected
+    assert evaluate("run", deals=range(5)).summary()["faults"] == {}
+
+
+def test_seeds_are_runs_of_their_own_that_a_report_pools(scorpion, train):
+    runs = train("many", "--seeds", 3, "--seed", 4, steps=256).json
+    assert [run["out"] for run in runs] == [f"many/seed-{seed}" for seed in (4, 5, 6)]
+    train("one", "--seed", 5, steps=256)
+    assert Path("one/best.safetensors").read_bytes() == Path("many/seed-5/best.safetensors").read_bytes()
+    assert scorpion("bench", "many", "--deals", "0-9").refuses("many/seed-*")
+    assert train("one", "--seeds", 2).refuses("single run")
+    assert train("none", "--seeds", 0).refuses("seeds")
+    scorpion("bench", *(run["out"] for run in runs), "--deals", "0-99", "--out", "many/results")
+    assert scorpion("report", "many/results", "--json").json["seeds"][0]["runs"] == 3
+
+
+@pytest.mark.slow
+def test_seeds_on_workers_give_the_same_weights(scorpion):
+    write("tiny.toml", TINY)
+    runs = [train_seeds("tiny.toml", f"on-{count}", 2, workers=count, steps=256) for count in (1, 2)]
+    here, there = ([(folder / "best.safetensors").read_bytes() for folder in run] for run in runs)
+    assert here == there
+
+
+def test_a_protocol_trains_scores_draws_and_resumes(scorpion, steps_taken):
+    write("tiny.toml", TINY)
+    write("mine.toml", PROTOCOL)
+    records = scorpion("protocol", "mine.toml", "--out", "out", "--json").json
+    found = {(record["agent"], record["cell"], record["on"]): record for record in records}
+    assert len(found) == len(records) == 5
+    deals = {"suite": "validation", "first": 200, "rules": Rules(hidden_columns=6), "winnable_only": True}
+    shares = [
+        evaluate(f"out/runs/tiny/other/seed-{seed}", **deals).summary()["share_of_winnable"]
+        for seed in (0, 1)
+    ]
+    assert found["tiny", "other", "unseen"]["shares"] == shares
+    assert found["tiny", "other", "unseen"]["mean"] == pytest.approx(np.mean(shares))
+    assert found["heuristic", "other", "unseen"]["ci95"] == list(
+        evaluate("heuristic", **deals).summary()["share_ci95"]
+    )
+    assert found["tiny", "few", "trained"]["deals"] == 5
+    assert json.loads(Path("out/protocol.json").read_text())["records"] == records
+    assert Image.open("out/protocol.png").width > 600
+    steps_taken.clear()
+    assert "on its training deals" in scorpion("protocol", "mine.toml", "--out", "out").out
+    assert not steps_taken
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("deals = 5", "dels = 5", "did you mean 'deals'"),
+        ("few =", "'../few' =", "cells"),
+        ('"validation"', '"validation-winnable"', "plain Scorpion"),
+        ('"heuristic"', '"heurstic"', "did you mean"),
+        ('["tiny.toml"]', '["tiny.toml", "./tiny.toml"]', "name of its own"),
+    ],
+)
+def test_a_bad_protocol_is_refused_before_any_training(scorpion, before, after, cause):
+    write("tiny.toml", TINY)
+    write("mine.toml", PROTOCOL.replace(before, after))
+    assert scorpion("protocol", "mine.toml", "--out", "out").refuses(cause)
+    assert not Path("out").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [path.stem for path in (ROOT / "configs" / "protocols").glob("*.toml")])
+def test_the_bundled_protocols_are_valid(scorpion, monkeypatch, name):
+    monkeypatch.setitem(sys.modules, "sb3_contrib", None)  # so it stops just after planning its runs
+    assert scorpion("protocol", name, "--out", "out").refuses('pip install ".[train]"')
+
+
+@pytest.mark.parametrize("sample", ["run-v1", "run-v2"])
+def test_a_stored_run_of_each_format_trains_on(scorpion, sample):
+    shutil.copytree(SAMPLES / sample, "run")
+    history = scorpion("train", "run/config.toml", "--out", "run", "--steps", 512, "--json").json[
+        "validation"
+    ]
+    assert [row["steps"] for row in history] == [256, 512]
