@@ -16,10 +16,8 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor, nn
 
 from scorpion_agents import avoid_repeats, evaluate
-from scorpion_agents.graphs.batch import GraphBatch
-from scorpion_agents.networks.graph import CardGraphNetwork, CardGraphPolicy
 from scorpion_agents.runs.config import load_config
-from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_agents.sb3 import CardGraphNetwork, CardGraphPolicy, GraphBatch, ScorpionVecEnv
 from scorpion_env import card_graph
 
 DEALS = 4000
@@ -54,8 +52,9 @@ class Attentive(CardGraphNetwork):
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "base": {},
-    "depth-2": {"layers": [32] * 2},
-    "depth-8": {"layers": [32] * 8},
+    "depth-4": {"layers": [32] * 4},
+    "depth-16": {"layers": [32] * 16},
+    "width-64": {"layers": [64] * 8},
     "attention": {"network_class": Attentive},
     "recurrence": {"network_class": Recurrent},
     "sparse": {"reward": "sparse"},

@@ -4,12 +4,15 @@ Random legal play is recorded first and then replayed under the clock, so the ch
 counted. Every step builds its observation and mask, and resets are counted. Each figure is the median
 of rounds that take the cases in turn, and each ratio has its quartiles over those rounds.
 
-python experiments/speed.py [envs] [cards] [threads] [planning] [tree] [referee] [training] [startup] [memory]
+python experiments/speed.py [envs] [cards] [threads] [planning] [tree] [referee] [training] [graph]
+    [startup] [memory]
 """
 
+import cProfile
 import functools
 import math
 import os
+import pstats
 import random
 import resource
 import runpy
@@ -266,8 +269,8 @@ def referee() -> None:
 def envs() -> None:
     sizes = (256, 1024, 4096, 65_536)
     cases = {
-        "OpenSpiel solitaire, observation_tensor": open_spiel(as_array=False),
         "OpenSpiel solitaire, observer into an array": open_spiel(as_array=True),
+        "OpenSpiel solitaire, observation_tensor": open_spiel(as_array=False),
         "one env through gym.make": single_env(),
         **{f"batch of {size:,}": batch(size) for size in sizes},
         "batch of 1,024, copy=False": batch(1024, copy=False),
@@ -287,6 +290,15 @@ def threads() -> None:
     show(rates(cases, time.perf_counter, 9), "steps/s")
 
 
+def frames_of(model: Any, frames: int) -> Replayer:
+    def learn() -> int:
+        before = model.num_timesteps
+        return int(model.learn(frames, reset_num_timesteps=False).num_timesteps - before)
+
+    model.learn(1)  # loads the kernels
+    return learn
+
+
 def training() -> None:
     import torch
     from sb3_contrib import MaskablePPO
@@ -294,14 +306,6 @@ def training() -> None:
     from scorpion_agents.learning.model import build_model
     from scorpion_agents.runs.config import load_config
     from scorpion_agents.sb3 import ScorpionVecEnv
-
-    def frames_of(model: MaskablePPO, frames: int) -> Replayer:
-        def learn() -> int:
-            before = model.num_timesteps
-            return model.learn(frames, reset_num_timesteps=False).num_timesteps - before
-
-        model.learn(1)  # loads the kernels
-        return learn
 
     torch.set_num_threads(1)
     ours = load_config("ppo")
@@ -319,6 +323,23 @@ def training() -> None:
         "train ppo": (build_model(ours, 0), 65_536),
     }
     show(rates({name: frames_of(*case) for name, case in models.items()}, rounds=3), "frames/CPU s")
+
+
+def graph() -> None:
+    import torch
+
+    from scorpion_agents.learning.model import build_model
+    from scorpion_agents.runs.config import load_config
+
+    torch.set_num_threads(1)
+    plain: Any = build_model(load_config("ppo-graph", device="cpu"), 0)
+    plain.policy.network.compiled = False
+    ours = frames_of(build_model(load_config("ppo-graph", device="cpu"), 0), 1)
+    show(rates({"plain torch": frames_of(plain, 1), "train ppo-graph": ours}, rounds=5), "frames/CPU s")
+    with cProfile.Profile(time.process_time) as profile:
+        ours()
+    parts = "|".join(["collect_rollouts", "step_wait", "graph_batch", "evaluate_actions", "run_backward"])
+    pstats.Stats(profile).sort_stats("cumulative").print_stats(parts)
 
 
 def cpu_seconds(code: str, cache: str) -> float:
@@ -370,7 +391,7 @@ def memory() -> None:
 if __name__ == "__main__":
     parts = {
         part.__name__: part
-        for part in (memory, envs, cards, threads, planning, tree, referee, training, startup)
+        for part in (memory, envs, cards, threads, planning, tree, referee, training, graph, startup)
     }
     for part in sys.argv[1:] or parts:
         parts[part]()

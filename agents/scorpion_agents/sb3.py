@@ -1,4 +1,4 @@
-"""The native batch as a Stable-Baselines3 `VecEnv`. Needs the `train` extra."""
+"""For Stable-Baselines3: the native batch as a `VecEnv`, and the graph network. Needs the `train` extra."""
 
 from typing import Any
 
@@ -8,10 +8,12 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
+from scorpion_agents.graphs.batch import GraphBatch
+from scorpion_agents.networks.graph import CardGraphNetwork, CardGraphPolicy
 from scorpion_env import Games, InputError, MoveFeatures, move_features
 from scorpion_env.kernels import Array
 
-__all__ = ["ScorpionVecEnv"]
+__all__ = ["CardGraphNetwork", "CardGraphPolicy", "GraphBatch", "ScorpionVecEnv"]
 
 Observation = dict[str, Any]
 
