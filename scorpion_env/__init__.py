@@ -6,17 +6,20 @@ from scorpion_env import kernels, render
 from scorpion_env.core.cards import DEAL
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL
 from scorpion_env.envs.features import MoveFeatures
+from scorpion_env.envs.wrappers import MaskInObservation
 from scorpion_env.errors import IllegalMoveError, InputError, PositionError, UndecidedWarning
 from scorpion_env.features import MOVE_FEATURE_NAMES, action_mask, move_feature_names, move_features
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.graph import CARD_FACT_NAMES, card_graph
 from scorpion_env.labels import deal_verdicts
+from scorpion_env.prompt import to_prompt
 from scorpion_env.replay import Replay
 from scorpion_env.rules import Rules
 from scorpion_env.solver import Solution, solve, solve_deals, solver_limit
 from scorpion_env.suites import STEP_LIMIT, suite
 from scorpion_env.symmetry import permute_actions, permute_suits
+from scorpion_env.text.answer import move_from_answer
 from scorpion_env.text.notation import (
     action_from_text,
     action_to_text,
@@ -39,6 +42,7 @@ __all__ = [
     "Games",
     "IllegalMoveError",
     "InputError",
+    "MaskInObservation",
     "MoveFeatures",
     "PositionError",
     "Replay",
@@ -60,6 +64,7 @@ __all__ = [
     "kernels",
     "move_feature_names",
     "move_features",
+    "move_from_answer",
     "permute_actions",
     "permute_suits",
     "render",
@@ -67,6 +72,7 @@ __all__ = [
     "solve_deals",
     "solver_limit",
     "suite",
+    "to_prompt",
 ]
 
 
@@ -89,4 +95,7 @@ _gym.register(
     entry_point="scorpion_env.envs.cards:ScorpionCardsEnv",
     vector_entry_point="scorpion_env.envs.cards:ScorpionCardsVectorEnv",
     max_episode_steps=STEP_LIMIT,
+)
+_gym.register(
+    "ScorpionText-v0", entry_point="scorpion_env.envs.text:ScorpionTextEnv", max_episode_steps=STEP_LIMIT
 )

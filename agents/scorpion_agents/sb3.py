@@ -1,5 +1,7 @@
 """For Stable-Baselines3: the native batch as a `VecEnv`, and the graph network. Needs the `train` extra."""
 
+import functools
+import warnings
 from typing import Any
 
 import gymnasium as gym
@@ -17,8 +19,6 @@ __all__ = ["CardGraphNetwork", "CardGraphPolicy", "GraphBatch", "ScorpionVecEnv"
 
 Observation = dict[str, Any]
 
-_INFO_KEYS = ("deal", "revealed", "suits", "is_success", "illegal_action", "hidden_cards")
-
 
 class ScorpionVecEnv(VecEnv):
     """`num_envs` games of `env_id`. Other keyword arguments go to `gym.make_vec`.
@@ -33,12 +33,15 @@ class ScorpionVecEnv(VecEnv):
             raise InputError(
                 "Stable-Baselines3 needs fresh arrays and resets by itself: leave out copy and autoreset_mode"
             )
+        if env_id == "ScorpionText-v0":
+            raise InputError("Stable-Baselines3 takes no text: use another id than ScorpionText-v0")
         batch: Any = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **options)
         if not hasattr(type(batch), "games"):
             raise InputError(f"{env_id} is not a Scorpion env")
         self._batch, self._features = batch, features
         space = (MoveFeatures(batch) if features else batch).single_observation_space  # type: ignore[union-attr]
         super().__init__(num_envs, space, batch.single_action_space)
+        self.metadata = self.envs[0].metadata
 
     @property
     def games(self) -> Games:
@@ -55,17 +58,26 @@ class ScorpionVecEnv(VecEnv):
     def reset(self) -> VecEnvObs:
         if all(options == self._options[0] for options in self._options):
             observation, info = self._batch.reset(seed=self._seeds, options=self._options[0])
+            self.reset_infos = _split(info)
         else:
-            observation, info = self._batch.reset(seed=self._seeds)
-            for index, options in enumerate(self._options):
-                if options:
-                    chosen = np.arange(self.num_envs) == index
-                    observation, own = self._batch.reset(options=options | {"reset_mask": chosen})
-                    info = {key: np.where(chosen, own[key].T, info[key].T).T for key in _keys(info)}
-        self.reset_infos = _split(info)
+            if not self.reset_infos[0]:  # a batch takes a reset_mask only once it has begun
+                self._batch.reset()
+            plain = np.array([not options for options in self._options])
+            for index in np.flatnonzero(~plain).tolist():
+                alone = np.arange(self.num_envs) == index
+                observation = self._reset_some(alone, self._seeds, self._options[index])
+            if plain.any():  # last, since each seeded reset starts a pool afresh
+                observation = self._reset_some(plain, self._seeds, {})
         self._reset_seeds()
         self._reset_options()
         return self._shown(observation)
+
+    def _reset_some(self, chosen: Array, seeds: Any, options: dict[str, Any]) -> Any:
+        observation, info = self._batch.reset(seed=seeds, options=options | {"reset_mask": chosen})
+        starts = _split({key: info[key][chosen] for key in _keys(info)})
+        for index, start in zip(np.flatnonzero(chosen).tolist(), starts, strict=True):
+            self.reset_infos[index] = start
+        return observation
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -73,15 +85,12 @@ class ScorpionVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self._batch.step(self._actions)
         terminated = terminated | self._ends_early()
-        done, infos = terminated | truncated, _split(info)
+        done, infos = terminated | truncated, _split(info | {"TimeLimit.truncated": truncated & ~terminated})
         if done.any():
             finals = self._shown({key: part[done] for key, part in observation.items()})
-            observation, info = self._batch.reset(options={"reset_mask": done})
-            starts = _split({key: info[key][done] for key in _keys(info)})
+            observation = self._reset_some(done, None, {})
             for row, index in enumerate(np.flatnonzero(done).tolist()):
                 infos[index]["terminal_observation"] = {key: part[row] for key, part in finals.items()}
-                infos[index]["TimeLimit.truncated"] = not terminated[index]
-                self.reset_infos[index] = starts[row]
         return self._shown(observation), rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Array:
@@ -90,24 +99,34 @@ class ScorpionVecEnv(VecEnv):
         return masks
 
     def get_images(self) -> Any:
-        return self._batch.render()
+        if self.render_mode != "rgb_array":
+            warnings.warn(f"images need render_mode='rgb_array', not {self.render_mode!r}", stacklevel=2)
+            return [None] * self.num_envs
+        return list(self._batch.render())
 
     def close(self) -> None:
         self._batch.close()
 
+    @functools.cached_property
+    def envs(self) -> list[Any]:
+        """Each env's attributes. Only the batch resets and steps."""
+        for env in self._batch.envs if self._features else ():
+            env.observation_space = self.observation_space
+        return list(self._batch.envs)
+
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self._batch, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self.envs[index], attr_name) for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError("the games of a native batch have no attributes of their own to set")
+        for index in self._get_indices(indices):
+            setattr(self.envs[index], attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name not in ("action_masks", "render"):
-            raise AttributeError(f"the games of a native batch have no method {method_name!r}")
-        results = getattr(self._batch, method_name)(*args, **kwargs)
-        return [results[index] for index in self._get_indices(indices)]
+        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step
+            return list(self.action_masks())
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
@@ -121,4 +140,4 @@ def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _keys(info: dict[str, Any]) -> list[str]:
-    return [key for key in _INFO_KEYS if key in info]
+    return [key for key in info if key[0] != "_"]

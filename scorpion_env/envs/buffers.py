@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.records import blank_positions
+from scorpion_env.rules import Rules
 
 _LARGE = 64 * 1024  # bytes; the allocator itself reuses anything smaller
 _SPARES = 4
@@ -47,3 +49,11 @@ class ArrayPool:
 
 
 Lender = ArrayPool  # the name in a batch that was pickled by 0.1.0
+
+
+def without_stray_bytes(positions: Array, rules: Rules) -> Array:
+    """NumPy's copy of a record leaves its padding unset, and a game's key holds those bytes too."""
+    clean = blank_positions(rules, len(positions))
+    for field in clean.dtype.names or ():
+        clean[field] = positions[field]
+    return clean

@@ -4,10 +4,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import batch_space
 
 from scorpion_env.core.cards import DEAL
-from scorpion_env.errors import InputError, brief
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.envs.wrappers import BatchWrapper, rules_of
+from scorpion_env.errors import InputError
 from scorpion_env.features import move_feature_names, move_features, move_slots
 from scorpion_env.observation import Observation
 from scorpion_env.rules import Rules
@@ -22,11 +23,7 @@ def feature_space(rules: Rules, version: int) -> gym.spaces.Dict:
 
 
 def _rules_of(env: Any) -> Rules:
-    rules = getattr(getattr(env, "unwrapped", None), "rules", None)
-    if rules is None and hasattr(getattr(env, "unwrapped", None), "get_attr"):  # Gymnasium's own batches
-        rules = env.unwrapped.get_attr("rules")[0]
-    if not isinstance(rules, Rules):
-        raise InputError(f"MoveFeatures wraps a Scorpion env or batch, not {brief(env)}")
+    rules = rules_of(env, "MoveFeatures")
     if "tableau" not in getattr(env.unwrapped.observation_space, "spaces", ()):
         raise InputError("move features are made from the tableau: wrap Scorpion-v0, not another observation")
     return rules
@@ -53,34 +50,14 @@ class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.ut
         return self.env.get_wrapper_attr("action_masks")()
 
 
-class _BatchMoveFeatures(gym.vector.VectorWrapper):
+class _BatchMoveFeatures(BatchWrapper):
     def __init__(self, env: Any, version: int) -> None:
         self._rules, self._version = _rules_of(env), version
-        super().__init__(env)
-        self.single_observation_space = feature_space(self._rules, version)
-        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+        super().__init__(env, feature_space(self._rules, version))
 
-    def _features(self, observation: Any) -> Observation:
+    def _shown(self, observation: Any, info: dict[str, Any]) -> Observation:
         return move_features(observation, rules=self._rules, version=self._version)
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        return self._features(observation), info
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observation, rewards, terminated, truncated, info = self.env.step(actions)
-        if "final_obs" in info:
-            ended, finals = np.flatnonzero(info["_final_obs"]), info["final_obs"].copy()
-            stacked = self._features(
-                {key: np.stack([finals[index][key] for index in ended]) for key in observation}
-            )
-            for row, index in enumerate(ended):
-                finals[index] = {key: part[row] for key, part in stacked.items()}
-            info = info | {"final_obs": finals}
-        return self._features(observation), rewards, terminated, truncated, info
-
-    def action_masks(self) -> Any:
-        batch: Any = self.env.unwrapped
-        return (
-            batch.action_masks() if hasattr(batch, "action_masks") else np.stack(batch.call("action_masks"))
-        )
+    def _finals_shown(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
+        stacked = self._shown({key: np.stack([final[key] for final in finals]) for key in finals[0]}, info)
+        return [{key: part[row] for key, part in stacked.items()} for row in range(len(finals))]

@@ -1,8 +1,11 @@
 """The arguments that the single env and the batch share, checked once."""
 
 import dataclasses
+import difflib
 import math
 import numbers
+import re
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
@@ -10,15 +13,16 @@ import numpy as np
 
 from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.episode import SETTINGS
-from scorpion_env.errors import InputError, brief, unknown
+from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.records import checked_deal, dealt_position, from_bytes
-from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.rules import SCORPION, Rules, checked_rules, rules_from_fields
 from scorpion_env.text.position import read_position
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 _STARTS = ("deal", "position", "game")
+_RANGE = ("start", "stop", "step")
 
 Start = TypeVar("Start", Game, Games)
 
@@ -75,14 +79,35 @@ class EnvOptions:
         return np.array([fields], SETTINGS)
 
 
+class _UnknownArgumentError(InputError, TypeError):
+    """TorchRL tries `frameskip=`, and goes on without it only after Python's own kind of error and words."""
+
+
 def env_options(given: Mapping[str, Any]) -> EnvOptions:
     known = [field.name for field in dataclasses.fields(EnvOptions)]
     for name in given:
         if name not in known:
-            raise unknown("env argument", name, known)
-    if isinstance(given.get("rules"), str):  # text keeps an EnvSpec fit for JSON
-        given = {**given, "rules": Rules.from_text(given["rules"])}
-    return EnvOptions(**given)
+            cause = unknown("env argument", name, known)
+            raise _UnknownArgumentError(f"{cause} (unexpected keyword argument {name!r})")
+    return EnvOptions(**_from_plain(dict(given)))
+
+
+def _from_plain(given: dict[str, Any]) -> dict[str, Any]:
+    """Arguments as they come back from JSON, a config file or an array."""
+    given |= {name: bool(value) for name, value in given.items() if isinstance(value, np.bool_)}
+    rules, deals, starts = given.get("rules", SCORPION), given.get("deals"), given.get("starts")
+    if isinstance(rules, str | Mapping):
+        rules = given["rules"] = (
+            Rules.from_text(rules) if isinstance(rules, str) else rules_from_fields(rules)
+        )
+    if isinstance(deals, Mapping) and set(deals) == set(_RANGE):
+        start, stop, step = (whole_number(f"the deals' {key}", deals[key], -(2**63), 2**63) for key in _RANGE)
+        if not step:
+            raise InputError("the deals' step must not be 0")
+        given["deals"] = range(start, stop, step)
+    if isinstance(starts, list | tuple) and all(isinstance(start, str) for start in starts):
+        given["starts"] = Games.of([Game.from_text(start, rules=rules) for start in starts], rules=rules)
+    return given
 
 
 def checked_start(name: str, given: Any, kind: type[Start], rules: Rules) -> Start:
@@ -93,6 +118,17 @@ def checked_start(name: str, given: Any, kind: type[Start], rules: Rules) -> Sta
     return given
 
 
+def _notice_misspelling(key: Any, ours: tuple[str, ...]) -> None:
+    """Any other option is let through, since it may be meant for a wrapper."""
+    word = str(key).strip().lower()
+    if difflib.get_close_matches(word, [name for name in ours if name[0] == word[:1]], cutoff=0.75):
+        raise unknown("reset option", key, ours)
+    if word == "seed" or set(re.split(r"[\W_]", word)) & set(ours):
+        warnings.warn(
+            f"the env ignores the reset option {brief(key)}; it has {', '.join(ours)}", stacklevel=2
+        )
+
+
 def requested_start(options: Mapping[str, Any] | None, rules: Rules, *also: str) -> int | Array | None:
     """What a reset's options ask for: a deal number, a position or nothing."""
     if options is None:
@@ -101,7 +137,7 @@ def requested_start(options: Mapping[str, Any] | None, rules: Rules, *also: str)
         raise InputError(f"options must be a dict such as {{'deal': 7}}, not {brief(options)}")
     for key in options:
         if key not in (*_STARTS, *also):
-            raise unknown("reset option", key, (*_STARTS, *also))
+            _notice_misspelling(key, (*_STARTS, *also))
     if len(named := [key for key in (*_STARTS, "games") if key in options]) > 1:
         raise InputError(f"options may name one start, not both {named[0]!r} and {named[1]!r}")
     if "game" in options:

@@ -18,7 +18,7 @@ from scorpion_env.games import Games
 from scorpion_env.labels import deal_verdicts
 from scorpion_env.records import take
 from scorpion_env.rules import Rules
-from scorpion_env.suites import checked_deals, deal_array
+from scorpion_env.suites import Deals, checked_deals, deal_array
 
 # The winnable pool is solved a block at a time, so the first reset waits for one block only.
 _BLOCK = 4096
@@ -30,6 +30,10 @@ class DealPool:
         self._rules = rules
         self._deals = None if isinstance(deals, str) and deals == "winnable" else checked_deals(deals, rules)
         self.restart(None)
+
+    @property
+    def deals(self) -> Deals | str:
+        return "winnable" if self._deals is None else self._deals
 
     def restart(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed)

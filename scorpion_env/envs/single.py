@@ -19,14 +19,15 @@ from scorpion_env.core.episode import (
     KEEP_POSITION,
     OUTCOME,
     SETTINGS,
-    seeded_streams,
     step_one,
 )
 from scorpion_env.core.position import POSITION
+from scorpion_env.envs.buffers import without_stray_bytes
 from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
+from scorpion_env.envs.seeds import LAST_DEAL, checked_seed, drawn_seeds, streams_of
 from scorpion_env.envs.spaces import observation_space
-from scorpion_env.errors import whole_number
+from scorpion_env.envs.spec import KeepsSpec
 from scorpion_env.game import Game
 from scorpion_env.observation import RESERVE_FLAGS, Observation, hidden_places, legal_masks
 from scorpion_env.records import blank_positions, from_bytes
@@ -47,7 +48,7 @@ def _step_kernel() -> Callable[..., None]:
     return specialised(step_one, position, episode, settings, BEGIN, table, table, row, row, outcome)
 
 
-class ScorpionEnv(gym.Env[Observation, int]):
+class ScorpionEnv(KeepsSpec, gym.Env[Observation, int]):
     """Scorpion solitaire. Make it with `gym.make`; docs/environment.md is the full specification.
 
     Action `7 * card + column` moves a card with its pile, and 364 deals the reserve.
@@ -70,21 +71,32 @@ class ScorpionEnv(gym.Env[Observation, int]):
         self._pool = open_pool(chosen)
         self._position = blank_positions(self.rules)
         self._episode = np.zeros(1, EPISODE)
-        self._episode["stream"] = np.random.SeedSequence().generate_state(1, np.uint64)
         self._outcome = np.zeros(1, OUTCOME)
         self._deal: int | None = None
+        self._seed(self.np_random_seed)
+
+    def _seed(self, seed: int) -> None:
+        self._episode["stream"] = streams_of(np.array([seed], object))
+        if self._pool is not None:
+            self._pool.restart(seed)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Setting it seeds the deals to come. Drawing from it does not change them."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._seed(int(drawn_seeds(rng, 1)[0]))
+        self._np_random, self._np_random_seed = rng, -1  # Gymnasium's mark for "unknown"
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         start = requested_start(options, self.rules)
         if seed is not None:
-            names_deal = start is None and self._pool is None
-            seed = whole_number("a seed", seed, 0, 2**63 - 1 if names_deal else 2**64 - 1)
-            super().reset(seed=seed)
-            self._episode["stream"] = seeded_streams(np.array([seed], np.uint64))
-            if self._pool is not None:
-                self._pool.restart(seed)
+            super().reset(seed=(seed := checked_seed(seed)))
+            self._seed(seed)
         if start is None and isinstance(self._pool, StartPool):
             start = self._pool.take(1)
         if isinstance(start, np.ndarray):
@@ -92,7 +104,7 @@ class ScorpionEnv(gym.Env[Observation, int]):
         elif start is None and self._pool is not None:
             start = int(self._pool.take(1)[0])
         elif start is None:
-            start = FROM_STREAM if seed is None else seed
+            start = FROM_STREAM if seed is None or seed > LAST_DEAL else seed
         self._episode["next_deal"] = start
         observation, _, _, _, info = self._step(BEGIN)
         self._deal = info["deal"] = int(self._episode["deal"][0])
@@ -171,6 +183,7 @@ class ScorpionEnv(gym.Env[Observation, int]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # an env pickled by 0.1.0 has none
+        self._position = without_stray_bytes(self._position, self.rules)
 
     def __copy__(self) -> "ScorpionEnv":
         return copy.deepcopy(self)  # a shallow copy would share the game

@@ -1,6 +1,7 @@
 """Many games stepped by one kernel call."""
 
 import copy as copying
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,10 +13,13 @@ from gymnasium.vector.utils import batch_space
 from scorpion_env.core import episode as kernels
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
 from scorpion_env.core.compiler.intrinsics import Array
-from scorpion_env.envs.buffers import ArrayPool
+from scorpion_env.envs.buffers import ArrayPool, without_stray_bytes
+from scorpion_env.envs.members import Member
 from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
+from scorpion_env.envs.seeds import LAST_DEAL, batch_seeds, drawn_seeds, streams_of
 from scorpion_env.envs.spaces import observation_space
+from scorpion_env.envs.spec import KeepsSpec
 from scorpion_env.errors import IllegalMoveError, InputError, brief, unknown, whole_number
 from scorpion_env.games import Games
 from scorpion_env.observation import Observation, hidden_places, legal_masks
@@ -40,11 +44,12 @@ class _Outputs(NamedTuple):
     flags: Array
 
 
-class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
+class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
     """The native batch behind `gym.make_vec`. It steps exactly as a `SyncVectorEnv` of single envs does.
 
     With `copy=False` each step overwrites the arrays of the last. `threads` share each step.
-    The other keyword arguments are the single env's.
+    The other keyword arguments are the single env's. An env whose action is masked, in a `numpy.ma` array,
+    sits that step out.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -63,6 +68,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
         threads: int = 1,
+        disable_env_checker: bool | None = None,  # the other modes of `make_vec` take it; here is no checker
         **options: Any,
     ) -> None:
         chosen = env_options(options)
@@ -89,7 +95,7 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         self._pool = open_pool(chosen)
         self._positions = blank_positions(self.rules, count)
         self._episodes = np.zeros(count, kernels.EPISODE)
-        self._episodes["stream"] = np.random.SeedSequence().generate_state(count, np.uint64)
+        self._seed(np.arange(count), drawn_seeds(np.random.default_rng(), count))
         self._started = False
         self._everywhere = np.ones(count, np.bool_)
         layouts = [
@@ -113,13 +119,11 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         chosen = self._chosen(options)
         if options and "games" in options:
             start = self._restored(options["games"], chosen)
-        seeds, seeded = self._seeds(seed, names_deals=start is None and self._pool is None)
+        seeds, seeded = batch_seeds(seed, self.num_envs)
         seeded &= chosen
         if seeded.any():
             super().reset(seed=int(seeds[seeded][0]))
-            self._episodes["stream"][seeded] = kernels.seeded_streams(seeds[seeded])
-            if self._pool is not None:
-                self._pool.restart(int(seeds[seeded][0]))
+            self._seed(np.flatnonzero(seeded), seeds[seeded])
         next_deal = self._episodes["next_deal"]
         if isinstance(start, np.ndarray):
             raw(self._positions)[chosen], next_deal[chosen] = raw(start), kernels.KEEP_POSITION
@@ -128,7 +132,8 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         elif self._pool is not None:
             self._draw_deals(chosen)
         else:
-            next_deal[chosen], next_deal[seeded] = kernels.FROM_STREAM, seeds[seeded]
+            named = seeded & (seeds <= LAST_DEAL)
+            next_deal[chosen], next_deal[named] = kernels.FROM_STREAM, seeds[named]
         out = _Outputs(*[lender.lend() for lender in self._lenders])
         self._begin(chosen, out, write_all=True)
         self._started = True
@@ -138,12 +143,20 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         return self._observation(out), self._with_hidden(info)
 
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        actions = self._checked(actions)
+        playing = None if type(actions) is np.ndarray or not np.ma.is_masked(actions) else ~actions.mask  # type: ignore[attr-defined]
+        actions = self._checked(actions, playing)
         if self._pool is not None:
-            self._draw_deals(self._episodes["ended"])
+            self._draw_deals(
+                self._episodes["ended"] if playing is None else self._episodes["ended"] & playing
+            )
         out = _Outputs(*[lender.lend() for lender in self._lenders])
         state = (self._positions, self._episodes, self._settings, actions)
-        if self._threads == 1:
+        if playing is not None:
+            self._begin(~self._everywhere, out, write_all=True)
+            out.rewards[:] = out.flags[[kernels.TERMINATED_ROW, kernels.TRUNCATED_ROW]] = 0
+            for run in np.ma.clump_masked(np.ma.array(actions, mask=playing)):
+                kernels.step_batch(*state, int(run.start), int(run.stop), *out)
+        elif self._threads == 1:
             kernels.step_batch(*state, 0, self.num_envs, *out)
         else:
             run_in_parts(
@@ -172,16 +185,62 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
         self._require_reset("action_masks")
         return legal_masks(self._positions)
 
+    @functools.cached_property
+    def envs(self) -> list[Member]:
+        """Each env's attributes. Only the batch resets and steps."""
+        return [Member(self, index) for index in range(self.num_envs)]
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's attribute of that name or, if it is a method, what it returns."""
+        found = [getattr(env, name) for env in self.envs]
+        return tuple(one(*args, **kwargs) if callable(one) else one for one in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or a tuple has a value for each env. Anything else is the value for all."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise InputError(
+                f"set_attr needs a value for each of the {self.num_envs} envs, not {len(values)}"
+            )
+        for env, value in zip(self.envs, values, strict=True):
+            setattr(env, name, value)
+
+    @functools.cached_property
+    def _env_seeds(self) -> Array:
+        return np.zeros(self.num_envs, object)
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Setting it seeds every env's deals to come. Drawing from it does not change them."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._seed(np.arange(self.num_envs), drawn_seeds(rng, self.num_envs))
+        self._np_random, self._np_random_seed = rng, -1
+
     def render(self) -> Any:
+        return self._render(slice(None))
+
+    def _render(self, rows: slice) -> tuple[Any, ...]:
         self._require_reset("render")
+        positions, frames = self._positions[rows], None
         if self.render_mode is None:
             gym.logger.warn("render() does nothing without gym.make_vec(..., render_mode=...)")
-            return None
-        fps = self.metadata["render_fps"]
-        return self._viewer.render(self.render_mode, self._positions, self._episodes, fps)
+        else:
+            fps = self.metadata["render_fps"]
+            frames = self._viewer.render(self.render_mode, positions, self._episodes[rows], fps)
+        return frames or (None,) * len(positions)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._positions = without_stray_bytes(self._positions, self.rules)
 
     def __copy__(self) -> "ScorpionVectorEnv":
         return copying.deepcopy(self)  # a shallow copy would share the games
@@ -212,33 +271,32 @@ class ScorpionVectorEnv(VectorEnv[Observation, Array, Array]):
             raise InputError(f"the option 'games' needs a row for each env, not {len(games)}: {counts}")
         return (games if len(games) == wanted else games[chosen])._positions
 
-    def _seeds(self, seed: Any, *, names_deals: bool) -> tuple[Array, Array]:
-        """Each env's seed, and whether it has one."""
-        count, top = self.num_envs, 2**63 - 1 if names_deals else 2**64 - 1
-        if seed is None:
-            return np.zeros(count, np.uint64), np.zeros(count, np.bool_)
-        if np.ndim(seed) == 0:
-            first = whole_number("a seed", seed, 0, top - (count - 1))
-            return np.uint64(first) + np.arange(count, dtype=np.uint64), np.ones(count, np.bool_)
-        if len(seed) != count:
-            raise InputError(f"a list of seeds needs one for each of the {count} envs, not {len(seed)}")
-        seeds = [0 if one is None else whole_number("a seed", one, 0, top) for one in seed]
-        return np.array(seeds, np.uint64), np.array([one is not None for one in seed])
+    def _seed(self, rows: Array, seeds: Array) -> None:
+        self._episodes["stream"][rows], self._env_seeds[rows] = streams_of(seeds), seeds
+        if self._pool is not None:
+            self._pool.restart(int(seeds[0]))
+        for row in rows.tolist() if "envs" in vars(self) else ():
+            self.envs[row]._generator = None
 
-    def _checked(self, given: Any) -> Array:
+    def _checked(self, given: Any, playing: Array | None) -> Array:
         self._require_reset("step")
         actions = np.asarray(given)
         if actions.dtype.kind not in "iu" or actions.shape != (self.num_envs,):
             raise InputError(
                 f"actions must be {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}"
             )
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._episodes["ended"].any():
-            ended = np.flatnonzero(self._episodes["ended"]).tolist()
-            raise gym.error.ResetNeeded(
-                f"autoreset is disabled, so reset envs {brief(ended)} with a reset_mask"
-            )
+        episodes = self._episodes
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            ended = np.flatnonzero(episodes["ended"] if playing is None else episodes["ended"] & playing)
+            if len(ended):
+                raise gym.error.ResetNeeded(
+                    f"autoreset is disabled, so reset envs {brief(ended.tolist())} with a reset_mask"
+                )
+        if playing is not None:  # an ended env's action is not checked
+            episodes = episodes.copy()
+            episodes["ended"] |= ~playing
         checked = actions.astype(np.int64, order="C")  # a copy, so nothing can change it once it is checked
-        index = kernels.first_refused(self._positions, self._episodes, checked, self._raises)
+        index = kernels.first_refused(self._positions, episodes, checked, self._raises)
         if index >= 0:
             action = whole_number(f"the action of env {index}", actions[index], 0, ACTIONS - 1)
             raise IllegalMoveError(f"env {index}: {refusal(self._positions[index : index + 1], action)}")

@@ -18,7 +18,7 @@ def assert_same(ours, theirs):
         assert ours.keys() == theirs.keys()
         for key in theirs:
             assert_same(ours[key], theirs[key])
-    elif isinstance(theirs, tuple) or getattr(theirs, "dtype", None) == np.object_:
+    elif isinstance(theirs, tuple | list) or getattr(theirs, "dtype", None) == np.object_:
         for own, other in zip(ours, theirs, strict=True):
             assert_same(own, other)
     else:

@@ -14,9 +14,11 @@ import gymnasium as gym
 import minari
 import numpy as np
 from minari.data_collector import EpisodeBuffer
+from minari.namespace import NAMESPACE_METADATA_FILENAME
 
 from scorpion_env import STEP_LIMIT, Replay, Rules
 from scorpion_env.errors import InputError, brief
+from scorpion_env.files import write_atomic
 
 _EPISODES_A_WRITE = 500
 
@@ -46,7 +48,9 @@ def write_dataset(
         while batch := list(itertools.islice(episodes, _EPISODES_A_WRITE)):
             dataset.update_dataset_from_buffer(batch)
         totals = {"episodes": int(dataset.total_episodes), "steps": int(dataset.total_steps)}
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        for namespace in Path(name).parents[:-1]:  # Minari lists a namespace only if it has this file
+            if not (root / namespace / NAMESPACE_METADATA_FILENAME).exists():
+                write_atomic(root / namespace / NAMESPACE_METADATA_FILENAME, "{}")
         Path(draft, name).rename(root / name)
     return {"dataset": name, "path": str(root / name), **totals}
 

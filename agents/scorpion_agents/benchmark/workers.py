@@ -4,10 +4,10 @@ import collections
 import concurrent.futures
 import contextlib
 import dataclasses
+import multiprocessing
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -78,21 +78,24 @@ def open_workers(workers: int = 1, scheduler: str | None = None) -> Iterator[Wor
     else:
         import loky  # unlike multiprocessing, it neither forks nor runs the user's script again
 
+        lifeline, held = multiprocessing.Pipe(duplex=False)
         pool = loky.ProcessPoolExecutor(
-            workers, initializer=_serve_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            workers, initializer=_serve_parent, initargs=(lifeline,), env=_ONE_THREAD
         )
         try:
             yield Workers(pool.submit, lambda: workers, (concurrent.futures.BrokenExecutor,))
         finally:
             pool.shutdown(kill_workers=True)  # a job that is still running is no longer wanted
+            lifeline.close()
+            held.close()
 
 
-def _serve_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and exit if it is killed."""
+def _serve_parent(lifeline: Any) -> None:
+    """Leave Ctrl-C to the parent, and exit if it is killed: on any system, that closes the pipe."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

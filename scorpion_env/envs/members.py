@@ -1,0 +1,100 @@
+"""The envs of a native batch, one at a time, as `get_attr`, `set_attr` and `call` reach them."""
+
+import copy
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.envs.seeds import drawn_seeds
+from scorpion_env.game import Game
+from scorpion_env.observation import legal_masks
+from scorpion_env.records import from_bytes
+from scorpion_env.rules import Rules
+
+if TYPE_CHECKING:
+    from scorpion_env.envs.vector import ScorpionVectorEnv
+
+_OF_THE_BATCH = (
+    "num_envs",
+    "vectorization_mode",
+    "autoreset_mode",
+    "copy",
+    "threads",
+    "max_episode_steps",
+    "disable_env_checker",
+)
+
+
+class Member:
+    """It has what a single env has, except `reset` and `step`, and takes attributes of the user's own."""
+
+    def __init__(self, batch: "ScorpionVectorEnv", index: int) -> None:
+        self._batch, self._index, self._rows = batch, index, slice(index, index + 1)
+        self._generator: np.random.Generator | None = None
+
+    @property
+    def unwrapped(self) -> "Member":
+        return self
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return getattr(self, name)
+
+    @property
+    def rules(self) -> Rules:
+        return self._batch.rules
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._batch.render_mode
+
+    @functools.cached_property
+    def action_space(self) -> Any:
+        return copy.deepcopy(self._batch.single_action_space)  # each env's has a generator of its own
+
+    @functools.cached_property
+    def observation_space(self) -> Any:
+        return copy.deepcopy(self._batch.single_observation_space)
+
+    @functools.cached_property
+    def metadata(self) -> dict[str, Any]:
+        return {key: value for key, value in self._batch.metadata.items() if key != "autoreset_mode"}
+
+    @property
+    def spec(self) -> Any:
+        if (spec := self._batch.spec) is None:
+            return None
+        limit = spec.kwargs.get("max_episode_steps")
+        own = {name: value for name, value in spec.kwargs.items() if name not in _OF_THE_BATCH}
+        return dataclasses.replace(spec, kwargs=own, max_episode_steps=None if limit == -1 else limit)
+
+    @property
+    def np_random_seed(self) -> int:
+        return int(self._batch._env_seeds[self._index])
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        self._generator = self._generator or np.random.default_rng(self.np_random_seed)
+        return self._generator
+
+    @np_random.setter
+    def np_random(self, rng: np.random.Generator) -> None:
+        self._batch._seed(np.array([self._index]), drawn_seeds(rng, 1))
+        self._generator, self._batch._env_seeds[self._index] = rng, -1  # Gymnasium's mark for "unknown"
+
+    @property
+    def game(self) -> Game:
+        self._batch._require_reset("asking for the game")
+        return Game._at(from_bytes(self._batch._positions[self._rows].tobytes()), self.rules)
+
+    def action_masks(self) -> Array:
+        self._batch._require_reset("action_masks")
+        mask: Array = legal_masks(self._batch._positions[self._rows])[0]
+        return mask
+
+    def render(self) -> Any:
+        if self.render_mode != "human":
+            return self._batch._render(self._rows)[0]
+        return None if self._index else self._batch.render()[0]  # one window shows them all

@@ -1,0 +1,69 @@
+"""An env's spec, kept fit for what other libraries do with it: copying it, and storing it as JSON."""
+
+import dataclasses
+import enum
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from scorpion_env.envs.pools import DealPool, StartPool
+from scorpion_env.games import Games
+from scorpion_env.rules import Rules
+
+
+class ScorpionSpec(EnvSpec):
+    """The arguments stay as they were given until JSON is asked for, since a large pool is slow to write."""
+
+    def to_json(self) -> str:
+        arguments = {name: _plain(value) for name, value in self.kwargs.items()}
+        return EnvSpec.to_json(dataclasses.replace(self, kwargs=arguments))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EnvSpec) and _fields(self) == _fields(other)
+
+
+def _fields(spec: EnvSpec) -> dict[str, Any]:
+    return vars(spec) | {"kwargs": _plain(spec.kwargs)}
+
+
+def _plain(value: Any) -> Any:
+    """A form that JSON holds, and that the env takes for the same argument."""
+    match value:
+        case Rules():
+            return str(value)
+        case Games():
+            return [game.to_text() for game in value]
+        case range():
+            return {"start": value.start, "stop": value.stop, "step": value.step}
+        case enum.Enum():
+            return value.value
+        case np.generic() | np.ndarray():
+            return value.tolist()
+        case Mapping():
+            return {key: _plain(item) for key, item in value.items()}
+        case Iterable() if not isinstance(value, str):
+            return [_plain(item) for item in value]
+    return value
+
+
+class KeepsSpec:
+    """Gymnasium sets `spec` after it has made the env."""
+
+    _pool: DealPool | StartPool | None
+
+    @property
+    def spec(self) -> Any:
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            given = {
+                field.name: getattr(spec, field.name) for field in dataclasses.fields(spec) if field.init
+            }
+            spec = ScorpionSpec(**given)
+            if isinstance(self._pool, DealPool) and isinstance(spec.kwargs.get("deals"), Iterator):
+                spec.kwargs = spec.kwargs | {"deals": self._pool.deals}  # the pool has used the iterator up
+        vars(self)["spec"] = spec

@@ -1,0 +1,123 @@
+"""The mask inside the observation, and what this package's wrappers of a batch share."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
+
+from scorpion_env.core.cards import ACTIONS
+from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.errors import InputError, brief
+from scorpion_env.observation import Observation
+from scorpion_env.rules import Rules
+
+
+def rules_of(env: Any, wrapper: str) -> Rules:
+    rules = getattr(getattr(env, "unwrapped", None), "rules", None)
+    if rules is None and isinstance(getattr(env, "unwrapped", None), gym.vector.VectorEnv):
+        try:
+            rules = env.unwrapped.get_attr("rules")[0]  # one of Gymnasium's own batches
+        except AttributeError:
+            rules = None
+    if not isinstance(rules, Rules):
+        raise InputError(f"{wrapper} wraps a Scorpion env or batch, not {brief(env)}")
+    return rules
+
+
+class BatchWrapper(gym.vector.VectorWrapper):
+    """Changes a batch's observations, the final ones included."""
+
+    def __init__(self, env: Any, single_space: spaces.Dict) -> None:
+        super().__init__(env)
+        self.single_observation_space = single_space
+        self.observation_space = batch_space(single_space, env.num_envs)
+
+    def _shown(self, observation: Any, info: dict[str, Any]) -> Observation:
+        raise NotImplementedError
+
+    def _finals_shown(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
+        raise NotImplementedError
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self._shown(observation, info), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observation, rewards, terminated, truncated, info = self.env.step(actions)
+        if "final_obs" in info:
+            ended, finals = np.flatnonzero(info["_final_obs"]), info["final_obs"].copy()
+            finals[ended] = self._finals_shown(finals[ended], ended, info["final_info"])
+            info = info | {"final_obs": finals}
+        return self._shown(observation, info), rewards, terminated, truncated, info
+
+    @property
+    def autoreset_mode(self) -> Any:
+        """TorchRL looks for this on the outermost wrapper."""
+        return self.metadata["autoreset_mode"]
+
+    def action_masks(self) -> Array:
+        batch: Any = self.env.unwrapped
+        is_native = hasattr(batch, "action_masks")
+        masks: Array = batch.action_masks() if is_native else np.stack(batch.call("action_masks"))
+        return masks
+
+
+class MaskInObservation(gym.Wrapper[Observation, int, Any, int], gym.utils.RecordConstructorArgs):
+    """Observes `{observation_key: observation, mask_key: the legal actions as bool}`. Given a batch, it
+    returns a batch. The default keys are Tianshou's.
+    """
+
+    def __new__(cls, env: Any = None, observation_key: str = "obs", mask_key: str = "mask") -> Any:
+        if isinstance(env, gym.vector.VectorEnv):
+            return _BatchMaskInObservation(env, observation_key, mask_key)
+        return super().__new__(cls)
+
+    def __init__(self, env: Any, observation_key: str = "obs", mask_key: str = "mask") -> None:
+        rules_of(env, "MaskInObservation")
+        gym.utils.RecordConstructorArgs.__init__(self, observation_key=observation_key, mask_key=mask_key)
+        gym.Wrapper.__init__(self, env)
+        self.observation_space = _with_mask(env.observation_space, observation_key, mask_key)
+        self._key, self._mask_key = observation_key, mask_key
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return {self._key: observation, self._mask_key: info["action_mask"] != 0}, info
+
+    def step(self, action: int) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        shown = {self._key: observation, self._mask_key: info["action_mask"] != 0}
+        return shown, reward, terminated, truncated, info
+
+    def action_masks(self) -> Any:
+        return self.env.get_wrapper_attr("action_masks")()
+
+
+class _BatchMaskInObservation(BatchWrapper):
+    def __init__(self, env: Any, observation_key: str, mask_key: str) -> None:
+        rules_of(env, "MaskInObservation")
+        super().__init__(env, _with_mask(env.single_observation_space, observation_key, mask_key))
+        self._key, self._mask_key = observation_key, mask_key
+
+    def _shown(self, observation: Any, info: dict[str, Any]) -> Observation:
+        # After a partial reset, the info is only of the envs that were reset.
+        masks = info["action_mask"] != 0 if info["_action_mask"].all() else self.action_masks()
+        return {self._key: observation, self._mask_key: masks}
+
+    def _finals_shown(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
+        masks = info["action_mask"][ended] != 0
+        return [{self._key: final, self._mask_key: mask} for final, mask in zip(finals, masks, strict=True)]
+
+
+def _with_mask(space: spaces.Space[Any], observation_key: str, mask_key: str) -> spaces.Dict:
+    if not (isinstance(observation_key, str) and isinstance(mask_key, str)) or observation_key == mask_key:
+        raise InputError(f"the keys must be two different texts, not {brief((observation_key, mask_key))}")
+    return spaces.Dict({observation_key: _boxed(space), mask_key: spaces.Box(0, 1, (ACTIONS,), np.bool_)})
+
+
+def _boxed(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """The same values, with a `Box` for each `MultiBinary`, which TorchRL misreads."""
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, _boxed(part)) for key, part in space.items()])
+    return spaces.Box(0, 1, space.shape, np.int8) if isinstance(space, spaces.MultiBinary) else space

@@ -1,0 +1,72 @@
+"""A view as a prompt for a language model. `ScorpionText-v0` shows this text, so its wording is frozen."""
+
+from collections.abc import Iterable
+
+from scorpion_env.core.cards import COLUMNS, FACE_DOWN, NO_CARD, RANKS, SUITS
+from scorpion_env.errors import InputError, brief
+from scorpion_env.rules import Rules
+from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
+from scorpion_env.view import View
+
+MAX_PROMPT = 8192  # characters, with every move of Wasp listed and one of our refusals
+
+
+def to_prompt(view: View, *, legal_moves: bool | Iterable[int] = True, refusal: str | None = None) -> str:
+    """The rules in force, the table, and how to answer. It stands alone: no earlier prompt is needed.
+
+    `legal_moves` lists them all, none, or the actions given. `refusal` says why the last answer failed.
+    """
+    if not isinstance(view, View):
+        raise InputError(f"a prompt is made from a View, such as game.view(), not {brief(view)}")
+    if not isinstance(legal_moves, bool | Iterable):
+        raise InputError(f"legal_moves is True, False or a list of actions, not {brief(legal_moves)}")
+    parts = [_rules(view.rules), _table(view)]
+    if view.is_over:
+        return "\n\n".join([*parts, "You have won." if view.is_won else "No move is left. You have lost."])
+    if legal_moves is not False:
+        actions = view.legal_actions() if legal_moves is True else legal_moves
+        parts.append(f"Legal moves: {', '.join(map(action_to_text, actions))}")
+    if refusal is not None:
+        parts.append(f"Your last answer was refused, and nothing has moved: {refusal}.")
+    parts.append(
+        'Choose one move. You may reason first. End with the line "Move: CARD>COLUMN" or "Move: deal".'
+    )
+    return "\n\n".join(parts)
+
+
+def _rules(rules: Rules) -> str:
+    lines = [
+        "You are playing Scorpion solitaire.",
+        "A card is a rank (A 2 3 4 5 6 7 8 9 T J Q K) and a suit (C D H S). ?? is a face-down card.",
+        "Any face-up card can move, with all the cards after it, to the end of another column that ends in "
+        "the next higher card of the same suit. So 9H>3 moves 9H to column 3, which must end in TH. "
+        "Nothing goes on an Ace.",
+        f"An empty column takes {'any card' if rules.empty_column == 'any' else 'only a King'}, with the "
+        "cards after it. A whole column may move there only before the reserve is dealt, and only from or "
+        "to one of columns 1 to 3.",
+        "A face-down card turns up when it ends its column.",
+        '"deal" puts the three reserve cards on the ends of columns 1, 2 and 3. You may deal once, '
+        + (
+            "at any time."
+            if rules.reserve == "anytime"
+            else "when your only other moves, if any, take a whole column to an empty one."
+        ),
+        "A suit that runs face up from King down to Ace at the end of a column is removed. "
+        "Remove all four suits to win."
+        if rules.lift_suits
+        else "You win when four columns each hold exactly one suit, face up from King down to Ace.",
+        "You lose when no move is left.",
+    ]
+    return "\n- ".join(lines)
+
+
+def _table(view: View) -> str:
+    shown = view.observation()
+    lines = ["Each column is listed from its first card to its end."]
+    for column in range(COLUMNS):
+        cards = [card for card in shown["tableau"][column].tolist() if card != NO_CARD]
+        names = " ".join("??" if card == FACE_DOWN else card_to_text(card) for card in cards)
+        lines.append(f"Column {column + 1}: {names or 'empty'}")
+    finished = [suit_name(RANKS * suit) for suit in range(SUITS) if shown["completed"][suit]]
+    lines.append(f"Reserve: {'?? ?? ??' if shown['reserve'] else 'dealt'}")
+    return "\n".join([*lines, f"Finished suits: {', '.join(finished) or 'none'}"])

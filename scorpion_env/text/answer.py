@@ -1,0 +1,131 @@
+"""The move in a free-form answer, such as a language model's."""
+
+import re
+from typing import NamedTuple
+
+from scorpion_env.core.cards import COLUMNS, DEAL, RANKS
+from scorpion_env.errors import InputError, brief
+from scorpion_env.text.notation import RANK_LETTERS, SUIT_LETTERS, action_to_text, plain
+
+MAX_ANSWER = 1_000_000  # characters
+_CONTEXT = 80  # characters on each side of a move that can change its meaning
+
+_RANK_WORDS = "ACE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING".split()  # noqa: SIM905
+_RANK_NUMBERS = {name: rank for names in (RANK_LETTERS, _RANK_WORDS) for rank, name in enumerate(names)}
+_RANK_NUMBERS["10"] = _RANK_NUMBERS["T"]
+_RANK = "|".join(_RANK_NUMBERS)
+_SUIT = r"(?: (?:OF )?(?:CLUB|DIAMOND|HEART|SPADE)S?|[CDHS])\b"
+_CARDINALS = ("ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN")
+_ORDINALS = ("FIRST", "SECOND", "THIRD", "FOURTH", "FIFTH", "SIXTH", "SEVENTH")
+_PLACE = r"(?:(?:THE|AN?) )?(?:END OF )?(?:EMPTY )?(?:(?:COLUMN|COL\.?|PILE|C) ?)?"
+_NUMBER = rf"[0-9]{{1,9}}(?!\w|{_SUIT}|\.[0-9])"
+_OTHER_NUMBER = rf"(?:{_NUMBER}|(?:{'|'.join(_CARDINALS + _ORDINALS)}|[1-7](?:ST|ND|RD|TH))\b(?!{_SUIT}))"
+_MOVE = re.compile(
+    rf"\b(?P<rank>{_RANK})(?P<suit>{_SUIT})(?: \(?(?:FROM|IN) {_PLACE}[1-7]\)?)?"
+    rf"(?: ?> ?| (?:(?:GOES|MOVES) )?(?:TO|ONTO|ON|INTO) )"
+    rf"(?:{_PLACE}(?P<column>{_NUMBER})(?P<more>(?: ?(?:OR|/|-) ?|,)>?{_PLACE}{_OTHER_NUMBER})?"
+    rf"|(?:THE )?(?:{_RANK}){_SUIT}(?: \(?(?:IN|AT|ON)? ?{_PLACE}(?P<target_column>{_NUMBER}))?"
+    r"|(?:\w{1,9} ){0,4}(?:COLUMN|PILE|GAP|SPACE|SPOT)\b)"  # "KS to a gap" is a move too, and so a rival
+    r"|(?P<form>\bCARD ?> ?COLUMN\b)"  # the prompt's, echoed
+    r"|(?<!\bTHIS )(?<!\bTHE )(?<!\bA )(?<!\bGOOD )(?<!\bGREAT )(?<!\bBIG )\bDEAL\b(?! WITH)"
+    r"(?: (?:FROM )?(?:THE )?RESERVE)?"
+)
+_MARKS = (  # what may stand before the move that is meant, the surest first
+    re.compile(r"(?:FINAL (?:ANSWER|MOVE|CHOICE)(?: IS)?|BOXED|<ANSWER>)\W*(?:(?:MOVE|PLAY|THE)\W+)*\Z"),
+    re.compile(
+        r"(?:(?:^|[\n.!{,>(]|\b(?:MY|BEST|CHOSEN)) ?(?:MOVE|ANSWER|ACTION) ?[:=]"
+        r"|\b(?:BEST MOVE|MY MOVE|ANSWER|MY CHOICE) IS"
+        r"|(?:^|[\n.!]|\b(?:SO|THEREFORE|THUS),?) ?I(?:LL| WILL)? (?:CHOOSE|PLAY|PICK|GO WITH))"
+        r"\W*(?:(?:TO|MOVE|PLAY|THE)\W+)*\Z"
+    ),
+)
+_LATER_MARK = re.compile(
+    r"(?:\n ?(?:MOVE|ANSWER|ACTION) ?:|FINAL (?:ANSWER|MOVE) ?(?::|IS)|BOXED|<ANSWER>) ?\S"
+)
+_LISTED = re.compile(r"(?::\W*|\n ?[-+•] ?)\Z")  # after a colon or a bullet
+_RULED_OUT = re.compile(
+    r"\b(?:NOT|DONT|CANT|CANNOT|WONT|NEVER|AVOID|NO NEED TO|INSTEAD OF|RATHER THAN) "
+    r"(?:(?:PLAY|MOVE|PLAYING|MOVING|THE) )*\Z"
+)
+_DOUBT_BEFORE = re.compile(
+    r"\b(?:NOT|DONT|CANT|CANNOT|WONT|SHOULDNT|WOULDNT|NEVER|IF)\b(?!.*\bBUT\b)[^\n.!?,;:]*\Z"
+)
+_DOUBT_AFTER = re.compile(
+    r" ?(?:\?|(?:IS|WAS|WOULD BE) (?:NOT|ILLEGAL|BAD|A MISTAKE)|ISNT|(?:WOULD )?LOSES?\b)"
+)
+
+
+class _Mention(NamedTuple):
+    card: int | None
+    action: int | None  # None if it names no single column
+    mark: int  # the place in _MARKS, then one for a move alone on its line, then none
+    is_listed: bool  # alone on its line, but perhaps only as an alternative
+    in_doubt: bool
+    end: int
+
+
+def move_from_answer(answer: str) -> int:
+    """The action that an answer gives. It may reason first, use Markdown, or write `9♥ to 3`.
+
+    If it names several moves, the last must be marked as the answer, as in `Move: 9H>3`, more clearly than
+    any other. Otherwise this raises `InputError`, with a reason that the answer's author can act on.
+    """
+    if not isinstance(answer, str):
+        raise InputError(f"an answer is text, not {brief(answer)}")
+    if len(answer) > MAX_ANSWER:
+        raise InputError(f"an answer is at most {MAX_ANSWER:,} characters long")
+    text = _normalised(answer)
+    mentions = [found for match in _MOVE.finditer(text) if (found := _mention(text, match))]
+    placed = {one.card for one in mentions if one.action not in (None, DEAL)}
+    # "9H goes onto TH" explains 9H>3, and is no second move.
+    mentions = [one for one in mentions if one.action is not None or one.card not in placed]
+    if not mentions:
+        raise InputError("it names no move")
+    last = mentions[-1]
+    if _LATER_MARK.search(text, last.end):
+        raise InputError("what it gives as its answer is not a move")
+    if last.action is None:
+        raise InputError(f"it does not name one column, by its number from 1 to {COLUMNS}")
+    mark = min(one.mark + one.is_listed for one in mentions if one.action == last.action)
+    rivals = [one for one in mentions if one.action != last.action and one.mark <= mark]
+    if rivals:
+        other = rivals[-1].action
+        names = f", such as {action_to_text(other)} and {action_to_text(last.action)}" if other else ""
+        raise InputError(f"it names more than one move{names}")
+    if last.in_doubt:
+        raise InputError(f"it names {action_to_text(last.action)}, but does not choose it")
+    return last.action
+
+
+def _normalised(answer: str) -> str:
+    """Upper case, with one way to write an arrow, a space and a column, and no private thoughts or markup."""
+    text = plain(re.sub(r" (?=[♣♧♦♢♥♡♠♤])|\bas(?= to| on| in)", "", answer))
+    text = re.split(r"<THINK(?:ING)?>", re.split(r"</THINK(?:ING)?>", text)[-1])[0]
+    text = re.sub(r"\\(?:TO|RIGHTARROW|GT)\b|[-=\u2013\u2014]{1,2}>|[→⇒⟶➔➜➡]", ">", text.replace("&GT;", ">"))
+    text = re.sub(r"\\(?:TEXT|MATH)[A-Z]{0,4}|</?(?:B|I|EM|STRONG|CODE)>|[*`'\"$#}\u2018-\u201d\\]", "", text)
+    text = re.sub(r"[^\S\n]+", " ", text.replace("_", " "))
+    for number, (ordinal, word) in enumerate(zip(_ORDINALS, _CARDINALS, strict=True), 1):
+        spelt = rf"\b(?:(?:{ordinal}|{number}{ordinal[-2:]}) COLUMN|COLUMN {word})\b"
+        text = re.sub(spelt, f"COLUMN {number}", text)
+    return text
+
+
+def _mention(text: str, match: re.Match[str]) -> _Mention | None:
+    start, end = match.span()
+    before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+    if _RULED_OUT.search(before):
+        return None
+    alone = not re.search(r"\w", before.rpartition("\n")[2] + after.partition("\n")[0])
+    marks = [*(mark.search(before) for mark in _MARKS), alone, True]
+    mark = next(place for place, found in enumerate(marks) if found)
+    in_doubt = bool(_DOUBT_AFTER.match(after) or (mark >= len(_MARKS) and _DOUBT_BEFORE.search(before)))
+    is_listed = mark == len(_MARKS) and bool(_LISTED.search(before))
+    if match["rank"] is None:
+        return _Mention(None, None if match["form"] else DEAL, mark, is_listed, in_doubt, end)
+    suit = SUIT_LETTERS.index(match["suit"].split()[-1][0])
+    card, column = (
+        RANKS * suit + _RANK_NUMBERS[match["rank"]],
+        int(match["column"] or match["target_column"] or 0),
+    )
+    is_whole = 1 <= column <= COLUMNS and not match["more"]
+    return _Mention(card, COLUMNS * card + column - 1 if is_whole else None, mark, is_listed, in_doubt, end)

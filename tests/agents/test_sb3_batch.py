@@ -1,0 +1,90 @@
+"""Side by side with Stable-Baselines3's own batch."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_env import InputError, MoveFeatures
+from tests.env.test_batch import assert_same
+from tests.support import LAST_MOVE, random_actions
+
+KINDS = [("Scorpion-v0", False), ("Scorpion-v0", True), ("ScorpionCards-v0", False)]
+
+
+def both(name, features, **options):
+    wrap = MoveFeatures if features else lambda env: env
+    return (
+        ScorpionVecEnv(3, env_id=name, features=features, **options),
+        DummyVecEnv([lambda: wrap(gym.make(name, **options))] * 3),
+    )
+
+
+@pytest.mark.parametrize(("name", "features"), KINDS)
+def test_the_batch_steps_as_dummy_vec_env_does(name, features):
+    ours, theirs = both(name, features, max_episode_steps=20, hidden_info=True)
+    rng, endings = np.random.default_rng(0), set()
+    for seed, options in (
+        (3, [{}, {"position": LAST_MOVE}, {}]),
+        (None, [{"deal": 9}, {}, {}]),
+        (2**64, None),
+    ):
+        for envs in (ours, theirs):
+            envs.set_options(options)
+            if seed is not None:
+                envs.seed(seed)
+        assert_same(ours.reset(), theirs.reset())
+        for _ in range(30):
+            assert_same(tuple(ours.reset_infos), tuple(theirs.reset_infos))
+            actions = random_actions(ours.env_method("action_masks"), rng)
+            step = ours.step(actions)
+            assert_same(step, theirs.step(actions))
+            endings |= {info["TimeLimit.truncated"] for info in step[3] if "terminal_observation" in info}
+    assert endings == {True, False}
+
+
+@pytest.mark.parametrize(("name", "features"), KINDS)
+def test_its_attributes_are_those_of_dummy_vec_env(name, features):
+    ours, theirs = both(name, features, render_mode="ansi")
+    for envs in (ours, theirs):
+        envs.seed(0)
+        envs.reset()
+        envs.set_attr("level", 2, indices=[0, 2])
+        assert (envs.get_attr("level", [2]), envs.has_attr("level")) == ([2], False)
+        with pytest.warns(UserWarning, match="rgb_array"):
+            assert envs.get_images() == [None] * 3
+    for attribute in (
+        "action_space",
+        "observation_space",
+        "render_mode",
+        "rules",
+        "metadata",
+        "np_random_seed",
+    ):
+        assert ours.get_attr(attribute) == theirs.get_attr(attribute)
+    assert ours.metadata == theirs.metadata
+    assert_same(ours.get_attr("action_masks")[1](), theirs.get_attr("action_masks")[1]())
+    assert_same(ours.env_method("action_masks", indices=2), theirs.env_method("action_masks", indices=2))
+    assert ours.env_method("render", indices=[2, 0]) == theirs.env_method("render", indices=[2, 0])
+
+
+def test_it_renders_as_dummy_vec_env_does():
+    import pygame
+
+    ours, theirs = both("Scorpion-v0", False, render_mode="rgb_array")
+    for envs in (ours, theirs):
+        envs.seed(0)
+        envs.reset()
+    assert_same(ours.render(), theirs.render())
+    envs = ScorpionVecEnv(2, render_mode="human")
+    envs.reset()
+    pygame.display.get_surface().fill("black")
+    assert envs.render() is None
+    assert pygame.surfarray.array3d(pygame.display.get_surface()).any()
+    envs.close()
+
+
+def test_text_is_refused():
+    with pytest.raises(InputError, match="no text"):
+        ScorpionVecEnv(env_id="ScorpionText-v0")

@@ -1,0 +1,35 @@
+"""Local workers do not outlive their parent."""
+
+import os
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+PARENT = """
+import os, sys, time
+from scorpion_agents.benchmark.workers import open_workers
+
+def work(_):
+    print("working", flush=True)
+    time.sleep(100)
+
+with open_workers(2) as pool:
+    list(pool.map(work, range(2)))
+"""
+
+
+def test_workers_exit_with_a_killed_parent_though_its_id_stays(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\nos.getppid = lambda parent=os.getppid(): parent"
+    )  # Windows
+    path = os.pathsep.join(map(str, [tmp_path, ROOT, ROOT / "agents"]))
+    parent = subprocess.Popen(
+        [sys.executable, "-c", PARENT],
+        env=os.environ | {"PYTHONPATH": path},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    assert "working" in parent.stdout.readline()
+    parent.kill()
+    parent.communicate(timeout=60)  # it returns once no worker holds the pipe
