@@ -17,11 +17,13 @@ if TYPE_CHECKING:
     from scorpion_agents.learning.protocols import protocol
     from scorpion_agents.learning.train import train, train_seeds
     from scorpion_agents.players.caller import avoid_repeats
+    from scorpion_agents.players.text_policy import TextPolicy
     from scorpion_agents.registry.builtin import builtin_agents
     from scorpion_agents.registry.lookup import load_agent
 
 __all__ = [
     "Results",
+    "TextPolicy",
     "analyse",
     "avoid_repeats",
     "bench",
@@ -45,6 +47,7 @@ __all__ = [
 # Loaded on first use, so that `scorpion --help` does not wait for Numba.
 _HOMES = {
     "Results": "benchmark.results",
+    "TextPolicy": "players.text_policy",
     "analyse": "analysis.postmortem",
     "avoid_repeats": "players.caller",
     "bench": "benchmark.evaluate",

@@ -58,7 +58,7 @@ def evaluate(
     entrant = Entrant(recipe_for(policy).renamed(name, version), options)
     with open_run([entrant], chosen, workers, scheduler, folder, resume_unchecked, on_progress) as run:
         games = [game for block in run.games(0) for game in block]
-    results = Results(entrant.identity, run.conditions, games)
+    results = Results(entrant.identity, run.conditions, games, entrant.transcripts)
     if any(game.note or game.failed_calls or game.ending == "step_limit" for game in games):
         warnings.warn("; ".join(fault_lines(results.summary())), stacklevel=2)
     return results

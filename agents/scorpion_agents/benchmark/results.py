@@ -15,6 +15,7 @@ from scorpion_agents.benchmark.store import folder as store
 from scorpion_agents.benchmark.store.checks import ROWS_A_CHECK, check_games
 from scorpion_agents.benchmark.store.parts import rows_so_far, write_rows
 from scorpion_agents.benchmark.store.rows import GAMES, moves_text
+from scorpion_agents.benchmark.store.transcripts import Exchange, Transcripts
 from scorpion_agents.benchmark.tally import Tally
 from scorpion_agents.players.agent import Identity
 from scorpion_agents.progress import OnProgress, silent
@@ -30,7 +31,14 @@ _GAMES_A_BLOCK = 1000
 class Results:
     """What `evaluate` and `load_results` return."""
 
-    def __init__(self, identity: Identity, conditions: Conditions, games: list[Played]) -> None:
+    def __init__(
+        self,
+        identity: Identity,
+        conditions: Conditions,
+        games: list[Played],
+        transcripts: Transcripts | None = None,
+    ) -> None:
+        self._transcripts = transcripts or Transcripts()
         self._identity, self._conditions, self._games = identity, conditions, games
         self.agent, self.version = identity.agent, identity.version
         self.rules, self.seed = conditions.rules, conditions.seed
@@ -120,10 +128,18 @@ class Results:
 
     def replay(self, deal: int) -> Replay:
         """The game played on that deal."""
+        game = self._game(deal)
+        return Replay(deal=game.deal, actions=game.actions, rules=self.rules)
+
+    def transcript(self, deal: int) -> list[Exchange]:
+        """Each `prompt` that a `TextPolicy` was sent on that deal, with its `answer`. Empty for others."""
+        return self._transcripts.read(self._game(deal).deal)
+
+    def _game(self, deal: int) -> Played:
         places = np.flatnonzero(self.deals == whole_number("a deal number", deal, 0))
         if not len(places):
             raise InputError(f"{self.agent} did not play deal {deal}")
-        return Replay(deal=int(deal), actions=self._games[places[0]].actions, rules=self.rules)
+        return self._games[int(places[0])]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Store these as `scorpion bench --out` would, in a folder that holds no results yet."""
@@ -138,7 +154,9 @@ class Results:
         deals = range(first, last + 1) if is_range else self.deals
         settings = store.bench_settings([self._identity], deals, self._conditions)
         with store.open_store(Path(folder), settings):
-            write_rows(store.games_file(Path(folder), 0, self._identity), GAMES, self._games)
+            path = store.games_file(Path(folder), 0, self._identity)
+            self._transcripts.copy_to(Transcripts(path), [game.deal for game in self._games])
+            write_rows(path, GAMES, self._games)
 
     def __repr__(self) -> str:
         summary = self.summary()
@@ -171,6 +189,6 @@ def load_results(folder: str | os.PathLike[str]) -> list[Results]:
             yield from games
 
     return [
-        Results(agent, conditions, list(checked(path, agent)))
+        Results(agent, conditions, list(checked(path, agent)), Transcripts(path))
         for path, agent in zip(paths, agents, strict=True)
     ]

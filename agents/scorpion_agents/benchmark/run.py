@@ -16,6 +16,7 @@ from scorpion_agents.benchmark.store import folder as store
 from scorpion_agents.benchmark.store.checks import ROWS_A_CHECK, check_games
 from scorpion_agents.benchmark.store.parts import rows_so_far, stored_from
 from scorpion_agents.benchmark.store.rows import GAMES
+from scorpion_agents.benchmark.store.transcripts import Transcripts
 from scorpion_agents.benchmark.workers import Workers, open_workers
 from scorpion_agents.progress import OnProgress
 from scorpion_env import InputError
@@ -48,14 +49,20 @@ class Run:
     def _blocks(self, index: int, stack: contextlib.ExitStack) -> Iterator[list[Played]]:
         entrant, done = self.entrants[index], 0
         path = self.out and store.games_file(self.out, index, entrant.identity)
+        talks = entrant.transcripts is not None
+        if talks:
+            entrant.transcripts = Transcripts(path)
         for games in rows_so_far(path, GAMES, self.deals, ROWS_A_CHECK) if path else ():
             check_games(path, games, entrant.identity, self.conditions)  # type: ignore[arg-type]
-            if not done and not entrant.is_builtin and not self.resume_unchecked:
+            if not (done or entrant.is_builtin or talks or self.resume_unchecked):
                 self._check_unchanged(entrant, games)
             done += len(games)
             yield games
         retries = entrant.options.retries if done < len(self.deals) else 0
-        self._note(retries, unchecked=self.resume_unchecked and done > 0 and not entrant.is_builtin)
+        unchecked = self.resume_unchecked and done > 0 and not entrant.is_builtin
+        if entrant.transcripts is not None:  # a model is never asked again, so it is never checked
+            unchecked = entrant.transcripts.are_stored and done < len(self.deals)
+        self._note(retries, unchecked=unchecked)
         new = stack.enter_context(contextlib.closing(entrant.play(self.deals, self.workers, done)))
         yield from stack.enter_context(stored_from(path, GAMES, len(self.deals), done, new)) if path else new
 

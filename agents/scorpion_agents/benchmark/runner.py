@@ -12,13 +12,16 @@ import cloudpickle
 import numpy as np
 
 from scorpion_agents.adapters.sb3_models import Model
+from scorpion_agents.benchmark.conversations import Conversation, open_threads
 from scorpion_agents.benchmark.played import STATUSES, Played, PlayOptions
 from scorpion_agents.benchmark.referee import referee
 from scorpion_agents.benchmark.scoresheet import games_on, new_sheet
+from scorpion_agents.benchmark.store.transcripts import Transcripts
 from scorpion_agents.benchmark.supervisor import Supervisor
 from scorpion_agents.benchmark.workers import Workers
 from scorpion_agents.players.agent import Agent
 from scorpion_agents.players.caller import PolicyCaller
+from scorpion_agents.players.text_policy import TextPolicy
 from scorpion_agents.registry.lookup import Recipe
 from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, deal_verdicts
 from scorpion_env.kernels import Array
@@ -47,6 +50,9 @@ class Entrant:
         self.policy = caller.policy
         self.is_builtin = isinstance(caller.policy, Agent)
         self.is_batched = options.batched or caller.traits.batched
+        self.transcripts = Transcripts() if isinstance(caller.policy, TextPolicy) else None
+        if self.transcripts is not None and (options.transform or options.batched):
+            raise InputError("a TextPolicy takes neither transform nor batched; see its prompt and in_flight")
         if self.is_builtin:
             caller.policy.check_rules(options.rules)
             if options.transform or (options.batched and not caller.traits.batched):
@@ -70,6 +76,9 @@ class Entrant:
         return self.play_jobs(jobs_of(deals, start, self.job_size), workers)
 
     def play_jobs(self, jobs: Iterator[Deals], workers: Workers) -> Generator[list[Played], None, None]:
+        if self.transcripts is not None:
+            yield from self._converse(jobs, workers, self.transcripts)
+            return
         if not workers.are_remote:
             play = _player(self.built, self.options)
             yield from (_play_deals(play, self.options, job) for job in jobs)
@@ -87,6 +96,25 @@ class Entrant:
             )
         finally:
             workers.tell_all(functools.partial(_forget, run))
+
+    def _converse(
+        self, jobs: Iterator[Deals], workers: Workers, transcripts: Transcripts
+    ) -> Iterator[list[Played]]:
+        """A game at a time, so that a slow answer holds up no other game."""
+        if workers.are_remote:
+            warnings.warn(
+                "a TextPolicy plays in this process, not on workers: see its in_flight", stacklevel=2
+            )
+        with open_threads(self.policy.in_flight) as (threads, stop):
+
+            def play(deal: Deals) -> list[Played]:
+                talk = Conversation(self.built, self.options, transcripts, stop, int(deal[0]))
+                return _play_deals(talk.play, self.options, deal)
+
+            # A skipped deal takes a place in the queue, but no thread for long.
+            ahead = workers.jobs_ahead * (_DEALS_A_WINNABLE_ONE if self.options.winnable_only else 1)
+            deals = (deal for job in jobs for deal in jobs_of(job, 0, 1))
+            yield from dataclasses.replace(threads, jobs_ahead=ahead).map(play, deals)
 
 
 def jobs_of(deals: Deals, start: int, size: int) -> Iterator[Deals]:

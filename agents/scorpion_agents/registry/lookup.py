@@ -13,8 +13,9 @@ from scorpion_agents.adapters.sb3_models import adapted
 from scorpion_agents.players.agent import Agent, Identity, traits_of
 from scorpion_agents.players.caller import RepeatAvoider
 from scorpion_agents.players.network import network_player
+from scorpion_agents.players.text_policy import TextPolicy
 from scorpion_agents.registry.builtin import NEWEST, VERSIONS, NetworkSettings
-from scorpion_agents.registry.sources import method_version
+from scorpion_agents.registry.sources import method_version, text_version
 from scorpion_agents.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
 from scorpion_agents.runs.run_folder import best_weights, provenance
 from scorpion_agents.settings import read_toml, validated
@@ -67,13 +68,19 @@ def recipe_for(policy: Any) -> Recipe:
     if not callable(policy):
         raise InputError(f"a policy is callable as policy(observation, action_mask); {brief(policy)} is not")
     is_guarded = isinstance(policy, RepeatAvoider)
+    own = policy.policy if is_guarded else policy
     identity = Identity(
         getattr(policy, "__name__", type(policy).__name__),
-        method_version(policy.policy if is_guarded else policy),
-        {AVOID_REPEATS: True} if is_guarded else {},
+        text_version(own) if isinstance(own, TextPolicy) else method_version(own),
+        ({AVOID_REPEATS: True} if is_guarded else {}) | _text_settings(policy),
         traits_of(policy).sees_hidden_cards,
     )
     return Recipe(identity, policy if isinstance(policy, type) else lambda: policy)
+
+
+def _text_settings(policy: Any) -> dict[str, Any]:
+    own = policy.policy if isinstance(policy, RepeatAvoider) else policy
+    return {"legal_moves": own.legal_moves, "attempts": own.attempts} if isinstance(own, TextPolicy) else {}
 
 
 def find_agent(agent: str | os.PathLike[str]) -> Recipe:
@@ -111,7 +118,8 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
         found, version = find_target(name, str(Path.cwd()))
         settings |= {AVOID_REPEATS: True} if isinstance(found, RepeatAvoider) else {}
         build = functools.partial(build_user_policy, name, str(Path.cwd()), version, settings)
-        return Recipe(Identity(typed, version, settings, traits_of(found).sees_hidden_cards), build)
+        recorded = settings | _text_settings(found)
+        return Recipe(Identity(typed, version, recorded, traits_of(found).sees_hidden_cards), build)
     if "/" in name or os.sep in name:
         raise InputError(f"there is no run folder {name}")
     raise InputError(f"{unknown('agent', name, NEWEST)} (a run folder or module:attribute also works)")

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import importlib.util
 import itertools
+import re
 import types
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,9 +17,12 @@ import numpy as np
 
 from scorpion_agents.adapters.sb3_models import Model
 from scorpion_agents.players.agent import Agent
+from scorpion_agents.players.text_policy import TextPolicy
+from scorpion_env import to_prompt
 
 _OUR_PACKAGES = ("scorpion_env", "scorpion_agents")
 _DEPTH, _MOST_ITEMS, _MOST_PARTS = 5, 100, 100_000
+_CREDENTIAL = re.compile(r"(key|token|secret|password)$", re.IGNORECASE)
 
 
 def short_hash(content: bytes) -> str:
@@ -68,6 +72,32 @@ def method_version(policy: Any) -> str:
     code = sorted({_code_text(part) for part in parts if isinstance(part, types.CodeType)})
     settings = [part for part in parts if not isinstance(part, types.CodeType)]
     return f"code-{short_hash(repr(code).encode())}-{short_hash(repr(settings).encode())[:6]}"
+
+
+def text_version(policy: TextPolicy) -> str:
+    """`text-` and a hash of its functions' code, and of the texts and decimals that they hold or name.
+
+    No game is played again to tell two of these apart, so a model's name or temperature must. Lists and
+    whole numbers are left out, as logs and counters, and so are credentials.
+    """
+    functions = [policy.complete, *([] if policy.prompt is to_prompt else [policy.prompt])]
+    parts = itertools.chain.from_iterable(_wording(function, _DEPTH) for function in functions)
+    return f"text-{short_hash(repr(list(itertools.islice(parts, _MOST_PARTS))).encode())}"
+
+
+def _wording(thing: Any, depth: int) -> Iterator[str | float]:
+    if isinstance(thing, types.CodeType):
+        yield _code_text(thing)
+    elif isinstance(thing, str | float):
+        yield thing
+    elif depth and not isinstance(thing, types.ModuleType | list):
+        holdings = list(_holdings(thing))
+        if isinstance(thing, types.FunctionType):
+            named = [(name, thing.__globals__.get(name)) for name in thing.__code__.co_names]
+            holdings += [(name, held) for name, held in named if isinstance(held, str | float)]
+        for name, held in holdings:
+            if not _CREDENTIAL.search(name):
+                yield from _wording(held, depth - 1)
 
 
 def _code_text(code: types.CodeType) -> str:
