@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint test-slow test-kernels test-installed
+LIBRARIES := test-openspiel test-torchrl test-tianshou test-minari test-language-models test-jax
+
+.PHONY: demo test lint test-slow test-kernels test-installed $(LIBRARIES)
 
 demo: .venv/train.stamp
 	$(BIN)/scorpion demo
@@ -28,6 +30,20 @@ test-kernels: .venv/dev.stamp
 
 test-installed: .venv/dev.stamp
 	$(BIN)/pytest tests/installed --installed
+
+# Each library goes into a small environment that sees .venv, which so stays free of them all.
+test-openspiel: NEEDS := open-spiel
+test-torchrl: NEEDS := torchrl
+test-language-models: NEEDS := openai transformers
+test-minari: NEEDS := "minari[create]"
+test-jax: NEEDS := mctx
+test-tianshou: NEEDS := tianshou
+# Tianshou holds these two back.
+test-tianshou: OLDER := filelock==3.32.7 pandas==2.3.3
+
+$(LIBRARIES): test-%: .venv/dev.stamp
+	$(BIN)/python -m tests.libraries.install .venv/libraries/$* $(NEEDS) $(OLDER)
+	.venv/libraries/$*/bin/python -m pytest tests/libraries/test_$(subst -,_,$*).py
 
 # One stamp for each extra, so that the demo does not wait for the test tools.
 .venv/%.stamp: pyproject.toml constraints.txt

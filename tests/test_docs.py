@@ -19,6 +19,9 @@ PAGES = {
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 }
 
+# tests/libraries runs the examples of docs/libraries.md.
+WITH_EXAMPLES = [name for name, text in PAGES.items() if re.search(r"```(python|sh)", text)]
+
 # Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
 _TOO_LONG = re.compile(r"^(play|demo|protocol)\b|--scheduler|--config leaderboard|test-large|-1999999")
 _SHORTER = {"train": ["--steps", "1"]}
@@ -35,7 +38,7 @@ def command_lines(block):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if re.search(r"```(python|sh)", text)])
+@pytest.mark.parametrize("page", [name for name in WITH_EXAMPLES if name != "docs/libraries.md"])
 def test_the_examples_run(page, scorpion):
     """A block that starts with `# file: NAME` is saved under that name for the later ones."""
     namespace = {"__name__": "example"}

@@ -1,0 +1,25 @@
+"""The examples in docs/libraries.md, each section of which needs its own library."""
+
+import re
+import shlex
+
+from tests.support import ROOT
+
+
+def run_section(title, scorpion, deals=2):
+    """Run its blocks on a few deals, and return their variables."""
+    page = (ROOT / "docs" / "libraries.md").read_text()
+    section = re.search(rf"^#+ {title}\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)[1]
+    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+    assert blocks
+    names = {"__name__": "example"}
+    for language, block in blocks:
+        short = re.sub(r"(first[= ])\d+", rf"\g<1>{deals}", block).replace(
+            "test-winnable", "validation-winnable"
+        )
+        if language == "python":
+            exec(short, names)
+        for line in re.findall("^scorpion (.*)", short, re.MULTILINE):
+            outcome = scorpion(*shlex.split(line))
+            assert outcome.code == 0, outcome.err
+    return names

@@ -1,0 +1,45 @@
+"""The manual's two clients: a real model through `transformers`, and OpenAI's against a server of our own."""
+
+import http.server
+import json
+import threading
+
+import pytest
+
+from tests.agents.test_text_policy import last_listed
+from tests.libraries.manual import run_section
+
+
+class Chat(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        message = {"role": "assistant", "content": last_listed(request["messages"][-1]["content"])}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"index": 0, "message": message}]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_chat_client(scorpion, monkeypatch):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        results = run_section("A chat service", scorpion)["results"]
+        server.shutdown()
+    assert results.summary()["faults"] == {}
+    assert len(results.transcript(results.deals[1])) == len(results.replay(results.deals[1]).actions) > 0
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_real_model(scorpion):
+    """Whatever it answers, it is asked, and its words are kept without the prompt's."""
+    results = run_section("A local model", scorpion, deals=1)["results"]
+    exchanges = results.transcript(results.deals[0])
+    assert results.summary()["failed_calls"] == 0
+    assert exchanges
+    assert all(0 < len(one.answer) < len(one.prompt) for one in exchanges)

@@ -1,0 +1,47 @@
+import gymnasium as gym
+import minari
+import numpy as np
+import pytest
+
+from scorpion_env import Games, Rules
+from tests.libraries.manual import run_section
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("Scorpion-v0", {"rules": Rules()}),
+        ("ScorpionCards-v0", {"deals": range(100)}),
+        ("ScorpionText-v0", {"starts": Games.deal([1, 2])}),
+    ],
+)
+def test_minari_collects_a_data_set_and_recovers_its_env(name, arguments, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    env = minari.DataCollector(gym.make(name, **arguments))
+    for seed, options in [(2**64 - 1, None), (None, None), (7, {"minari_autoseed": False})]:
+        env.reset(seed=seed, options=options)
+        env.step("deal" if "Text" in name else 364)
+    dataset = env.create_dataset("mine/games-v0")
+    recovered = minari.load_dataset("mine/games-v0").recover_environment()
+    assert len(dataset) == 3
+    for episode, about in zip(dataset, dataset.storage.get_episode_metadata(range(3)), strict=True):
+        shown = episode.observations
+        first = shown[0] if "Text" in name else {key: part[0] for key, part in shown.items()}
+        np.testing.assert_equal(recovered.reset(seed=int(about["seed"]))[0], first)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_manual(scorpion, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    assert run_section("Minari", scorpion)["recovered"].reset()[1]["deal"] < 100
+
+
+def test_an_export_is_listed_under_its_namespaces(scorpion, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
+    minari.namespace.create_namespace("lab", "Ours")
+    for name in ("scorpion/a-v0", "lab/cards/b-v0", "bare-v0"):
+        assert scorpion("export", "random", "--deals", "0-1", "--name", name).code == 0
+    assert minari.namespace.list_local_namespaces() == ["lab", "lab/cards", "scorpion"]
+    assert minari.namespace.get_namespace_metadata("lab") == {"description": "Ours"}
+    assert len(minari.list_local_datasets()) == 3

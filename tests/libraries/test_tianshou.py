@@ -1,0 +1,67 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from tianshou.data import Batch
+from tianshou.env import DummyVectorEnv
+
+from scorpion_agents import evaluate
+from scorpion_agents.tianshou import TianshouEnvs
+from scorpion_env import InputError, MaskInObservation, move_features
+from tests.libraries.manual import run_section
+from tests.support import random_actions
+from tests.test_examples import example
+
+
+def plain(step):
+    """Tianshou takes an array of dicts and a `Batch` for the same."""
+    return [
+        Batch(part).to_dict() if isinstance(part, Batch) or part.dtype == object else part for part in step
+    ]
+
+
+@pytest.mark.parametrize("name", ["Scorpion-v0", "ScorpionCards-v0"])
+@pytest.mark.parametrize("mode", ["NextStep", "Disabled"])
+def test_the_batch_steps_as_tianshous_own_does_on_any_of_its_envs(name, mode):
+    ours = TianshouEnvs(MaskInObservation(gym.make_vec(name, 4, autoreset_mode=mode, max_episode_steps=12)))
+    theirs = DummyVectorEnv([lambda: MaskInObservation(gym.make(name, max_episode_steps=12))] * 4)
+    for envs in (ours, theirs):
+        envs.seed(3)
+    assert (len(ours), ours.metadata) == (4, theirs.metadata)
+    assert [space.sample() for space in ours.action_space] == [
+        space.sample() for space in theirs.action_space
+    ]
+    np.testing.assert_equal(plain(ours.reset()), plain(theirs.reset()))
+    rng, episodes = np.random.default_rng(0), 0
+    for _ in range(60):
+        some = rng.permutation(4)[: rng.integers(1, 5)]
+        actions = random_actions([masks() for masks in ours.get_env_attr("action_masks", some)], rng)
+        step = ours.step(actions, some)
+        np.testing.assert_equal(plain(step), plain(theirs.step(actions, some)))
+        if len(done := some[step[2] | step[3]]):
+            episodes += len(done)
+            np.testing.assert_equal(plain(ours.reset(done)), plain(theirs.reset(done)))
+    assert episodes >= 8
+
+
+def test_other_batches_are_refused():
+    for envs in (
+        gym.make("Scorpion-v0"),
+        gym.make_vec("Scorpion-v0", 2, "sync"),
+        gym.make_vec("Scorpion-v0", 2, autoreset_mode="SameStep"),
+    ):
+        with pytest.raises(InputError):
+            TianshouEnvs(envs)
+
+
+def test_the_dqn_example_learns():
+    network = example("dqn_tianshou")["train"](8000, 0)
+    results = evaluate(
+        network.play, suite="validation-winnable", first=300, transform=move_features, batched=True
+    )
+    assert results.win_rate > 0.35  # random play wins 20%
+
+
+def test_the_manual(scorpion):
+    shown = run_section("Tianshou", scorpion)
+    played = shown["collector"].buffer.sample(0)[0]
+    assert (shown["stats"].n_collected_episodes, played.info.illegal_action.any()) == (20, False)
