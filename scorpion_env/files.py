@@ -36,6 +36,10 @@ def decode_text(raw: bytes, name: object) -> str:
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    return decode_text(read_bytes(path, limit), path)
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     try:
         if checked_path(path).stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
@@ -45,7 +49,7 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > limit:
         raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
-    return decode_text(raw, path)
+    return raw
 
 
 def read_lines(path: Path) -> Iterator[str]:
@@ -64,6 +68,9 @@ def parse_stored(text: str, name: str, newest: int) -> dict[str, Any]:
     """A JSON object whose `format_version` is at most `newest`."""
     try:
         stored = json.loads(text.lstrip("\ufeff"), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{name} is damaged or cut short: it is not valid JSON at {place}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON: {error}") from None
     if not isinstance(stored, dict):

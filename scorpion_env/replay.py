@@ -1,5 +1,6 @@
 """A game as a file: its rules, its start and its moves."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -7,14 +8,20 @@ from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from scorpion_env.errors import IllegalMoveError, InputError, brief, unknown
-from scorpion_env.files import parse_stored, read_text, write_atomic
+from scorpion_env.files import decode_text, parse_stored, read_bytes, write_atomic
 from scorpion_env.game import Game
 from scorpion_env.records import checked_deal
 from scorpion_env.rules import SCORPION, Rules, rules_from_fields
 from scorpion_env.text.notation import action_to_text, to_action
+from scorpion_env.view import View
 
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "rules", "deal", "position", "moves")
+
+# Files that get mistaken for a replay, by how they begin.
+_PICTURES = (b"\x89PNG", b"GIF8", b"\xff\xd8\xff")
+_WHERE_FROM = "choose a .json file from Download my game, scorpion extract or scorpion solve --out"
+_FROM_RESULTS = "scorpion extract FOLDER DEAL --out game.json takes one game out of its folder"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -96,8 +103,43 @@ class Replay:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Replay":
-        text = read_text(path, cls.MAX_BYTES)
+        return cls.from_bytes(read_bytes(path, cls.MAX_BYTES), name=os.fspath(path))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, *, name: str = "the file") -> "Replay":
+        """Read a file's content, as `load` does. If it is something else, the error says what."""
+        if not isinstance(content, bytes):
+            raise InputError(f"from_bytes takes bytes, not {brief(content)}")
+        if content.startswith(_PICTURES):
+            raise InputError(f"{name} is a picture, not a replay; {_WHERE_FROM}")
+        if len(content) > cls.MAX_BYTES:
+            raise InputError(f"{name} is over 1 MiB, which is larger than any replay; {_WHERE_FROM}")
+        try:
+            text = decode_text(content, name)
+        except InputError:
+            raise InputError(f"{name} is not text, so it is not a replay; {_WHERE_FROM}") from None
         try:
             return cls.from_json(text)
         except InputError as error:
-            raise type(error)(f"{path}: {error}") from None
+            other = _other_file(text.strip())
+            raise type(error)(f"{name} is {other}" if other else f"{name}: {error}") from None
+
+
+def _other_file(text: str) -> str | None:
+    """What a text is and what to do with it, unless it was meant as a replay."""
+    if not text:
+        return f"empty; {_WHERE_FROM}"
+    if text.startswith("deal,") and "ending" in text.partition("\n")[0]:
+        return f"a benchmark's table of games, not a replay; {_FROM_RESULTS}"
+    with contextlib.suppress(InputError):
+        View.from_text(text)
+        return "a position, which has no moves to replay; scorpion play, solve and hint take such a file"
+    if not text.startswith("{"):
+        return None if '"moves"' in text else f"not a replay; {_WHERE_FROM}"
+    with contextlib.suppress(ValueError, RecursionError):
+        stored = json.loads(text)
+        if stored.get("kind") == "bench":
+            return f"a benchmark's settings, not a replay; {_FROM_RESULTS}"
+        if stored.keys() & {"kind", "config"} or not stored.keys() & set(_KEYS):
+            return f"JSON, but not a replay; {_WHERE_FROM}"
+    return None

@@ -14,7 +14,7 @@ CALLS = {
         function.__qualname__ + str(place): function
         for place, function in enumerate(
             [
-                *(Rules.from_text, Rules.named, Replay.from_json, Replay.load),
+                *(Rules.from_text, Rules.named, Replay.from_json, Replay.from_bytes, Replay.load),
                 *(Game.deal, Game.from_text, Game.load, View.from_text, View.load, View.from_observation),
                 *(Games.deal, Games.of, Games.concatenate, Views.of, Views.from_observation),
                 *(env.solve, env.solve_deals, env.deal_verdicts, env.solver_limit, env.suite),

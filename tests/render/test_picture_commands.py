@@ -72,7 +72,7 @@ def test_a_gif_keeps_hidden_cards_hidden_unless_asked(run):
         ("show absent.txt", "cannot read"),
         ("replay short.json --out film.mp4", "ends in .gif"),
         ("replay misnamed.gif", "the replay itself"),
-        ("replay seen.txt", "not valid JSON"),
+        ("replay seen.txt", "is a position"),
         ("replay long.json", "at most 500 moves"),
     ],
 )
