@@ -9,7 +9,10 @@ import pytest
 
 from scorpion_env import Game, action_to_text, solve
 
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+_PROGRAMS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+_CHROMIUM = {"args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]}
+# This channel drives an ordinary Firefox, through WebDriver BiDi.
+_FIREFOX = {"channel": "moz-firefox", "firefox_user_prefs": {"ui.prefersReducedMotion": 1}}
 
 
 @contextlib.contextmanager
@@ -41,17 +44,45 @@ def winning_moves():
 
 
 # Not for the session: while Playwright runs, its event loop keeps other tests from starting their own.
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
+@pytest.fixture(scope="module", params=["chromium"])
+def browser(request):
+    program = next(filter(None, map(shutil.which, _PROGRAMS[request.param])), None)
+    if program is None:
         required = os.environ.get("SCORPION_REQUIRE_BROWSER") == "1"
-        (pytest.fail if required else pytest.skip)("the browser tests need chromium on PATH")
+        (pytest.fail if required else pytest.skip)(f"these tests need {request.param} on PATH")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=120_000)  # a first hint waits for its kernels to compile
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        options = _CHROMIUM if request.param == "chromium" else _FIREFOX
+        launched = playwright[request.param].launch(executable_path=program, **options)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def chromium_only(browser):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Playwright cannot send Firefox a touch, or see its downloads")
+
+
+@pytest.fixture
+def profile(browser):
+    """Gives a function that makes a fresh profile, with Playwright's options for one."""
+    contexts = []
+
+    def make(**options):
+        if browser.browser_type.name == "chromium":
+            options = {"reduced_motion": "reduce"} | options
+        else:  # Firefox takes neither from its driver
+            options = {key: options[key] for key in options.keys() - {"reduced_motion", "is_mobile"}}
+        contexts.append(browser.new_context(**options))
+        contexts[-1].set_default_timeout(120_000)
+        return contexts[-1]
+
+    yield make
+    for context in contexts:
+        context.close()
 
 
 class Tab:
@@ -97,6 +128,37 @@ class Tab:
             self.page.keyboard.press(key)
         self.settle()
 
+    def drag(self, card, point):
+        """Without letting go."""
+        self.page.mouse.move(*self.spot(card))
+        self.page.mouse.down()
+        self.page.mouse.move(*point, steps=3)
+
+    def hold_up(self, route):
+        """Make the page's requests of this kind wait for `release`, as if the server were slow."""
+        self.page.evaluate(
+            """route => {
+                const [send, gate, ends] = [window.fetch, Promise.withResolvers(), []];
+                window.release = () => (gate.resolve(), Promise.all(ends));
+                window.fetch = (address, options) => {
+                    if (address !== `api/${route}`) return send(address, options);
+                    const answer = gate.promise.then(() => send(address, options));
+                    ends.push(answer.then(() => "answered", () => "abandoned"));
+                    return answer;
+                };
+            }""",
+            route,
+        )
+
+    def release(self):
+        """How each request that was held up ended."""
+        return self.page.evaluate("release()")
+
+    def focus(self):
+        """The card that has the focus, or else the id of what has it."""
+        self.settle()
+        return self.page.evaluate("document.activeElement.dataset.card ?? document.activeElement.id")
+
     def columns(self):
         self.settle()
         return self.page.eval_on_selector_all(
@@ -118,17 +180,16 @@ class Tab:
 
 
 @pytest.fixture
-def visit(browser, url):
+def visit(profile, url):
     """Opens tabs of one fresh profile. A script error, or a request to another site, fails the test."""
     contexts, faults, sites = [], [], []
 
     def open_tab(link="", *, at=url, **options):
         if not contexts:
-            contexts.append(browser.new_context(**{"reduced_motion": "reduce"} | options))
-            contexts[0].set_default_timeout(120_000)
+            contexts.append(profile(**options))
         sites.append(at)
         page = contexts[0].new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: any(site in sent.url for site in sites) or faults.append(sent.url))
         page.goto(link if link.startswith("http") else at + link)
@@ -137,6 +198,4 @@ def visit(browser, url):
         return tab
 
     yield open_tab
-    for context in contexts:
-        context.close()
     assert not faults

@@ -1,28 +1,22 @@
 """The game in a real browser."""
 
-import base64
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from scorpion_agents import analyse, hint
-from scorpion_env import Game, Replay, Rules, action_to_text, card_to_text, solve
-
-PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
-SPADES = "KS QS JS TS 9S 8S 7S 6S 5S 4S 3S 2S"
-ONE_MOVE_FROM_WINNING = f"{SPADES}\nAS" + "\n:" * 5
-KING_WITH_A_CHOICE = f"AS {SPADES}" + "\n:" * 6
-# How `random` loses the winnable deal 6, at its seventh move.
-LOSING_GAME = "5C>7 4S>6 2S>1 3D>2 AC>6 5H>1 deal 2C>1 KD>5 QH>5 7S>4 JC>5 JD>1".split()  # noqa: SIM905
-
-
-def link_to(position):
-    return "#position=" + base64.urlsafe_b64encode(position.encode()).decode().rstrip("=")
-
-
-def after(moves, deal=6):
-    return Replay(deal=deal, actions=moves).end()
+from scorpion_env import Game, Replay, Rules, action_to_text, solve
+from tests.web.games import (
+    KING_WITH_A_CHOICE,
+    LOSING_GAME,
+    ONE_MOVE_FROM_WINNING,
+    PHONE,
+    SPADES,
+    after,
+    link_to,
+    long_column,
+)
 
 
 def test_a_whole_deal_is_won_by_clicking_and_the_challenge_opens_in_a_second_tab(visit, winning_moves):
@@ -96,9 +90,7 @@ def test_dragging_moves_a_pile_and_a_bad_drop_returns_it(visit):
     tab = visit("#deal=0", reduced_motion="no-preference")
     for column, moves in ((1, []), (6, ["3D>6"])):
         tab.page.wait_for_function("() => !document.getAnimations().length")
-        tab.page.mouse.move(*tab.spot("3D"))
-        tab.page.mouse.down()
-        tab.page.mouse.move(*tab.spot(column), steps=3)
+        tab.drag("3D", tab.spot(column))
         tab.page.mouse.up()
         assert tab.shows(after(moves, deal=0)) and not tab.marked("dragged")
 
@@ -161,15 +153,13 @@ def test_a_hint_says_when_the_deal_is_lost(visit):
 
 
 def test_play_goes_on_during_a_hint_and_the_late_answer_is_dropped(visit):
-    tab, waiting = visit("#deal=6"), []
-    tab.page.route("**/api/hint", lambda route: waiting.append(route))
+    tab = visit("#deal=6")
+    tab.hold_up("hint")
     tab.press("Hint")
     tab.play("deal")
     assert tab.shows(after(["deal"]))
-    with tab.page.expect_request_finished():
-        waiting[0].fulfill(json={"move": "deal", "outlook": "open", "reason": None})
-    tab.settle()
-    expect(tab.message).to_have_text("The reserve is dealt.")
+    assert tab.release() == ["abandoned"]
+    expect(tab.message).to_contain_text("The reserve is dealt")
 
 
 def test_new_games_by_number_by_chance_and_by_variant(visit):
@@ -206,13 +196,13 @@ def test_a_challenge_is_judged_by_moves_first(visit):
     expect(tab.page.locator("#won")).to_contain_text("You beat the challenge of 2 moves in 0:00")
 
 
-def test_a_lost_game_is_announced_downloaded_and_stepped_through(visit, tmp_path):
+def test_a_lost_game_is_announced_downloaded_and_stepped_through(visit, tmp_path, chromium_only):
     tab, found = visit("#deal=6"), analyse(Replay(deal=6, actions=LOSING_GAME))
     better, losing = action_to_text(found.alternatives[0]), found.move_number
     tab.play(*LOSING_GAME)
     expect(tab.page.get_by_role("dialog", name="No move left")).to_be_visible()
     tab.press("Find the losing move")
-    expect(tab.page.locator("#film-verdict")).to_contain_text(
+    expect(tab.page.locator("#replay-verdict")).to_contain_text(
         f"Move {losing}, deal the reserve, lost the game"
     )
     tab.press("Back to my game")
@@ -226,7 +216,7 @@ def test_a_lost_game_is_announced_downloaded_and_stepped_through(visit, tmp_path
     other = visit("#deal=0")
     other.press("Study")
     other.page.set_input_files("#replay-file", saved)
-    expect(other.page.locator("#film-title")).to_have_text("<b>mine.json")
+    expect(other.page.locator("#replay-title")).to_have_text("<b>mine.json")
     assert other.shows(after(LOSING_GAME[: losing - 1]))
     assert set(other.marked("better")) == {better[:2], int(better[3])}
     expect(other.page.locator("#reserve")).to_contain_class("losing")
@@ -286,12 +276,9 @@ def test_a_position_from_the_command_line_never_sends_the_page_a_hidden_card(vis
 @pytest.mark.parametrize(
     "device", [PHONE, {"viewport": {"width": 1280, "height": 720}}], ids=["phone", "desktop"]
 )
-def test_a_column_of_25_cards_fits_and_each_can_be_tapped(visit, device):
-    cards = [card_to_text(card) for card in range(52)]
-    tab = visit(
-        link_to("\n".join([" ".join(cards[:25]), *(" ".join(cards[25 + n :: 6]) for n in range(6))])),
-        **device,
-    )
+def test_a_column_of_25_cards_fits_and_each_can_be_tapped(visit, device, chromium_only):
+    link, cards = long_column(25)
+    tab = visit(link, **device)
     boxes = tab.page.eval_on_selector_all(
         ".card", "all => all.map(one => one.getBoundingClientRect().toJSON())"
     )

@@ -1,6 +1,8 @@
 """`scorpion play` without a browser: what it answers, what it refuses, and how it starts and stops."""
 
 import concurrent.futures
+import contextlib
+import http.client
 import json
 import re
 import signal
@@ -8,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from urllib.parse import urlsplit
 
 import httpx
@@ -91,7 +94,7 @@ def test_links_keep_their_format(client, link, start, score):
         ("link", {"text": "rules=wasp"}, "either a deal or a position"),
         ("link", {"text": "deal=1&deal=2"}, "deal twice"),
         ("link", {"text": "dael=1"}, "did you mean 'deal'"),
-        ("link", {"text": f"deal={2**63}"}, "from 0 to 2**63 - 1"),
+        ("link", {"text": f"deal={2**63}"}, "from 0 to 9,223,372,036,854,775,807"),
         ("link", {"text": "deal=1&moves=50"}, "seconds is missing"),
         ("link", {"text": "deal=1&moves=50&seconds=-1"}, "whole number"),
         ("link", {"text": "deal=1&rules=spider"}, "unknown rules"),
@@ -109,6 +112,9 @@ def test_links_keep_their_format(client, link, start, score):
         ("watch", {"start": SIX, "agent": "planner,samples=100000"}, "unknown agent"),
         ("watch", {"start": SIX | {"rules": "wasp"}, "agent": "ppo"}, "ppo cannot play this variant"),
         ("replay", {"text": "{"}, "not valid JSON"),
+        ("replay", {"content": "é"}, "Base64"),
+        ("new", {"rules": "wasp", "number": "1,00"}, "such as pysol:7, not '1,00'"),
+        ("new", {"rules": "wasp", "number": "pysol:0"}, "such as pysol:7, not 'pysol:0'"),
     ],
 )
 def test_a_bad_request_gets_a_message(client, route, fields, complaint):
@@ -152,8 +158,8 @@ def test_a_watched_agent_plays_as_in_the_benchmark(client, agent):
 
 def test_the_oracle_is_labelled_and_resigns_a_lost_deal(client):
     assert "sees hidden cards" in ask(client, "setup")["agents"]["oracle"]
-    film = ask(client, "watch", start={"deal": "0"}, agent="oracle")
-    assert (film["moves"], film["stopped"], film["outcome"]) == ([], "resigned", "lost_from_start")
+    played = ask(client, "watch", start={"deal": "0"}, agent="oracle")
+    assert (played["moves"], played["stopped"], played["outcome"]) == ([], "resigned", "lost_from_start")
 
 
 def test_a_hint_tells_a_hopeless_game_from_one_that_is_proven_lost(client):
@@ -169,8 +175,35 @@ def test_a_download_keeps_the_rules_and_the_start(client):
 
 def test_an_agent_that_thinks_too_long_is_stopped(local_client, monkeypatch):
     monkeypatch.setattr(study, "THINKING_SECONDS", 0)
-    film = ask(local_client, "watch", start=SIX, agent="planner")
-    assert (film["moves"], film["stopped"]) == ([], "time_limit")
+    played = ask(local_client, "watch", start=SIX, agent="planner")
+    assert (played["moves"], played["stopped"]) == ([], "time_limit")
+
+
+@pytest.mark.parametrize("typed", ["1000", "1,000", " 1 000 ", "1\u202f000", "1'000", "#1000"])
+def test_a_deal_is_read_as_players_type_it(client, typed):
+    assert ask(client, "new", rules="scorpion", number=typed)["deal"] == "1000"
+
+
+def test_abandoned_agents_stop_and_make_way(local_client, monkeypatch):
+    started, stopped, real = threading.Semaphore(0), threading.Semaphore(0), study.play_game
+
+    def endless_game(agent, game, resign):
+        if agent != "heuristic-v1":
+            started.release()
+            while not resign():
+                time.sleep(0.01)
+            stopped.release()
+        return real(agent, game, resign=resign)
+
+    monkeypatch.setattr(study, "play_game", endless_game)
+    monkeypatch.setattr(study, "THINKING_SECONDS", 240)
+    address, body = local_client.base_url, json.dumps({"start": SIX, "agent": "random"})
+    for _ in range(3):  # more than may run at once
+        with contextlib.closing(http.client.HTTPConnection(address.host, address.port)) as page:
+            page.request("POST", "/api/watch", body, {"content-type": "application/json"})
+            assert started.acquire(timeout=120)
+        assert stopped.acquire(timeout=120)
+    assert ask(local_client, "watch", start=SIX, agent="heuristic")["outcome"] == "won"
 
 
 def test_slow_hints_hold_up_no_move_and_cannot_pile_up(local_client, monkeypatch):

@@ -1,11 +1,8 @@
-"""HTTP around the routes: the page's files, size limits, errors as messages, and threads."""
+"""HTTP around the routes: the page's files, size limits, and errors as messages."""
 
-import asyncio
-import concurrent.futures
+import functools
 import json
 import threading
-from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +16,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from scorpion_agents.settings import validated
-from scorpion_agents.web.routes import ROUTES, Answer, Lane
+from scorpion_agents.web.lanes import SearchLane
+from scorpion_agents.web.routes import ROUTES, Context
 from scorpion_agents.web.starts import Opening
 from scorpion_env import InputError, Replay
 
-MAX_REQUEST_BYTES = 2 * Replay.MAX_BYTES  # a replay grows when it is quoted as JSON
-
-# Slow work runs on threads of its own, apart from the moves, and is refused beyond these many.
-_LANE_WIDTHS: dict[Lane, int] = {"hint": 4, "search": 2}
+MAX_REQUEST_BYTES = 2 * Replay.MAX_BYTES  # a replay grows in Base64
 
 _STATIC = Path(__file__).with_name("static")
 # Not from `mimetypes`: on some Windows machines it calls a script plain text, and browsers refuse that.
@@ -41,7 +36,7 @@ _HEADERS = {
 def make_app(opening: Opening, host_names: list[str]) -> Starlette:
     """`host_names` are the names that a request may use for this server, or `*`."""
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
-    running: Counter[Lane] = Counter()
+    lanes = {"hint": SearchLane(4), "search": SearchLane(2)}
 
     def send_file(request: Request) -> Response:
         path = files.get(request.path_params.get("name", "index.html"))
@@ -54,15 +49,11 @@ def make_app(opening: Opening, host_names: list[str]) -> Starlette:
         if route is None:
             raise HTTPException(404, "there is no such request; reload the page")
         asked = validated(route.takes, await _read_json(request), "the request")
+        abandoned = threading.Event()
+        work = functools.partial(route.answer, asked, Context(opening, abandoned))
         if route.lane == "move":
-            return _json(await run_in_threadpool(route.answer, asked, opening))
-        if running[route.lane] >= _LANE_WIDTHS[route.lane]:
-            raise HTTPException(503, "the server is busy with other searches; try again in a moment")
-        running[route.lane] += 1
-        try:
-            return _json(await _in_background(lambda: route.answer(asked, opening)))
-        finally:
-            running[route.lane] -= 1
+            return _json(await run_in_threadpool(work))
+        return _json(await lanes[route.lane].run(work, request, abandoned))
 
     return Starlette(
         routes=[
@@ -73,24 +64,6 @@ def make_app(opening: Opening, host_names: list[str]) -> Starlette:
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=host_names)],
         exception_handlers={HTTPException: _refuse, InputError: _refuse},
     )
-
-
-async def _in_background(search: Callable[[], Answer]) -> Answer:
-    """Search on a daemon thread. A pool's thread would make Ctrl-C wait for the search to end."""
-    found: concurrent.futures.Future[Answer] = concurrent.futures.Future()
-    found.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            found.set_result(search())
-        except Exception as error:
-            found.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return await asyncio.wrap_future(found)
-    except asyncio.CancelledError:
-        raise HTTPException(503, "scorpion play was stopped") from None
 
 
 async def _read_json(request: Request) -> dict[str, Any]:

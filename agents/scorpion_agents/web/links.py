@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from pydantic import Field
 
 from scorpion_agents.settings import Settings, validated
+from scorpion_agents.web.starts import typed_deal
 from scorpion_env import InputError, Replay, Rules
 from scorpion_env.errors import brief, unknown
 
@@ -41,9 +42,11 @@ def read_link(link: str) -> tuple[Replay, Score | None]:
         fields[key] = value
     if ("deal" in fields) == ("position" in fields):
         raise InputError("a link names either a deal or a position, as in #deal=7")
-    position = _decoded(fields["position"]) if "position" in fields else None
     rules = Rules.from_text(fields.get("rules", "scorpion"))
-    game = Replay(deal=fields.get("deal"), position=position, rules=rules)
+    if "deal" in fields:
+        game = typed_deal(fields["deal"], rules)
+    else:
+        game = Replay(position=_decoded(fields["position"]), rules=rules)
     counts = {key: _count(key, fields[key]) for key in Score.model_fields if key in fields}
     return game, validated(Score, counts, "the score") if counts else None
 

@@ -1,11 +1,13 @@
 """The requests that the page makes. They are private to it, and may change in any release."""
 
+import base64
+import threading
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from scorpion_agents.settings import Settings
 from scorpion_agents.web import links, study, table
-from scorpion_agents.web.starts import Opening, Progress, Start, Word, random_start, start_of
+from scorpion_agents.web.starts import Opening, Progress, Start, Word, random_start, start_of, typed_deal
 from scorpion_env import InputError, Replay, Rules, card_to_text
 from scorpion_env.kernels import DECK
 from scorpion_env.render import art
@@ -14,8 +16,21 @@ Answer = dict[str, Any]
 Lane = Literal["move", "hint", "search"]
 
 
+class Context(NamedTuple):
+    opening: Opening
+    abandoned: threading.Event  # set once the page no longer waits for the answer
+
+
 class Text(Settings):
     text: str
+
+
+class Upload(Settings):
+    """A file's text, or its bytes in Base64."""
+
+    text: str = ""
+    content: str | None = None
+    name: str = "the file"
 
 
 class NewDeal(Settings):
@@ -35,7 +50,8 @@ class Watch(Progress):
     agent: Word
 
 
-def setup(_: Settings, opening: Opening) -> Answer:
+def setup(_: Settings, context: Context) -> Answer:
+    opening = context.opening
     start = opening.start()
     return {
         "opening": None if start is None else _plain(start),
@@ -46,20 +62,20 @@ def setup(_: Settings, opening: Opening) -> Answer:
     }
 
 
-def new_deal(asked: NewDeal, _: Opening) -> Answer:
+def new_deal(asked: NewDeal, _: Context) -> Answer:
     rules = Rules.from_text(asked.rules)
     if asked.number is None:
         return _plain(random_start(rules, winnable=False))
-    return _plain(start_of(Replay(deal=asked.number, rules=rules)))
+    return _plain(start_of(typed_deal(asked.number, rules)))
 
 
-def winnable_deal(asked: NewDeal, _: Opening) -> Answer:
+def winnable_deal(asked: NewDeal, _: Context) -> Answer:
     return _plain(random_start(Rules.from_text(asked.rules), winnable=True))
 
 
-def show_table(asked: Attempt, opening: Opening) -> Answer:
+def show_table(asked: Attempt, context: Context) -> Answer:
     """The table after the moves, and after one more if that is allowed."""
-    game = asked.replay(opening).end()
+    game = asked.replay(context.opening).end()
     if asked.move is not None:
         if len(asked.moves) == Replay.MAX_MOVES:
             raise InputError(f"a game holds at most {Replay.MAX_MOVES:,} moves")
@@ -67,34 +83,44 @@ def show_table(asked: Attempt, opening: Opening) -> Answer:
     return table.describe(game.view())
 
 
-def give_hint(asked: Progress, opening: Opening) -> Answer:
-    return table.advise(asked.replay(opening).end().view())
+def give_hint(asked: Progress, context: Context) -> Answer:
+    return table.advise(asked.replay(context.opening).end().view())
 
 
-def share(asked: Share, opening: Opening) -> Answer:
-    return {"link": links.write_link(asked.replay(opening), asked.score)}
+def share(asked: Share, context: Context) -> Answer:
+    return {"link": links.write_link(asked.replay(context.opening), asked.score)}
 
 
-def open_link(asked: Text, _: Opening) -> Answer:
+def open_link(asked: Text, _: Context) -> Answer:
     game, score = links.read_link(asked.text)
     return {"start": _plain(start_of(game)), "challenge": None if score is None else score.model_dump()}
 
 
-def download(asked: Progress, opening: Opening) -> Answer:
-    return {"text": asked.replay(opening).to_json()}
+def download(asked: Progress, context: Context) -> Answer:
+    return {"text": asked.replay(context.opening).to_json()}
 
 
-def watch(asked: Watch, opening: Opening) -> Answer:
-    return study.watch(asked.agent, asked.replay(opening))
+def watch(asked: Watch, context: Context) -> Answer:
+    return study.watch(asked.agent, asked.replay(context.opening), context.abandoned)
 
 
-def review(asked: Progress, opening: Opening) -> Answer:
-    return study.review(asked.replay(opening))
+def review(asked: Progress, context: Context) -> Answer:
+    return study.review(asked.replay(context.opening))
 
 
-def open_replay(asked: Text, _: Opening) -> Answer:
-    replay = Replay.from_json(asked.text)
+def open_replay(asked: Upload, _: Context) -> Answer:
+    if asked.content is None:
+        replay = Replay.from_json(asked.text)
+    else:
+        replay = Replay.from_bytes(_decoded(asked.content), name=asked.name)
     return {"start": _plain(start_of(replay))} | study.review(replay)
+
+
+def _decoded(content: str) -> bytes:
+    try:
+        return base64.b64decode(content, validate=True)
+    except ValueError:
+        raise InputError("the file's content must be in Base64") from None
 
 
 def _plain(start: Start) -> Answer:
@@ -103,7 +129,7 @@ def _plain(start: Start) -> Answer:
 
 class Route(NamedTuple):
     takes: type[Settings]
-    answer: Callable[[Any, Opening], Answer]
+    answer: Callable[[Any, Context], Answer]
     lane: Lane = "move"
 
 
@@ -118,5 +144,5 @@ ROUTES = {
     "winnable": Route(NewDeal, winnable_deal, "hint"),
     "watch": Route(Watch, watch, "search"),
     "review": Route(Progress, review, "search"),
-    "replay": Route(Text, open_replay, "search"),
+    "replay": Route(Upload, open_replay, "search"),
 }

@@ -3,15 +3,18 @@
 import dataclasses
 import hashlib
 import random
+import re
 from typing import Annotated
 
 from pydantic import Field
 
 from scorpion_agents.settings import Settings
 from scorpion_env import Game, InputError, Replay, Rules, action_from_text, solve
+from scorpion_env.errors import brief
 
 Word = Annotated[str, Field(max_length=200)]
 
+_LAST_DEAL = 2**63 - 1
 _NEW_DEALS = range(1, 1_000_000)  # short enough to read out, and below the suites
 _TRIES, _POSITIONS_A_TRY = 2000, 20_000
 
@@ -53,6 +56,16 @@ class Progress(Settings):
         return Replay(deal=start.deal, position=position, actions=actions, rules=Rules.from_text(start.rules))
 
 
+def typed_deal(text: str, rules: Rules) -> Replay:
+    """The deal that a player means, who may group its digits in threes."""
+    number = re.sub(r"(?<=[0-9])[,'\s](?=[0-9]{3}(?![0-9]))", "", text.strip().removeprefix("#"))
+    try:
+        return Replay(deal=number, rules=rules)
+    except InputError:
+        kinds = f"a whole number from 0 to {_LAST_DEAL:,}, or a PySolFC game such as pysol:7"
+        raise InputError(f"a deal is {kinds}, not {brief(text)}") from None
+
+
 def start_of(replay: Replay) -> Start:
     deal = None if replay.deal is None else str(replay.deal)
     return Start(rules=str(replay.rules), deal=deal, position=replay.position)
@@ -63,7 +76,7 @@ def random_start(rules: Rules, *, winnable: bool) -> Start:
         game = Game.deal(deal, rules=rules)
         if not winnable or solve(game, max_positions=_POSITIONS_A_TRY).status == "winnable":
             return Start(rules=str(rules), deal=str(deal))
-    raise InputError(f"none of {_TRIES:,} deals could be shown winnable under {rules}; try again")
+    raise InputError(f"none of {_TRIES:,} deals could be shown winnable under these rules; try again")
 
 
 def _digest(position: str) -> str:

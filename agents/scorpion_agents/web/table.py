@@ -1,6 +1,7 @@
 """What the page is told about a position. It is made from a view, so it cannot hold a hidden card."""
 
 import contextlib
+import dataclasses
 from typing import Any
 
 from scorpion_agents import hint
@@ -23,6 +24,7 @@ def describe(view: View) -> dict[str, Any]:
         "reserve": bool(seen["reserve"]),
         "finished": [suit for suit, done in zip("CDHS", seen["completed"], strict=True) if done],
         "lifts": view.rules.lift_suits,
+        "rules": dataclasses.asdict(view.rules),
         "legal": [action_to_text(action) for action in view.legal_actions()],
         "won": view.is_won,
     }

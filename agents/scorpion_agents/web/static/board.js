@@ -5,8 +5,8 @@ import { plural } from "./message.js";
 import { glide, measure } from "./motion.js";
 
 const MAX_WIDTH = 124;
-const SPACING = 32; // pixels of padding and of column numbers, as in table.css
-const MIN_STRIP = 15; // pixels; a column that needs more room than this leaves makes the board scroll
+const MIN_STRIP = 13; // pixels; a column that needs more room than this leaves makes the board scroll
+const SIGN_HEIGHT = 32; // pixels that the sign on such a column covers, as in table.css
 
 const board = document.getElementById("board");
 const felt = document.getElementById("table");
@@ -81,15 +81,18 @@ function drawColumn({ hidden, cards }, index) {
 /** Size the cards to the window, and close up each column until it fits. */
 function fit() {
   if (!shown) return;
-  const across = Math.min(board.clientWidth, Math.max(1.08 * board.clientHeight, 420));
+  // Not by the board's own height, or a longer message could move the columns from under a finger.
+  const sharesScreen = document.body.classList.contains("replay") && innerWidth <= 800;
+  const places = felt.classList.toggle("low", innerHeight <= (sharesScreen ? 760 : 480)) ? 8 : 7;
+  const across = Math.min(board.clientWidth, Math.max(1.08 * board.clientHeight, 60 * places));
   const gap = Math.round(across / (across < 500 ? 90 : 56));
-  const width = Math.min(MAX_WIDTH, Math.floor((across - 8 * gap) / 7));
+  const width = Math.min(MAX_WIDTH, Math.floor((across - (places + 1) * gap) / places));
   const height = 1.4 * width;
   const fullStrip = Math.round(0.17 * width + 14);
   for (const [name, pixels] of Object.entries({ width, gap, "full-strip": fullStrip })) {
     felt.style.setProperty(`--${name}`, `${pixels}px`);
   }
-  const room = board.clientHeight - 2 * height - gap - SPACING;
+  const room = board.clientHeight - columns[0].offsetTop - height - 4;
   shown.columns.forEach(({ hidden, cards }, index) => {
     const covered = Math.max(cards.length - 1, 1);
     const backStrip = Math.round((covered + 0.4 * hidden) * fullStrip <= room ? 0.4 * fullStrip : 5);
@@ -105,9 +108,47 @@ function fit() {
     columns[index].style.minHeight = `${top + height + 4}px`;
     columns[index].style.setProperty("--strip", `${strip}px`);
   });
+  board.classList.toggle("scrolls", Math.max(...columns.map(bottomOf)) > board.clientHeight);
+  signLongColumns();
+}
+
+/** From the top of the table, and whatever is being dragged or animated. */
+function topOf(piece) {
+  return piece.parentElement.offsetTop + piece.offsetTop;
+}
+
+function bottomOf(column) {
+  return column.offsetTop + parseFloat(column.style.minHeight);
+}
+
+/** Say on each column that runs off the screen how many of its cards cannot be read. */
+function signLongColumns() {
+  const edge = board.scrollTop + board.clientHeight - MIN_STRIP - 6;
+  for (const column of columns) {
+    const tops = [...column.querySelectorAll(".card")].map(topOf);
+    if (tops.at(-1) > edge) column.dataset.more = tops.filter((top) => top > edge + 6 - SIGN_HEIGHT).length;
+    else delete column.dataset.more;
+  }
 }
 
 new ResizeObserver(fit).observe(board);
+board.addEventListener("scroll", signLongColumns);
+
+export function scrolls() {
+  return board.classList.contains("scrolls");
+}
+
+export function scrollDown() {
+  board.scrollTop += 0.8 * board.clientHeight;
+}
+
+/** Scroll no further than it takes to show the card that a move names, or the reserve. */
+export function bringIntoView(move) {
+  const [piece] = move === "deal" ? [] : pileOf(partsOf(move).card);
+  const top = piece ? topOf(piece) : 0;
+  const least = top + 2 * SIGN_HEIGHT - board.clientHeight;
+  board.scrollTop = Math.min(Math.max(board.scrollTop, least), top);
+}
 
 export function clearMarks() {
   for (const piece of [reserve, ...columns, ...seen.values()]) {

@@ -1,19 +1,21 @@
-// The player's own game: its moves, the card in hand, undo and hints. The server judges every move.
+// The player's own game: its moves, the card in hand and undo. The server judges every move.
 
 import * as board from "./board.js";
-import { SUIT_NAMES, moveInWords, moveOf, partsOf, withSymbols } from "./cards.js";
+import { moveInWords, moveOf, partsOf, withSymbols } from "./cards.js";
 import * as clock from "./clock.js";
+import { closeDialog } from "./dialogs.js";
 import { showHeading } from "./heading.js";
 import { plural, say } from "./message.js";
-import { Refusal, ask, inTurn } from "./server.js";
+import { newsOf } from "./news.js";
+import { abandonSearch } from "./search.js";
+import { Refusal, ask } from "./server.js";
 import * as storage from "./storage.js";
 
-const MAX_REASON = 120; // characters; a longer proof would crowd the table
-
-/** Sends "drawn" after each change, with the move that made it if any, and "ended" when play ends. */
+/** Sends "drawn" after each change and "hinted" after a hint, each with its move if any, and "ended". */
 export const events = new EventTarget();
 
-export let game = null; // { start, moves, undone, challenge, opening }
+export let game = null; // { start, moves, undone, challenge, winnable, opening, entry }
+export let replaced = null; // the game under way that this one took the place of
 export let table = null;
 export let held = null;
 let outlined = []; // where the held card can go, or the one column that a hint names
@@ -26,36 +28,63 @@ export function score() {
   return { moves: game.moves.length, seconds: clock.seconds() };
 }
 
+function snapshot() {
+  return game && { ...game, elapsed: clock.milliseconds() };
+}
+
 export function save() {
-  if (game) storage.save({ ...game, elapsed: clock.milliseconds() });
+  if (game) storage.save(snapshot());
 }
 
 /** Start a game, or go on with a saved one. `opening` is what the server was started with at the time. */
-export async function begin({ start, moves = [], undone = [], challenge = null, elapsed = 0, opening = game?.opening }) {
+export async function begin(saved, { reloaded = false, newEntry = false } = {}) {
+  const { start, moves = [], undone = [], challenge = null, winnable = false, elapsed = 0, opening } = saved;
   table = await ask("table", { start, moves });
-  game = { start, moves, undone, challenge, opening };
+  if (newEntry) history.pushState(null, "");
+  // Each entry of the tab's history has a game of its own, which Back and Forward return to.
+  const entry = history.state?.entry ?? Math.random().toString(36).slice(2);
+  history.replaceState({ entry }, "");
+  replaced = storage.isUnderWay(game) ? snapshot() : null;
+  game = { start, moves, undone, challenge, winnable, opening, entry };
   clock.set(elapsed);
-  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  if (!reloaded) storage.saveAsLast(snapshot(), { replaces: replaced });
+  closeDialog();
   show({ fresh: true });
-  if (challenge) say(`The score to beat is ${scoreInWords(challenge)}`, "advice");
-  else say(moves.length ? "" : "Build each suit from King down to Ace. Tap a card to see where it can go");
-  if (!table.legal.length) say(endingInWords(), "advice");
+  greet();
+}
+
+/** Begin a game that was chosen on the page. */
+export function choose(saved) {
+  return begin({ ...saved, opening: game.opening }, { newEntry: storage.isUnderWay(game) });
+}
+
+function greet() {
+  const offers = replaced ? ["back"] : [];
+  if (!table.legal.length) return sayEnding();
+  if (game.challenge) return say(`The score to beat is ${scoreInWords(game.challenge)}`, "advice", offers);
+  if (game.moves.length) return say(`Your game goes on after ${plural(game.moves.length, "move")}`, "", offers);
+  const howTo = replaced
+    ? "Your last game is kept"
+    : "Build each suit from King down to Ace. Tap a card to see where it can go";
+  say((game.winnable ? "This deal can be won. " : "") + howTo, "", offers);
 }
 
 export function scoreInWords({ moves, seconds }) {
   return `${plural(moves, "move")} in ${clock.inWords(seconds)}`;
 }
 
-function endingInWords() {
-  return table.won ? `You won, with ${scoreInWords(score())}!` : "No move is left";
+export function sayEnding(lastMove = "") {
+  if (table.won) say(`You won, with ${scoreInWords(score())}!`, "advice", ["winnable"]);
+  else say(`${lastMove && `${lastMove}. `}No move is left`, "advice", ["review", "winnable"]);
 }
 
 export function show({ fresh = false, move = null } = {}) {
   held = null;
   board.draw(table, { fresh });
   showHeading(game.start, game.moves.length);
-  document.getElementById("undo").disabled = !game.moves.length;
-  document.getElementById("redo").disabled = !game.undone.length;
+  // Not `disabled`, which would drop the focus.
+  document.getElementById("undo").ariaDisabled = !game.moves.length;
+  document.getElementById("redo").ariaDisabled = !game.undone.length;
   document.getElementById("challenge").hidden = !game.challenge;
   if (game.challenge) {
     document.getElementById("challenge-moves").textContent = plural(game.challenge.moves, "move");
@@ -64,6 +93,13 @@ export function show({ fresh = false, move = null } = {}) {
   clock.run(table.legal.length > 0 && (game.moves.length > 0 || clock.milliseconds() > 0));
   save();
   events.dispatchEvent(new CustomEvent("drawn", { detail: move }));
+}
+
+function goOn(moves, undone) {
+  const continues = game;
+  game = { ...game, moves, undone };
+  abandonSearch(); // its answer would be about the table as it was
+  storage.saveAsLast(snapshot(), { continues });
 }
 
 /** Play a move, or say why not. Returns whether it was played. */
@@ -77,14 +113,12 @@ export async function attempt(move, undone = []) {
     say(withSymbols(error.message), "refusal");
     return false;
   }
-  game = { ...game, moves: [...game.moves, move], undone };
+  goOn([...game.moves, move], undone);
   show({ move });
   if (table.legal.length) {
-    const suits = table.finished.filter((suit) => !before.finished.includes(suit));
-    const news = suits.map((suit) => `; ${SUIT_NAMES[suit]} are finished`).join("");
-    say((move === "deal" ? "The reserve is dealt" : withSymbols(move)) + news);
+    say(newsOf(move, before, table));
   } else {
-    say(endingInWords(), "advice");
+    sayEnding(newsOf(move, before, table));
     events.dispatchEvent(new Event("ended"));
   }
   return true;
@@ -94,7 +128,7 @@ export async function undo() {
   if (!game.moves.length) return;
   const [moves, move] = [game.moves.slice(0, -1), game.moves.at(-1)];
   table = await ask("table", { start: game.start, moves });
-  game = { ...game, moves, undone: [...game.undone, move] };
+  goOn(moves, [...game.undone, move]);
   show();
   say(`Undone: ${moveInWords(move)}`);
 }
@@ -108,7 +142,7 @@ export function targetsOf(card) {
   return table.legal.filter((move) => move.startsWith(`${card}>`)).map((move) => partsOf(move).column);
 }
 
-function hold(card, targets = targetsOf(card)) {
+export function hold(card, targets = targetsOf(card)) {
   [held, outlined] = [card, targets];
   board.clearMarks();
   board.markHeld(card, targets);
@@ -139,28 +173,4 @@ export async function tap(column, card) {
   if (column === board.columnOf(held)) return card ? pickUp(card) : letGo();
   // A tap on a card that can move may well be a change of mind, so a refusal leaves that card in hand.
   if (!(await attempt(moveOf(held, column))) && card && targetsOf(card).length) hold(card);
-}
-
-let hintFor = null;
-
-/** Play goes on while the server thinks, and a hint that comes too late is dropped. */
-export async function hint() {
-  if (hintFor === table) return;
-  const asked = (hintFor = table);
-  say("Thinking…", "advice");
-  const advice = await ask("hint", progress()).finally(() => hintFor === asked && (hintFor = null));
-  await inTurn(() => table === asked && !document.body.classList.contains("film") && showHint(advice));
-}
-
-function showHint({ move, outlook, reason }) {
-  letGo();
-  if (move === "deal") board.reserve.classList.add("held");
-  else if (move) hold(partsOf(move).card, [partsOf(move).column]);
-  const verdict = {
-    open: move && `Hint: ${moveInWords(move)}`,
-    likely_lost: `This deal is very likely lost${move ? `. The best try: ${moveInWords(move)}` : ""}`,
-    lost: `This deal is lost from here${reason?.length < MAX_REASON ? `: ${withSymbols(reason)}` : ""}`,
-    over: endingInWords(),
-  };
-  if (!document.querySelector("dialog[open]")) say(verdict[outlook], "advice");
 }

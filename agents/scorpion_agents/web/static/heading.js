@@ -1,12 +1,12 @@
 // The variant, the deal and the move count above the table.
 
-const VARIANTS = { scorpion: "Scorpion", "scorpion-ii": "Scorpion II", wasp: "Wasp" };
+import { element } from "./cards.js";
+import { variantOf } from "./rules.js";
 
 export function showHeading(start, moves) {
-  const [preset, ...changes] = start.rules.split(",");
-  const variant = document.getElementById("variant");
-  variant.textContent = VARIANTS[preset] + (changes.length ? "*" : "");
-  variant.title = start.rules;
+  const { name, changes } = variantOf(start.rules);
+  document.getElementById("variant").textContent = name;
+  document.getElementById("changes").replaceChildren(...changes.map((change) => element("li", "", change)));
   const deal = document.getElementById("deal");
   deal.textContent = deal.title = start.deal ?? "custom";
   document.getElementById("moves").textContent = moves;

@@ -2,8 +2,11 @@
 
 import { columnOf, columns, pileOf, reserve } from "./board.js";
 import { partsOf } from "./cards.js";
-import * as film from "./film.js";
+import { closeDialog } from "./dialogs.js";
 import * as play from "./game.js";
+import { askForHint } from "./hint.js";
+import * as replay from "./replay.js";
+import { abandonSearch } from "./search.js";
 import { inTurn } from "./server.js";
 
 const table = document.getElementById("table");
@@ -31,6 +34,16 @@ function afterDrawing({ detail: move }) {
   moveTo(moved ?? (stays ? cursor : stopsIn(column).at(-1)), keepFocus && "quietly");
 }
 
+/** The cursor goes to the card that a hint names, so that Enter plays it. */
+function afterHint({ detail: move }) {
+  moveTo(move === "deal" ? reserve : pileOf(partsOf(move).card)[0]);
+}
+
+function cancel() {
+  abandonSearch();
+  play.letGo();
+}
+
 function sideways(step) {
   const next = (column + step + columns.length) % columns.length;
   if (play.held) return columnOf(play.held) === next ? pileOf(play.held)[0] : stopsIn(next).at(-1);
@@ -54,15 +67,17 @@ function taskFor({ key, ctrlKey, metaKey, shiftKey, altKey, repeat }) {
   if (altKey) return null;
   if (ctrlKey || metaKey) return { z: shiftKey ? play.redo : play.undo, y: play.redo }[key.toLowerCase()];
   if (key in ARROWS) return () => moveTo(ARROWS[key]());
-  if (key === "Escape") return play.letGo;
-  if (key !== "Enter" || !table.contains(document.activeElement)) return null;
+  if (key === "Escape") return cancel;
+  if (!table.contains(document.activeElement)) return null;
+  if (key.toLowerCase() === "h") return askForHint;
+  if (key !== "Enter") return null;
   if (repeat) return () => {}; // or a key held a little long would pick a card up and move it
   return () => (cursor === reserve ? play.attempt("deal") : play.tap(column, cursor.dataset.card));
 }
 
 function onKey(event) {
-  const task = film.isShowing() ? film.taskFor(event) : taskFor(event);
-  if (task === play.undo) document.getElementById("stuck").close(); // it offers this very thing
+  const task = replay.isShowing() ? replay.taskFor(event) : taskFor(event);
+  if (task === play.undo && document.getElementById("stuck").open) closeDialog(); // it offers this very thing
   if (!task || !play.table || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   inTurn(task);
@@ -70,6 +85,7 @@ function onKey(event) {
 
 export function listenToKeyboard() {
   play.events.addEventListener("drawn", afterDrawing);
+  play.events.addEventListener("hinted", afterHint);
   document.addEventListener("keydown", onKey);
   document.addEventListener("focusin", ({ target }) => {
     hasFocus = target === reserve || columns.includes(target.parentElement);

@@ -5,11 +5,11 @@ import { say } from "./message.js";
 /** The server understood, and said no. */
 export class Refusal extends Error {}
 
-export async function ask(route, fields = {}) {
+export async function ask(route, fields = {}, signal = null) {
   let response, answer;
   try {
     const headers = { "Content-Type": "application/json" };
-    response = await fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(fields) });
+    response = await fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(fields), signal });
     answer = response.status === 500 ? { error: "the server failed; its terminal says why" } : await response.json();
   } catch {
     throw new Error("the server does not answer; is scorpion play still running?");

@@ -1,0 +1,44 @@
+// Hints. Play goes on while the server thinks, so a hint never takes over what the player has begun to do.
+
+import * as board from "./board.js";
+import { moveInWords, partsOf, withSymbols } from "./cards.js";
+import * as play from "./game.js";
+import { say } from "./message.js";
+import { search } from "./search.js";
+
+let interrupted = false; // whether the player has turned to the table since asking
+
+export function askForHint() {
+  play.letGo();
+  interrupted = false;
+  search("Thinking…", "hint", play.progress(), showHint);
+}
+
+function showHint({ move, outlook, reason }) {
+  if (move && interrupted) {
+    board.markMove(move, "better");
+  } else if (move) {
+    if (move === "deal") board.reserve.classList.add("held");
+    else play.hold(partsOf(move).card, [partsOf(move).column]);
+    play.events.dispatchEvent(new CustomEvent("hinted", { detail: move }));
+  }
+  if (move) board.bringIntoView(move);
+  const inHand = interrupted && play.held ? withSymbols(`. You are holding ${play.held}`) : "";
+  const advice = move && moveInWords(move) + inHand;
+  const begun = play.game.moves.length > 0;
+  const waysOut = begun ? ["review", "winnable"] : ["winnable"];
+  if (outlook === "over") return play.sayEnding();
+  if (outlook === "open" && move) return say(`Hint: ${advice}`, "advice");
+  if (outlook === "open") return say("The search found no win, but cannot rule one out", "advice");
+  const verdict =
+    outlook === "lost"
+      ? `This deal is lost from ${begun ? "here" : "the start"}: ${withSymbols(reason)}`
+      : "This deal is very likely lost: hardly any order of the hidden cards allows a win";
+  say(move ? `${verdict}. The best try: ${advice}` : verdict, "advice", waysOut);
+}
+
+export function listenForHints() {
+  document.getElementById("board").addEventListener("pointerdown", () => (interrupted = true));
+  document.getElementById("board").addEventListener("click", () => (interrupted = true)); // a screen reader's
+  document.addEventListener("keydown", ({ key }) => (interrupted ||= /^(Arrow|Tab)/.test(key)));
+}

@@ -1,0 +1,20 @@
+// What a move did, in words, so that the game can be followed without seeing it.
+
+import { SUIT_NAMES, withSymbols } from "./cards.js";
+
+const list = new Intl.ListFormat("en-GB");
+
+/** The move, the cards that it turned up and the suits that it finished, from the tables around it. */
+export function newsOf(move, before, after) {
+  const known = before.columns.flatMap(({ cards }) => cards);
+  const turnedUp = after.columns
+    .flatMap(({ cards }, column) => cards.filter((card) => !known.includes(card)).map((card) => [card, column + 1]))
+    .map(([card, column], index) => `${card} ${index ? "" : "turns up "}in column ${column}`);
+  const suits = after.finished.filter((suit) => !before.finished.includes(suit)).map((suit) => SUIT_NAMES[suit]);
+  const clauses = [
+    move === "deal" ? "the reserve is dealt" : move,
+    list.format(turnedUp),
+    suits.length && `${list.format(suits)} are finished`,
+  ];
+  return withSymbols(clauses.filter(Boolean).join("; "));
+}

@@ -1,0 +1,55 @@
+// The Study dialog: the player's own losing move, an agent's game, and replay files.
+
+import { byId, onClick, openDialog } from "./dialogs.js";
+import * as play from "./game.js";
+import { say } from "./message.js";
+import * as replay from "./replay.js";
+import { search } from "./search.js";
+import { ask, inTurn } from "./server.js";
+
+const MAX_BYTES_SENT = 1024 * 1024 + 1; // over the server's limit, so that it is the one to refuse
+
+function review() {
+  const own = play.progress();
+  search("Analysing…", "review", own, (found) => replay.open("Your game", { ...own, ...found }));
+}
+
+function watch() {
+  const { start } = play.game;
+  const { value: agent, text: label } = byId("agent").selectedOptions[0];
+  search(`Waiting for ${agent} to play…`, "watch", { start, agent }, (played) =>
+    replay.open(`Agent: ${label}`, { start, ...played }, { running: true }),
+  );
+}
+
+async function openFile(file) {
+  const buffer = await file.slice(0, MAX_BYTES_SENT).arrayBuffer().catch(() => null);
+  if (!buffer) return say(`The browser cannot read ${file.name}`, "refusal");
+  const content = btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
+  search("Analysing…", "replay", { content, name: `“${file.name}”` }, (found) => replay.open(file.name, found));
+}
+
+async function download() {
+  const { text } = await ask("download", play.progress());
+  const anchor = document.createElement("a");
+  anchor.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  anchor.download = `scorpion-${play.game.start.deal?.replace(":", "-") ?? "game"}.json`;
+  anchor.click();
+  setTimeout(URL.revokeObjectURL, 60_000, anchor.href);
+}
+
+export function listenForStudy(agents) {
+  for (const [name, label] of Object.entries(agents)) {
+    byId("agent").add(new Option(label, name, false, name === "planner"));
+  }
+  onClick("open-study", () => openDialog("study"));
+  for (const id of ["review", "stuck-review", "offer-review"]) onClick(id, review);
+  onClick("watch", watch);
+  onClick("download", download);
+  byId("open-replay").addEventListener("click", () => byId("replay-file").click());
+  byId("replay-file").addEventListener("change", ({ target }) => {
+    const [file] = target.files;
+    if (file) inTurn(() => openFile(file));
+    target.value = ""; // so that the same file can be chosen again
+  });
+}

@@ -1,0 +1,151 @@
+"""What the page says is true, and is said."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from scorpion_agents import analyse
+from scorpion_env import Game, Replay, render, solve
+from tests.support import ROOT
+from tests.web.games import LOSING_GAME, PHONE, after
+
+pytestmark = pytest.mark.slow
+
+RULES = {
+    "kings": "Only a King, with its pile",
+    "any": "Any card, with its pile",
+    "anytime": "whenever you like",
+    "stuck": "only when you have no other move",
+    "lifts": "leaves the table",
+    "stays": "stays on the table",
+    "turns": "A face-down card turns up",
+}
+
+
+def plain(text):
+    return text.replace("\ufe0e", "").replace("10", "T").translate(str.maketrans("♣♦♥♠", "CDHS"))
+
+
+def unseen(game):
+    text = game.to_text()
+    return set(re.findall(r"<(..)>", text) + " ".join(re.findall(r"Reserve:(.*)", text)).split())
+
+
+def test_the_header_and_the_help_state_the_rules_in_force(visit):
+    for rules, heading, holding, closed in [
+        ("scorpion", [], "kings anytime lifts turns", 4),
+        ("wasp", ["any card fills a gap"], "any anytime lifts turns", 4),
+        ("scorpion-ii", ["face-down cards in 3 columns"], "kings anytime lifts turns", 3),
+        (
+            "hidden_columns=0,reserve=when_stuck,lift_suits=false",
+            ["all columns face up", "reserve only when stuck", "finished suits stay on the table"],
+            "kings stuck stays",
+            0,
+        ),
+    ]:
+        tab = visit(f"#deal=6&rules={rules}", **PHONE)
+        expect(tab.page.locator("#changes li")).to_have_text(heading)
+        for change in tab.page.locator("#changes li").all():
+            expect(change).to_be_in_viewport(ratio=1)
+        tab.press("Help")
+        text = tab.page.locator("#help").inner_text()
+        assert [name for name, words in RULES.items() if words in text] == holding.split()
+        assert ("Why can only a King" in text) == ("kings" in holding)
+        expect(tab.page.locator("#sketch-columns [href='#sketch-closed']")).to_have_count(closed)
+
+
+def test_an_abandoned_search_is_cancelled_and_the_next_one_runs(visit):
+    tab = visit("#deal=6")
+    tab.hold_up("watch")
+    for agent in ("champion", "planner", "heuristic"):
+        if agent != "heuristic":  # the last takes the place of another without the dialog being closed
+            tab.keys("Escape")
+            tab.press("Study")
+        tab.page.get_by_label("Watch an agent").select_option(agent)
+        tab.press("Watch")
+        expect(tab.page.locator("#study .problem")).to_contain_text(agent)
+    assert tab.release() == ["abandoned", "abandoned", "answered"]
+    expect(tab.page.locator("#replay-title")).to_have_text("Agent: heuristic")
+
+
+def test_study_finds_the_losing_move_of_an_unfinished_game_and_shows_each_risk(visit):
+    moves = LOSING_GAME[:9]
+    tab, found = visit("#deal=6"), analyse(Replay(deal=6, actions=moves))
+    tab.play(*moves)
+    tab.page.reload()
+    tab.settle()
+    tab.press("Study")
+    tab.press("Find the losing move")
+    expect(tab.message).to_contain_text(f"in red: deal the reserve, risk {found.risks[6]:.0%}")
+
+    slider = tab.page.locator("#replay-step").bounding_box()
+    bars = [bar.bounding_box() for bar in tab.page.locator("#replay-risks span").all()]
+    risky = [(number, risk) for number, risk in enumerate(found.risks, 1) if risk]
+    for bar, (number, risk) in zip(bars, risky, strict=True):
+        place = (bar["x"] + bar["width"] / 2 - slider["x"]) / slider["width"]
+        assert place == pytest.approx(number / len(moves), abs=0.03)
+        assert bar["height"] == pytest.approx(bars[-1]["height"] * risk / found.risks[6], abs=2)
+
+    tab.press("Move 6:")
+    current = tab.page.locator("#replay-moves [aria-current]")
+    assert tab.shows(after(moves[:6])) and not tab.marked("better")
+    expect(current).to_have_accessible_name(re.compile("^Move 6:"))
+    tab.press("Next move")
+    assert tab.shows(after(moves[:6])) and tab.marked("better")
+    tab.press("Next move")
+    assert tab.shows(after(moves[:7]))
+    expect(tab.message).to_contain_text("That lost the game")
+    expect(current).to_have_accessible_name(re.compile("^Move 7:"))
+
+
+def test_a_file_that_is_no_replay_is_named_for_what_it_is(visit, tmp_path):
+    tab = visit("#deal=0")
+    tab.press("Study")
+    for content, words in [
+        (b"", "is empty"),
+        (render.to_png(Game.deal(0)), "is a picture"),
+        (Game.deal(0).to_text().encode(), "is a position"),
+        ((ROOT / "tests/samples/results-v2/results.json").read_bytes(), "scorpion extract FOLDER"),
+        (bytes(range(256)) * 3600, "is not text"),
+        (b" " * 3_000_000, "is over 1 MiB"),
+    ]:
+        (tmp_path / "mine.json").write_bytes(content)
+        tab.page.set_input_files("#replay-file", tmp_path / "mine.json")
+        expect(tab.page.locator("#study .problem")).to_contain_text(re.compile(f"“mine.json”.*{words}"))
+    (tmp_path / "wide.json").write_text(Replay(deal=1, actions=["deal"]).to_json(), encoding="utf-32")
+    tab.page.set_input_files("#replay-file", tmp_path / "wide.json")
+    expect(tab.page.locator("#replay-title")).to_have_text("wide.json")
+    assert tab.shows(Game.deal(1))
+
+
+def test_a_newcomer_gets_a_deal_that_can_be_won(visit):
+    tab = visit()
+    expect(tab.message).to_contain_text("This deal can be won")
+    assert solve(Game.deal(tab.page.locator("#deal").inner_text())).status == "winnable"
+
+
+def test_a_hint_says_why_a_deal_is_lost_and_offers_another(visit):
+    reasons = {deal: Game.deal(deal).view().deadlock() or "" for deal in range(300)}
+    deal = max(reasons, key=lambda deal: len(reasons[deal]))
+    tab = visit(f"#deal={deal}", **PHONE)
+    tab.press("Hint")
+    expect(tab.message).to_contain_text("This deal is lost from the start")
+    assert len(reasons[deal]) > 120 and reasons[deal] in plain(tab.message.inner_text())
+    expect(tab.message).to_be_in_viewport(ratio=1)
+    tab.press("Try a winnable deal")
+    expect(tab.message).to_contain_text("This deal can be won")
+    assert solve(Game.deal(tab.page.locator("#deal").inner_text())).status == "winnable"
+    assert tab.focus() == "reserve"  # the button has gone
+
+
+def test_each_card_that_turns_up_is_announced(visit, winning_moves):
+    tab, game, announced = visit("#deal=6"), Game.deal(6), set()
+    for move in winning_moves[: winning_moves.index("deal") + 4]:
+        hidden = unseen(game)
+        game.play(move)
+        tab.play(move)
+        turned = hidden - unseen(game)
+        assert set(re.findall(r"(\w\w) (?:turns up )?in column", plain(tab.message.inner_text()))) == turned
+        announced |= turned
+    assert len(announced) > 3
