@@ -20,6 +20,7 @@ class Table(NamedTuple):
     cells: list[list[str]]
     records: list[dict[str, Any]]
     note: str = ""
+    text_columns: int = 1  # these come first, and figures after them
 
 
 def label(summary: dict[str, Any]) -> str:
@@ -27,7 +28,8 @@ def label(summary: dict[str, Any]) -> str:
 
 
 def span(ends: Sequence[float], digits: int = 2) -> str:
-    return f"{100 * ends[0]:.{digits}f}-{100 * ends[1]:.{digits}f}%"
+    dash = " to " if ends[0] < 0 else "-"
+    return f"{100 * ends[0]:.{digits}f}{dash}{100 * ends[1]:.{digits}f}%"
 
 
 def duration(seconds: float | None) -> str:

@@ -74,7 +74,7 @@ def test_a_report_puts_risk_beside_the_wins(scorpion):
     assert pair["difference"] == pytest.approx(heuristic["share_by_risk"] - random["share_by_risk"])
     assert sum(list(found["risk_stages"][0].values())[1:]) == pytest.approx(100 * risks.mean())
     written = report("out", risk=True, samples=1).save("report.html")
-    assert written[0].read_text().count('src="data:image/png') == 3
+    assert "Where each agent loses its points" in written[0].read_text()
 
 
 def test_analyse_gives_each_moves_risk(scorpion):

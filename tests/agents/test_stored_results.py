@@ -205,7 +205,7 @@ def test_a_report_in_every_format(scorpion):
     )
     scorpion("report", "out", "mine", "--out", "report.html")
     page = Path("report.html").read_text()
-    assert (page.count('src="data:image/png'), page.count("src="), page.count("<script")) == (2, 2, 0)
+    assert (page.count("<figure>"), page.count("src="), page.count("<script")) == (2, 0, 0)
 
 
 def test_a_report_averages_over_seeds(scorpion):

@@ -12,6 +12,7 @@ import numpy as np
 from scorpion_agents.analysis.risk import SAMPLES
 from scorpion_agents.benchmark.report.formats import Report
 from scorpion_agents.benchmark.report.losses import KINDS, STAGES, thrown_away
+from scorpion_agents.benchmark.report.names import distinct_names
 from scorpion_agents.benchmark.report.risks import Entry, estimate, has_risk, risk_pairs, risk_stages
 from scorpion_agents.benchmark.results import Results, load_results
 from scorpion_agents.benchmark.statistics import compare, over_seeds
@@ -36,14 +37,16 @@ def report(
     """Verify the results in some folders, and compare them. `Results` may stand in place of a folder."""
     threads, found = whole_number("threads", threads, 1, 256), _load(sources)
     fields: dict[Any, list[Entry]] = collections.defaultdict(list)  # only equal deals share a leaderboard
-    for name, results in zip(_distinct_names(found), (results for _, results in found), strict=True):
+    names = distinct_names([results.agent for _, results in found], [where for where, _ in found])
+    for (_, results), name, short in zip(found, names.full, names.short, strict=True):
         summary = results.summary() | {"agent": name}
         risks = results._risks(samples, seed, threads, on_progress) if risk and has_risk(summary) else None
-        entry = Entry(results, summary | (estimate(risks) if risk else {}), risks)
+        summary |= estimate(risks) if risk else {}
+        entry = Entry(results, summary, label(summary | {"agent": short}), risks)
         fields[results.rules, np.sort(results.deals).tobytes()].append(entry)
     ranked = [sorted(field, key=lambda entry: -entry.results.wins) for field in fields.values()]
     entries = [entry for field in ranked for entry in field]
-    tables = [leaderboard([entry.summary for entry in field]) for field in ranked]
+    tables = [_leaderboard(field) for field in ranked]
     tables += [_pairs(entries), risk_pairs(entries), _seeds(ranked), risk_stages(entries)]
     tables += [_losses(entries, threads), _costs(entries)]
     wins = sum(entry.results.wins for entry in entries)
@@ -52,7 +55,7 @@ def report(
     notes += [
         line for entry in entries for line in (*fault_lines(entry.summary), *caveat_lines(entry.summary))
     ]
-    return Report([table for table in tables if table.cells], notes)
+    return Report([table for table in tables if table.cells], notes + names.notes)
 
 
 def _load(sources: Source | Sequence[Source]) -> list[tuple[str, Results]]:
@@ -70,12 +73,11 @@ def _load(sources: Source | Sequence[Source]) -> list[tuple[str, Results]]:
     return found
 
 
-def _distinct_names(found: list[tuple[str, Results]]) -> list[str]:
-    uses = collections.Counter(results.agent for _, results in found)
-    return [
-        results.agent if uses[results.agent] == 1 else f"{results.agent} [{where}]"
-        for where, results in found
-    ]
+def _leaderboard(field: list[Entry]) -> Table:
+    table, deals = leaderboard([entry.summary for entry in field]), field[0].results.deals
+    cells = [[entry.name, *row[1:]] for entry, row in zip(field, table.cells, strict=True)]
+    numbers = f"The deals' numbers lie from {deals.min():,} to {deals.max():,}."
+    return table._replace(cells=cells, note=f"{table.note} {numbers}")
 
 
 def _pairs(entries: list[Entry]) -> Table:
@@ -92,13 +94,13 @@ def _pairs(entries: list[Entry]) -> Table:
         counts = [f"{pair.deals:,}", f"{pair.only_first:,} / {pair.only_second:,}"]
         interval = f"{100 * pair.ci95[0]:+.2f} to {100 * pair.ci95[1]:+.2f}"
         p_value = f"{pair.p_value:.2g}" if pair.p_value >= 1e-9 else "< 1e-9"
-        cells.append([*names.values(), *counts, f"{100 * pair.difference:+.2f}", interval, p_value])
+        cells.append([first.name, second.name, *counts, f"{100 * pair.difference:+.2f}", interval, p_value])
     headings = ["first", "second", "deals", "won alone", "points", "95% CI", "p"]
     note = (
         "Points are the first's win rate less the second's. p is from a two-sided exact McNemar test, "
         "not corrected for the number of pairs."
     )
-    return Table("pairs", "Paired differences on the same deals", headings, cells, records, note)
+    return Table("pairs", "Paired differences on the same deals", headings, cells, records, note, 2)
 
 
 def _seeds(fields: list[list[Entry]]) -> Table:
@@ -118,7 +120,8 @@ def _seeds(fields: list[list[Entry]]) -> Table:
             records.append(
                 {"agents": names, "runs": len(runs), "mean_win_rate": mean, "sd": spread, "ci95": interval}
             )
-            cells.append([names, str(len(runs)), f"{mean:.2%}", f"{spread:.2%}", span(interval)])
+            short = ", ".join(sorted(run.name for run in runs))
+            cells.append([short, str(len(runs)), f"{mean:.2%}", span(interval), f"{spread:.2%}"])
     note = (
         "Runs of one training config, or results with one name and one version. "
         "Student's t interval over the runs; the deals are held fixed."
@@ -126,7 +129,7 @@ def _seeds(fields: list[list[Entry]]) -> Table:
     return Table(
         "seeds",
         "Over training seeds",
-        ["agents", "runs", "mean win rate", "SD", "95% CI"],
+        ["agents", "runs", "mean win rate", "95% CI", "SD"],
         cells,
         records,
         note,
@@ -135,7 +138,10 @@ def _seeds(fields: list[list[Entry]]) -> Table:
 
 def _losses(entries: list[Entry], threads: int) -> Table:
     records = [{"agent": label(entry.summary)} | thrown_away(entry.results, threads) for entry in entries]
-    cells = [[record["agent"], *(f"{count:,}" for count in list(record.values())[1:])] for record in records]
+    cells = [
+        [entry.name, *(f"{count:,}" for count in list(record.values())[1:])]
+        for entry, record in zip(entries, records, strict=True)
+    ]
     headings = ["agent", "lost", *STAGES, "deal", "gap", "build", "none"]
     note = (
         "Winnable deals that were lost, by the number of the losing move, and then by its kind: "
@@ -150,7 +156,8 @@ def _costs(entries: list[Entry]) -> Table:
         {"agent": label(entry.summary)} | {key: entry.summary[key] for key in keys} for entry in entries
     ]
     cells = [
-        [row["agent"], row["version"], duration(row[keys[1]]), duration(row[keys[2]])] for row in records
+        [entry.name, row["version"], duration(row[keys[1]]), duration(row[keys[2]])]
+        for entry, row in zip(entries, records, strict=True)
     ]
     note = "On the machine that ran each benchmark, the referee's work included."
-    return Table("costs", "Cost", ["agent", "version", "CPU a move", "CPU in all"], cells, records, note)
+    return Table("costs", "Cost", ["agent", "version", "CPU a move", "CPU in all"], cells, records, note, 2)

@@ -15,19 +15,6 @@ from scorpion_env import InputError
 from scorpion_env.errors import unknown
 from scorpion_env.files import checked_path, write_atomic
 
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430 }
-body { max-width: 58rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.2rem; font-size: 1.2rem }
-div { overflow-x: auto }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .6rem; text-align: right; border-bottom: 1px solid #dde2e8; white-space: nowrap }
-th:first-child, td:first-child { text-align: left; white-space: normal }
-img { max-width: 100%; margin-top: 1rem }
-p { color: #556070 }
-"""
-
-
 _FORMATS = {".md": "markdown", ".csv": "csv", ".html": "html"}
 
 
@@ -63,7 +50,9 @@ class Report:
 
     def to_html(self) -> str:
         """One page that loads nothing from anywhere."""
-        return _page(self)
+        from scorpion_agents.benchmark.report.page import to_page
+
+        return to_page(self.tables, self.notes)
 
     def save(self, path: str | os.PathLike[str], *, format: str | None = None) -> list[Path]:
         """Write Markdown, CSV or HTML, by `format` or the file's suffix. Return the files written."""
@@ -103,30 +92,6 @@ def _escaped(text: str) -> str:
 
 
 def markdown_table(table: Table) -> str:
-    rule = "|---|" + "--:|" * (len(table.headings) - 1)
+    rule = "|" + "---|" * table.text_columns + "--:|" * (len(table.headings) - table.text_columns)
     heading, *rows = ("| " + " | ".join(map(_escaped, row)) + " |" for row in [table.headings, *table.cells])
     return "\n".join([heading, rule, *rows])
-
-
-def _page(report: Report) -> str:
-    from scorpion_agents.benchmark.report.plots import plot_as_data_url
-
-    def row(tag: str, cells: list[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = [f"<p>{html.escape(note)}</p>" for note in report.notes]
-    for table in report.tables:
-        rows = "\n".join([row("th", table.headings), *(row("td", cells) for cells in table.cells)])
-        body += [
-            f"<h2>{html.escape(table.title)}</h2>",
-            f"<div><table>{rows}</table></div>",
-            f"<p>{html.escape(table.note)}</p>",
-        ]
-        if picture := plot_as_data_url(table):
-            body.append(f'<img alt="A plot of the table above" src="{picture}">')
-    head = (
-        '<!doctype html>\n<html lang="en"><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>Scorpion benchmark</title>\n<style>{_STYLE}</style>\n<h1>Scorpion benchmark</h1>"
-    )
-    return "\n".join([head, *body, "</html>\n"])

@@ -1,19 +1,16 @@
-"""Plots of a report's tables."""
+"""Two of a report's tables as pictures, for the manual. The HTML page has charts of its own."""
 
-import base64
-import io
+import textwrap
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from scorpion_agents.benchmark.report.losses import STAGES
 from scorpion_agents.tables import Table
 
 
 def _names(table: Table) -> list[str]:
-    return [name if len(name) <= 40 else f"{name[:18]}...{name[-19:]}" for name, *_ in table.cells]
+    return [textwrap.fill(name, 40) for name, *_ in table.cells]
 
 
 def _bars(table: Table) -> tuple[Figure, Any]:
@@ -49,18 +46,6 @@ def plot_leaderboard(table: Table) -> Figure:
     return figure
 
 
-def plot_losses(table: Table) -> Figure:
-    figure, axes = _bars(table)
-    left = np.zeros(len(table.records))
-    for stage, colour in zip(STAGES, colormaps["viridis"](np.linspace(0, 0.95, len(STAGES))), strict=True):
-        counts = np.array([record[f"moves {stage}"] for record in table.records])
-        axes.barh(range(len(counts)), counts, left=left, color=colour, label=stage, height=0.65)
-        left += counts
-    axes.set_xlabel("winnable deals thrown away, by the number of the losing move")
-    figure.legend(loc="outside upper center", ncols=len(STAGES), frameon=False)
-    return figure
-
-
 def plot_risk_stages(table: Table) -> Figure:
     figure = Figure(figsize=(8, 3.4 + 0.2 * len(table.records)), layout="constrained")
     axes = figure.subplots()
@@ -76,14 +61,3 @@ def plot_risk_stages(table: Table) -> Figure:
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
-
-
-def plot_as_data_url(table: Table) -> str | None:
-    plot = {"leaderboard": plot_leaderboard, "losses": plot_losses, "risk_stages": plot_risk_stages}.get(
-        table.name
-    )
-    if plot is None:
-        return None
-    picture = io.BytesIO()
-    plot(table).savefig(picture, format="png", dpi=130, metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -16,6 +16,7 @@ _FEW_UNSEEN = 7  # from here down, the counts share a column
 class Entry(NamedTuple):
     results: Results
     summary: dict[str, Any]  # its agent is a name that no other entry has
+    name: str  # for people: its label, with no more of a folder's path than tells it apart
     risks: DealRisks | None = None
 
 
@@ -49,10 +50,10 @@ def risk_pairs(entries: list[Entry]) -> Table:
             names = {"first": label(first.summary), "second": label(second.summary)}
             records.append(names | {"deals": len(gaps), "difference": mean, "ci95": interval})
             ends = f"{100 * interval[0]:+.2f} to {100 * interval[1]:+.2f}"
-            cells.append([*names.values(), f"{len(gaps):,}", f"{100 * mean:+.2f}", ends])
+            cells.append([first.name, second.name, f"{len(gaps):,}", f"{100 * mean:+.2f}", ends])
     headings = ["first", "second", "winnable deals", "points", "95% CI"]
     note = "Points are the first's share of the winnable deals less the second's. Student's t interval."
-    return Table("risk_pairs", "Paired differences by risk", headings, cells, records, note)
+    return Table("risk_pairs", "Paired differences by risk", headings, cells, records, note, 2)
 
 
 def risk_stages(entries: list[Entry]) -> Table:
@@ -70,7 +71,8 @@ def risk_stages(entries: list[Entry]) -> Table:
             | {"unfinished": round(max(0.0, 100 * float(np.nanmean(total)) - sum(stages)), 9)}
         )
     cells = [
-        [record["agent"], *(f"{value:.1f}" for value in list(record.values())[1:])] for record in records
+        [entry.name, *(f"{value:.1f}" for value in list(record.values())[1:])]
+        for (entry, _), record in zip(scored, records, strict=True)
     ]
     note = (
         "Points of the winnable deals, by the number of cards that were unseen when the risk was taken. "

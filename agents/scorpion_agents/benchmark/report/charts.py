@@ -1,0 +1,104 @@
+"""Where the bars of the page's charts lie. The page draws them with CSS, so that every label is text."""
+
+from typing import Any, NamedTuple
+
+from matplotlib.ticker import MaxNLocator
+
+from scorpion_agents.benchmark.report.losses import STAGES
+from scorpion_agents.tables import Table
+
+
+class Axis(NamedTuple):
+    ticks: list[tuple[float, str]]  # from one end to the other
+    title: str
+
+    def place(self, value: float) -> str:
+        """How far along a value lies, for CSS."""
+        low, high = self.ticks[0][0], self.ticks[-1][0]
+        return f"{min(max((value - low) / (high - low), 0), 1):.2%}"
+
+
+class Ceiling(NamedTuple):
+    """A share of the deals on the leaderboard's axis that some kind of player cannot pass."""
+
+    share: float
+    name: str
+    meaning: str
+
+
+class Bar(NamedTuple):
+    name: str
+    value: float
+    interval: tuple[float, float]
+    sees_hidden_cards: bool
+    by_risk: tuple[float, tuple[float, float]] | None
+
+
+class Ranking(NamedTuple):
+    axis: Axis
+    bars: list[Bar]
+    ceilings: list[Ceiling]
+
+
+class Stacks(NamedTuple):
+    axis: Axis
+    parts: list[str]
+    rows: list[tuple[str, list[int]]]
+
+
+def ranking(table: Table) -> Ranking:
+    """Shares of the winnable deals if the solver has decided every deal, or else of all deals."""
+    first = table.records[0]
+    of_winnable = first["share_of_winnable"] is not None
+    value, interval = ("share_of_winnable", "share_ci95") if of_winnable else ("win_rate", "ci95")
+    bars = [
+        Bar(name, record[value], record[interval], record["sees_hidden_cards"], _by_risk(record))
+        for (name, *_), record in zip(table.cells, table.records, strict=True)
+    ]
+    ticks = [(quarter / 4, f"{quarter / 4:.0%}") for quarter in range(5)]
+    axis = Axis(ticks, f"Share of {'the winnable' if of_winnable else 'all'} deals won")
+    return Ranking(axis, bars, [_solver_ceiling(first, of_winnable)])
+
+
+def _by_risk(record: dict[str, Any]) -> tuple[float, tuple[float, float]] | None:
+    return (record["share_by_risk"], record["risk_ci95"]) if record.get("risk_ci95") else None
+
+
+def _solver_ceiling(summary: dict[str, Any], of_winnable: bool) -> Ceiling:
+    deals, winnable, unknown = summary["deals"], summary["winnable"], summary["unknown"]
+    meaning = f"The solver wins {winnable:,} of the {deals:,} deals"
+    if unknown:
+        meaning += f" and leaves {unknown:,} undecided, which count here as won"
+    share = 1.0 if of_winnable else (winnable + unknown) / deals
+    return Ceiling(share, "Ceiling with every card known", f"{meaning}.")
+
+
+def differences(table: Table) -> Axis:
+    """An axis that holds zero and every pair's interval."""
+    ends = [0.0, *(end for record in table.records for end in record["ci95"])]
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(min(*ends, -1e-3), max(*ends, 1e-3))
+    return Axis(
+        [(float(tick), f"{100 * tick:+.3g}" if abs(tick) > 1e-9 else "0") for tick in ticks], "points"
+    )
+
+
+def losses(table: Table) -> Stacks | None:
+    """None if no winnable deal was lost."""
+    most = max(record["lost"] for record in table.records)
+    if not most:
+        return None
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=True).tick_values(0, most)
+    axis = Axis([(float(tick), f"{tick:,.0f}") for tick in ticks], "Winnable deals lost")
+    keys = [*(f"moves {stage}" for stage in STAGES), "no_move_found"]
+    rows = [
+        (name, [record[key] for key in keys])
+        for (name, *_), record in zip(table.cells, table.records, strict=True)
+    ]
+    return Stacks(axis, [*STAGES, "none"], rows)
+
+
+def shading(table: Table) -> list[list[str]]:
+    """Each figure of a table as a share of the largest, for CSS."""
+    rows = [list(record.values())[1:] for record in table.records]
+    most = max(map(max, rows)) or 1
+    return [[f"{value / most:.0%}" for value in row] for row in rows]
