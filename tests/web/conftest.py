@@ -44,7 +44,7 @@ def winning_moves():
 
 
 # Not for the session: while Playwright runs, its event loop keeps other tests from starting their own.
-@pytest.fixture(scope="module", params=["chromium"])
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
 def browser(request):
     program = next(filter(None, map(shutil.which, _PROGRAMS[request.param])), None)
     if program is None:
