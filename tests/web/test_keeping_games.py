@@ -38,6 +38,18 @@ def test_a_late_hint_leaves_the_players_card_alone(visit, how):
     assert tab.shows(after(["4C>7"], deal=5))
 
 
+def test_a_late_hint_leaves_alone_a_card_that_was_picked_up_by_keyboard(visit):
+    tab = visit("#deal=5")
+    tab.hold_up("hint")
+    tab.card("4C").focus()
+    tab.keys("h", "Enter")
+    tab.release()
+    expect(tab.message).to_contain_text("Hint: ")
+    assert tab.focus() == "4C"
+    tab.keys("Enter")
+    assert tab.shows(after(["4C>7"], deal=5))
+
+
 def test_back_and_forward_return_to_the_games_that_were_left(visit, url, winning_moves):
     tab = visit("#deal=6")
     tab.play(*winning_moves[:3])

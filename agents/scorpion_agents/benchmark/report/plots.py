@@ -29,18 +29,11 @@ def plot_leaderboard(table: Table) -> Figure:
     rates = 100 * np.array([record[rate] for record in table.records])
     errors = np.abs(100 * np.array([record[interval] for record in table.records]).T - rates)
     colours = ["#7d8794" if record["sees_hidden_cards"] else "#3b74b5" for record in table.records]
-    bars = axes.barh(range(len(rates)), rates, xerr=errors, color=colours, capsize=3, height=0.65)
-    for row, (bar, value) in enumerate(zip(bars, rates, strict=True)):  # at the foot, clear of the whisker
-        inside = value - errors[0, row] > 0.1 * rates.max()
-        place, colour = (0, "white") if inside else (value + errors[1, row], "black")
-        axes.annotate(
-            f"{value:.1f}",
-            (place, bar.get_center()[1]),
-            (4, 0),
-            textcoords="offset points",
-            va="center",
-            color=colour,
-        )
+    axes.barh(range(len(rates)), rates, xerr=errors, color=colours, capsize=3, height=0.65)
+    values = axes.secondary_yaxis("right")  # in a column, since a figure on the scale is read as a place
+    values.set_ticks(range(len(rates)), [f"{value:.1f}%" for value in rates])
+    values.tick_params(length=0)
+    values.spines["right"].set_visible(False)
     axes.margins(x=0.04)
     axes.set_xlabel(f"% of {'winnable' if has_ceiling else 'all'} deals won, with 95% intervals")
     return figure

@@ -15,14 +15,15 @@ export function askForHint() {
 }
 
 function showHint({ move, outlook, reason }) {
+  interrupted ||= Boolean(play.held); // asking emptied the hand, so the player has picked this card up since
   if (move && interrupted) {
     board.markMove(move, "better");
   } else if (move) {
     if (move === "deal") board.reserve.classList.add("held");
     else play.hold(partsOf(move).card, [partsOf(move).column]);
     play.events.dispatchEvent(new CustomEvent("hinted", { detail: move }));
+    board.bringIntoView(move);
   }
-  if (move) board.bringIntoView(move);
   const inHand = interrupted && play.held ? withSymbols(`. You are holding ${play.held}`) : "";
   const advice = move && moveInWords(move) + inHand;
   const begun = play.game.moves.length > 0;
