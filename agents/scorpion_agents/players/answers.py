@@ -13,6 +13,8 @@ UNREADABLE = -1
 
 def to_action(answer: Any) -> int:
     """A number of any type, alone or in an array of one, or a move as text."""
+    if type(answer) is int and 0 <= answer < ACTIONS:
+        return answer
     if getattr(answer, "shape", None) in ((), (1,)):
         answer = answer.item()
     if isinstance(answer, str):
