@@ -3,12 +3,14 @@
 import gymnasium as _gym
 
 from scorpion_env import kernels, render
+from scorpion_env.best_play import BestPlay, solve_view
 from scorpion_env.core.cards import DEAL
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL
 from scorpion_env.envs.features import MoveFeatures
 from scorpion_env.envs.wrappers import MaskInObservation
 from scorpion_env.errors import IllegalMoveError, InputError, PositionError, UndecidedWarning
 from scorpion_env.features import MOVE_FEATURE_NAMES, action_mask, move_feature_names, move_features
+from scorpion_env.foresight import GameBound, bound_game
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.graph import CARD_FACT_NAMES, card_graph
@@ -38,7 +40,9 @@ __all__ = [
     "FIRST_TRAINING_DEAL",
     "MOVE_FEATURE_NAMES",
     "STEP_LIMIT",
+    "BestPlay",
     "Game",
+    "GameBound",
     "Games",
     "IllegalMoveError",
     "InputError",
@@ -55,6 +59,7 @@ __all__ = [
     "action_from_text",
     "action_mask",
     "action_to_text",
+    "bound_game",
     "card_from_text",
     "card_graph",
     "card_to_text",
@@ -70,6 +75,7 @@ __all__ = [
     "render",
     "solve",
     "solve_deals",
+    "solve_view",
     "solver_limit",
     "suite",
     "to_prompt",
