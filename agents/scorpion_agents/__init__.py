@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from scorpion_agents.analysis.hint import hint
     from scorpion_agents.analysis.postmortem import analyse
+    from scorpion_agents.benchmark.bound import bound
     from scorpion_agents.benchmark.census import census
     from scorpion_agents.benchmark.duel import duel
     from scorpion_agents.benchmark.evaluate import bench, evaluate, play_game
     from scorpion_agents.benchmark.export import export_dataset
+    from scorpion_agents.benchmark.regret import endgame_regret
     from scorpion_agents.benchmark.report.build import report
     from scorpion_agents.benchmark.results import Results, load_results
     from scorpion_agents.benchmark.statistics import compare
@@ -27,11 +29,13 @@ __all__ = [
     "analyse",
     "avoid_repeats",
     "bench",
+    "bound",
     "builtin_agents",
     "census",
     "compare",
     "compile_kernels",
     "duel",
+    "endgame_regret",
     "evaluate",
     "export_dataset",
     "hint",
@@ -51,11 +55,13 @@ _HOMES = {
     "analyse": "analysis.postmortem",
     "avoid_repeats": "players.caller",
     "bench": "benchmark.evaluate",
+    "bound": "benchmark.bound",
     "builtin_agents": "registry.builtin",
     "census": "benchmark.census",
     "compare": "benchmark.statistics",
     "compile_kernels": "compiling",
     "duel": "benchmark.duel",
+    "endgame_regret": "benchmark.regret",
     "evaluate": "benchmark.evaluate",
     "export_dataset": "benchmark.export",
     "hint": "analysis.hint",

@@ -22,12 +22,14 @@ from scorpion_env import (
     Games,
     IllegalMoveError,
     Replay,
+    Rules,
     View,
     Views,
     kernels,
     move_features,
     render,
     solve,
+    solve_view,
 )
 
 _WINNABLE_DEAL = 5
@@ -112,3 +114,5 @@ def _agents() -> None:
 def _analysis() -> None:
     hint(Game.deal(_WINNABLE_DEAL).view())
     analyse(Replay(deal=_WINNABLE_DEAL, actions=[DEAL]))
+    solve_view(Game.deal(_WINNABLE_DEAL, rules=Rules(hidden_columns=0)).view())
+    solve_view(Game.deal(_WINNABLE_DEAL).view(), max_positions=_PAST_FIRST_TABLE)

@@ -3,11 +3,15 @@
 import dataclasses
 import hashlib
 
+from scorpion_agents.analysis.regret import unseen_count
 from scorpion_agents.registry.builtin import NEWEST
 from scorpion_agents.registry.lookup import builtin_recipe
 from scorpion_agents.search.worlds import count_layouts
-from scorpion_env import InputError, Rules, View, kernels
+from scorpion_env import InputError, Rules, View, kernels, solve_view
 from scorpion_env.errors import whole_number
+
+_MOST_UNSEEN = 8  # for the best play to be looked for
+_POSITIONS, _WASP_POSITIONS = 3_000_000, 300_000  # for that: two seconds or so
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +20,7 @@ class RankedMove:
     score: float  # what the agent maximises; not a chance of winning
     layouts_kept: int  # the winnable layouts that stay winnable after it
     votes: int  # of those, the ones that the agent counts: for the champion, what one line keeps to a reveal
+    chance: float | None = None  # of winning after it with the best honest play, where that is exact
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Hint:
     winnable_layouts: int
     undecided_layouts: int
     deadlock: str | None  # why the visible cards prove the game lost, if they do
+    chance: float | None = None  # of winning with the best honest play, where that is exact
 
     @property
     def message(self) -> str:
@@ -34,11 +40,22 @@ class Hint:
             return "The game is over: there is no legal move."
         if self.deadlock:
             return f"The visible cards prove that the game cannot be won: {self.deadlock}."
+        if self.chance == 0:
+            return "No layout of the hidden cards can be won."
+        if self.chance is not None:
+            chance = (
+                "every time" if self.chance == 1 else f"{min(max(self.chance, 0.001), 0.999):.1%} of the time"
+            )
+            return f"The best play wins {chance}. That is exact."
         if self.winnable_layouts:
             return f"{self.winnable_layouts:,} of {self.layouts:,} sampled layouts are winnable."
         if self.undecided_layouts:
             return f"No sampled layout was won, but {self.undecided_layouts:,} were too hard to decide."
         return f"None of the {self.layouts:,} sampled layouts could be won: the game is very likely lost."
+
+
+def exact_limit(rules: Rules) -> int:
+    return _WASP_POSITIONS if rules.empty_column == "any" else _POSITIONS
 
 
 def hint(view: View, *, seed: int = 0) -> Hint:
@@ -55,4 +72,21 @@ def hint(view: View, *, seed: int = 0) -> Hint:
     text = f"{whole_number('a seed', seed, 0)} {view.rules} {view.to_text()}"
     planner.reset(seed=int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]), rules=view.rules)
     moves, layouts, winnable, undecided = planner.rank(position)
-    return Hint(version, [RankedMove(*move) for move in moves], layouts, winnable, undecided, view.deadlock())
+    found = Hint(
+        version, [RankedMove(*move) for move in moves], layouts, winnable, undecided, view.deadlock()
+    )
+    return _with_best_play(found, view) if found.moves and unseen_count(view) <= _MOST_UNSEEN else found
+
+
+def _with_best_play(found: Hint, view: View) -> Hint:
+    """Where the chances are exact, they outrank the agent's scores."""
+    best = solve_view(view, max_positions=exact_limit(view.rules))
+    if not best.exact:
+        return found
+    chances = {action: lower if lower == upper else None for action, (lower, upper) in best.moves.items()}
+    moves = [dataclasses.replace(move, chance=chances[move.action]) for move in found.moves]
+    if None not in chances.values():
+        moves.sort(key=lambda move: -(move.chance or 0))
+    if best.lower:  # another move may be as good, and yet lead round in circles
+        moves.sort(key=lambda move: move.action != best.action)
+    return dataclasses.replace(found, moves=moves, chance=best.lower)

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from scorpion_agents.analysis.hint import hint
+from scorpion_agents.analysis.hint import exact_limit, hint
 from scorpion_agents.analysis.lines import NEVER, find_losses, move_table
+from scorpion_agents.analysis.regret import UNSEEN, judge_moves
 from scorpion_agents.analysis.risk import move_risks
 from scorpion_env import Games, InputError, Replay, solve, solver_limit
 from scorpion_env.errors import brief, whole_number
@@ -20,7 +21,7 @@ _SAMPLES, _WASP_SAMPLES = 200, 20  # a hard Wasp layout takes a thousand times a
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
-    """From `move_number` to `kept_by_alternative`, fields are set only if the game was thrown away."""
+    """From `move_number` to `kept_by_alternative`, and `cost`, are set only if the game was thrown away."""
 
     outcome: Outcome
     reason: str | None = None  # the deadlock in cards, if there is one
@@ -31,6 +32,8 @@ class Analysis:
     kept_by_move: float | None = None  # the losing move's share of the hint's votes
     kept_by_alternative: float | None = None
     risks: tuple[float, ...] = ()  # of each move that was made while the game could be won
+    cost: float | None = None  # the chance of winning that the losing move gave up, where that is exact
+    costs: tuple[float | None, ...] = ()  # the same for each move in `risks`: 0 for the best play
 
 
 def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
@@ -54,7 +57,14 @@ def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
         return found
     samples = _WASP_SAMPLES if replay.rules.empty_column == "any" else _SAMPLES
     (taken,) = move_risks(starts, moves, rng, samples).risk
-    return dataclasses.replace(found, risks=tuple(taken[~np.isnan(taken)].tolist()))
+    taken = taken[~np.isnan(taken)]
+    costs: list[float | None] = [None] * len(taken)
+    for move in judge_moves(replay, len(taken), UNSEEN, exact_limit(replay.rules)):
+        lower, upper = move.cost
+        costs[move.index_in_game] = lower if lower == upper else None
+    if found.cost is not None:
+        costs[index] = found.cost
+    return dataclasses.replace(found, risks=tuple(taken.tolist()), costs=tuple(costs))
 
 
 def _blame(replay: Replay, index: int, seed: int) -> Analysis:
@@ -65,8 +75,15 @@ def _blame(replay: Replay, index: int, seed: int) -> Analysis:
     alternatives = [move for move in sorted(kept, key=lambda move: -kept[move]) if verdicts[move] == 1]
     best = kept[alternatives[0]] if alternatives else 0.0
     blame: Blame = "misjudged" if best - kept[action] >= _CLEARLY_BETTER else "bad_luck"
+    after = next(move.chance for move in advice.moves if move.action == action)
+    cost = None if advice.chance is None or after is None else advice.chance - after
+    if cost is not None:
+        blame = "misjudged" if cost else "bad_luck"
+        alternatives = [move.action for move in advice.moves if move.action in alternatives]
     if all(view.is_provably_lost() for _, view in game.view().outcomes(action)):
         blame = "provable"
     game.play(action)
     reason = solve(game, max_positions=1).reason
-    return Analysis("thrown_away", reason, index + 1, action, tuple(alternatives), blame, kept[action], best)
+    return Analysis(
+        "thrown_away", reason, index + 1, action, tuple(alternatives), blame, kept[action], best, cost=cost
+    )

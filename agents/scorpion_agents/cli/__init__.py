@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from scorpion_agents.cli import benchmark, compiling, learn, pictures, play, positions, stored
+from scorpion_agents.cli import benchmark, bound, compiling, learn, pictures, play, positions, stored
 from scorpion_agents.text import printable
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ for command in (
     stored.extract,
     stored.export,
     benchmark.census,
+    bound.bound,
     positions.solve,
     positions.hint,
     positions.analyse,

@@ -1,5 +1,7 @@
 """`scorpion solve`, `hint` and `analyse`."""
 
+import contextlib
+import math
 import textwrap
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +12,9 @@ from scorpion_agents.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
     from scorpion_agents.analysis.postmortem import Analysis
+    from scorpion_env import Game, Rules, View
+
+_MAX_POSITION_BYTES = 64 * 1024
 
 
 def solve(
@@ -19,12 +24,20 @@ def solve(
     out: Annotated[str | None, Option(metavar="FILE", help="Save the winning line as a replay.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Decide whether a game can be won with every card known, and how."""
-    import scorpion_env
-    from scorpion_agents.cli.inputs import names_deal, read_game
-    from scorpion_env import Replay, Rules, action_to_text
+    """Decide whether a game can be won with every card known, and how.
 
-    start = read_game(game, Rules.from_text(rules))
+    For a position with ?? for its hidden cards, find the chance of winning with the best honest play.
+    """
+    import scorpion_env
+    from scorpion_agents.cli.inputs import names_deal
+    from scorpion_env import InputError, Replay, Rules, View, action_to_text
+
+    start = _read_game_or_view(game, Rules.from_text(rules))
+    if isinstance(start, View):
+        if out is not None:
+            raise InputError("--out saves a winning line, and a position with ?? has none")
+        _solve_view(start, max_positions, as_json)
+        return
     result = scorpion_env.solve(start, **({"max_positions": max_positions} if max_positions else {}))
     moves = [action_to_text(action) for action in result.actions]
     if out is not None and result.status == "winnable":
@@ -42,6 +55,58 @@ def solve(
         print("Raise --max-positions to search further.")
     if out is not None and result.status != "winnable":
         print(f"There is no winning line, so {out} was not written.")
+
+
+def _read_game_or_view(argument: str, rules: "Rules") -> "Game | View":
+    """The file is read once, as it may be a pipe."""
+    from scorpion_agents.cli.inputs import names_deal
+    from scorpion_env import Game, PositionError, View
+    from scorpion_env.files import read_text
+
+    if names_deal(argument):
+        return Game.deal(argument, rules=rules)
+    text = read_text(argument, _MAX_POSITION_BYTES)
+    with contextlib.suppress(PositionError):
+        return Game.from_text(text, rules=rules)
+    try:
+        return View.from_text(text, rules=rules)
+    except PositionError as error:
+        raise PositionError(f"{argument}: {error}") from None
+
+
+def _solve_view(view: "View", max_positions: int | None, as_json: bool) -> None:
+    from scorpion_agents.tables import Table
+    from scorpion_env import action_to_text, solve_view
+
+    best = solve_view(view, max_positions=max_positions) if max_positions else solve_view(view)
+    ranked = sorted(best.moves.items(), key=lambda move: (move[0] != best.action, -move[1][0], -move[1][1]))
+    move = None if best.action is None else action_to_text(best.action)
+    if as_json:
+        chances = {action_to_text(action): bounds for action, bounds in ranked}
+        found = {"status": "exact" if best.exact else "bounded", "lower": best.lower, "upper": best.upper}
+        print_json(
+            found | {"move": move, "moves": chances, "winnable": best.winnable, "positions": best.positions}
+        )
+        return
+    title = f"The best honest play wins {_chances(best.lower, best.upper)} of the time"
+    title += ". That is exact." if best.exact else ". Raise --max-positions to narrow that."
+    note = f"{best.positions:,} positions searched."
+    if best.winnable is not None:
+        note += f" With every card known it would be {_chance(best.winnable)}."
+    cells = [[action_to_text(action), _chances(*bounds)] for action, bounds in ranked]
+    print_table(Table("best_play", title, ["move", "chance of winning"], cells, [], note))
+
+
+def _chance(chance: float) -> str:
+    """A percentage that is 0% or 100% only if the chance is."""
+    return f"{chance:.0%}" if chance in (0, 1) else f"{min(max(chance, 0.001), 0.999):.1%}"
+
+
+def _chances(lower: float, upper: float) -> str:
+    """An interval is rounded outward."""
+    if lower == upper:
+        return _chance(lower)
+    return f"{math.floor(1000 * lower) / 10:.1f}-{math.ceil(1000 * upper) / 10:.1f}%"
 
 
 def hint(
@@ -62,6 +127,7 @@ def hint(
             "move": action_to_text(move.action),
             "score": round(move.score, 6),
             "layouts_kept": move.layouts_kept,
+            "chance": move.chance,
         }
         for move in advice.moves
     ]
@@ -69,13 +135,23 @@ def hint(
     if as_json:
         counts = {"layouts": advice.layouts, "winnable_layouts": advice.winnable_layouts}
         counts["undecided_layouts"] = advice.undecided_layouts
-        print_json({"agent": advice.agent, "moves": moves, **counts, "message": message})
+        print_json(
+            {"agent": advice.agent, "moves": moves, **counts, "chance": advice.chance, "message": message}
+        )
     elif not moves:
         print(message)
     else:
         cells = [[str(move["move"]), f"{move['score']:.3f}", f"{move['layouts_kept']:,}"] for move in moves]
         note = f"Ranked by {advice.agent}. A score orders the moves; it is not a chance of winning."
-        print_table(Table("hint", message, ["move", "score", "layouts kept winnable"], cells, moves, note))
+        headings = ["move", "score", "layouts kept winnable"]
+        if advice.chance is not None:
+            headings.append("chance of winning")
+            for row, move in zip(cells, advice.moves, strict=True):
+                row.append("" if move.chance is None else _chance(move.chance))
+            note = (
+                f"The chances are exact, and the best move is first. The scores are those of {advice.agent}."
+            )
+        print_table(Table("hint", message, headings, cells, moves, note))
 
 
 def analyse(
@@ -103,21 +179,27 @@ def analyse(
         print(f"These would have kept it winnable: {', '.join(alternatives)}.")
         print(_blame(found))
     if found.risks and not as_json:
-        _print_risks([action_to_text(action) for action in game.actions], found.risks)
+        _print_risks([action_to_text(action) for action in game.actions], found.risks, found.costs)
 
 
-def _print_risks(moves: list[str], risks: tuple[float, ...]) -> None:
+def _print_risks(moves: list[str], risks: tuple[float, ...], costs: tuple[float | None, ...]) -> None:
     from scorpion_agents.tables import Table
 
     risky = [
-        [f"{number}. {move}", f"{risk:.1%}"]
-        for number, (move, risk) in enumerate(zip(moves, risks, strict=False), 1)
-        if risk
+        [f"{number}. {move}", f"{risk:.1%}", "" if cost is None else _cost(cost)]
+        for number, (move, risk, cost) in enumerate(zip(moves, risks, costs, strict=False), 1)
+        if risk or cost
     ]
     title = f"The first {len(risks)} moves took a summed risk of {sum(risks):.1%}."
     note = "A move's risk is the share of sampled winnable layouts that it loses. Moves not listed lost none."
+    if exact := [cost for cost in costs if cost is not None]:
+        note += f"\nOf the {len(exact)} moves that were judged exactly, {exact.count(0)} were the best play."
     print()
-    print_table(Table("risks", title, ["move", "risk"], risky, [], note))
+    print_table(Table("risks", title, ["move", "risk", "judged exactly"], risky, [], note))
+
+
+def _cost(cost: float) -> str:
+    return f"cost {100 * cost:.{3 if cost >= 0.1 else 2}g} points" if cost else "best play"
 
 
 _NO_MOVE_TO_BLAME = {
@@ -129,6 +211,12 @@ _NO_MOVE_TO_BLAME = {
 
 
 def _blame(found: "Analysis") -> str:
+    if found.cost is not None and found.blame != "provable":
+        if found.cost:
+            return (
+                f"It could have been judged: the move {_cost(found.cost)} of the chance of winning, exactly."
+            )
+        return "It was bad luck: the move was the best play, exactly."
     if found.blame == "provable":
         return "It could have been judged: the visible cards alone prove the move fatal."
     verdict = (

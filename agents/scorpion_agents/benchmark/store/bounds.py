@@ -1,0 +1,50 @@
+"""The rows of a stored bound. Searching again would undo the point of resuming, so each has a checksum."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scorpion_agents.benchmark.played import STATUSES, Status
+from scorpion_agents.benchmark.store.rows import Layout, whole_cell
+from scorpion_env.errors import InputError, unknown
+
+
+class Bounded(NamedTuple):
+    deal: int
+    verdict: Status
+    layouts: int = 0
+    wins: int = 0
+    undecided: int = 0
+    cut_short: int = 0  # or 1
+    positions: int = 0
+    microseconds: int = 0  # of CPU
+    checksum: str = ""
+
+
+def signed(row: Bounded, settings: str) -> Bounded:
+    digest = hashlib.sha256(repr((settings, *row[:-1])).encode()).hexdigest()
+    return row._replace(checksum="x" + digest[:16])  # the letter keeps a spreadsheet from reading a number
+
+
+def check_rows(path: Path, rows: Sequence[Bounded], settings: str) -> None:
+    for row in rows:
+        if row != signed(row, settings):
+            raise InputError(
+                f"{path}, deal {row.deal}: the row does not match its checksum; "
+                "was it edited, or made with other settings?"
+            )
+
+
+def _bounded(deal: str, verdict: str, *cells: str) -> Bounded:
+    status = next((status for status in STATUSES if status == verdict.strip().lower()), None)
+    if status is None:
+        raise unknown("verdict", verdict, STATUSES)
+    layouts, wins, undecided, cut_short, positions, microseconds = map(whole_cell, cells[:-1])
+    checksum = cells[-1].strip().lower()
+    return Bounded(
+        whole_cell(deal), status, layouts, wins, undecided, cut_short, positions, microseconds, checksum
+    )
+
+
+BOUNDS = Layout[Any]((*Bounded._fields[:-2], "cpu_microseconds", "checksum"), tuple, _bounded)
