@@ -44,6 +44,6 @@ def refuse_other_settings(folder: Path, stored: Mapping[str, Any], wanted: Mappi
 
 def refuse_stored(path: Path) -> None:
     """Raise if the path names one of the files of a results folder, which no output may replace."""
-    is_ours = re.fullmatch(r"results\.json|([0-9]+-.*|verdicts)\.csv", path.name)
+    is_ours = re.fullmatch(r"results\.json|([0-9]+-.*|verdicts|bounds)\.csv", path.name)
     if is_ours and (path.parent / "results.json").exists():
         raise InputError(f"{path} is part of stored results; choose another name")

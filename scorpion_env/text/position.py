@@ -50,7 +50,7 @@ def read_position(text: str, rules: Rules, *, allow_unknown: bool) -> Array:
     if unknown and not allow_unknown:
         raise PositionError(
             f"line {unknown[0].line}: ?? stands for an unknown card, so this is a view; "
-            "it can get a hint, but this needs a full position with every card named"
+            "it can get a hint or its best play, but this needs a full position with every card named"
         )
     position = blank_positions(rules)
     record = position[0]

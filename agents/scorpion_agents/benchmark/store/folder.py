@@ -125,7 +125,7 @@ def _identity(stored: dict[str, Any]) -> Identity:
 
 def stored_fresh_deals(folder: Path) -> Deals | None:
     stored = _read_manifest(folder) if (folder / MANIFEST).exists() else {}
-    if stored.get("kind") == "census":
+    if stored.get("kind") in ("census", "bound"):
         return _deals_from_json(stored.get("deals"), Rules())
     return read_benchmark(folder).deals if stored.get("fresh_deals") else None
 
