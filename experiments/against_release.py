@@ -70,9 +70,15 @@ def report(checkouts: list[Path], scratch: Path) -> None:
         f"the whole of bench ppo on 100,000 deals: {old:.1f} CPU s, now {new:.1f}: {old / new:.2f}x",
         flush=True,
     )
-    (old, first), (new, second) = run_both(checkouts, [["report", outs[0], "--json"]] * 2)
-    same = json.loads(first)["losses"] == json.loads(second)["losses"]
-    print(f"report on those: {old:.1f} CPU s, now {new:.1f}: {old / new:.2f}x; the same losses: {same}")
+    everything = str(scratch / "everything")
+    run_both(checkouts[:1], [["bench", "heuristic-v1", "--suite", "test-large", "--out", everything]])
+    for played, folder in {"the winnable ones": outs[0], "all": everything}.items():
+        (old, first), (new, second) = run_both(checkouts, [["report", folder, "--json"]] * 2)
+        same = json.loads(first)["losses"] == json.loads(second)["losses"]
+        print(
+            f"report on 100,000 deals, {played} played: {old:.1f} CPU s, now {new:.1f}: {old / new:.2f}x; "
+            f"the same losses: {same}"
+        )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import stats
+import scipy  # its `stats` loads on first use, which spares a report on one agent a second
 
 from scorpion_agents.benchmark.results import Results
 from scorpion_env import InputError
@@ -40,11 +40,11 @@ def compare(first: Results, second: Results) -> Comparison:
         int((second_won & ~first_won).sum()),
         len(shared),
     )
-    p_value = float(stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
+    p_value = float(scipy.stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
     # Bonett and Price's adjusted Wald interval: one more deal won by each agent alone.
     plus, minus = (ahead + 1) / (deals + 2), (behind + 1) / (deals + 2)
     error = np.sqrt((plus + minus - (plus - minus) ** 2) / (deals + 2))
-    low, high = np.clip(stats.norm.interval(0.95, plus - minus, error), -1, 1).tolist()
+    low, high = np.clip(scipy.stats.norm.interval(0.95, plus - minus, error), -1, 1).tolist()
     return Comparison(
         first.agent, second.agent, deals, ahead, behind, (ahead - behind) / deals, (low, high), p_value
     )
@@ -55,7 +55,7 @@ def mean_interval(values: Array) -> tuple[float, tuple[float, float] | None]:
     mean = float(np.mean(values))
     if len(values) < 2:
         return mean, None
-    half = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    half = float(scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values))
     return mean, (mean - half, mean + half)
 
 

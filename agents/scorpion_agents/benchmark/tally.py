@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import math
+import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,13 +12,15 @@ from scorpion_agents.players.agent import Identity
 from scorpion_agents.tables import FAULTS
 from scorpion_env import Rules
 
+_Z = statistics.NormalDist().inv_cdf(0.975)
+
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval."""
-    from scipy.stats import binomtest
-
-    low, high = binomtest(successes, trials).proportion_ci(0.95, method="wilson")
-    return float(low), float(high)
+    """The 95% Wilson score interval. SciPy has it too, but takes a second to import."""
+    centre = successes + _Z**2 / 2
+    half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
+    low, high = ((centre + sign * half) / (trials + _Z**2) for sign in (-1, 1))
+    return low if successes else 0.0, high if successes < trials else 1.0
 
 
 class Tally:
