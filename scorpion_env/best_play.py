@@ -186,7 +186,7 @@ def _goes_in_circles(plan: _Plan, limit: int) -> bool:
     Exact plans always get there. Plans that were cut short might send each other back and forth. Then each
     view on the way finds that out for itself, and takes the nearest way out.
     """
-    seen = set()
+    seen: set[bytes] = set()
     while plan.action is not None and plan.action in plan.undoable:
         view = plan.undoable[plan.action]
         if view.tobytes() in seen or len(seen) == _LONGEST_DETOUR:

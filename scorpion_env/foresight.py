@@ -86,12 +86,14 @@ def _shortlists(game: Array, length: int, rng: np.random.Generator) -> dict[int,
 
 def _draw(cards: Array, lists: dict[int, Array], tries: int, rng: np.random.Generator) -> Array:
     """Rows that are uniform over those that fit the shortlists. A try that names a card twice is dropped."""
-    rows, taken = np.empty((tries, len(cards)), np.uint8), np.zeros((tries, len(cards)), np.bool_)
+    rows = np.empty((tries, len(cards)), np.uint8)
+    taken = np.zeros((tries, len(cards)), np.bool_)
     for place, listed in lists.items():
         rows[:, place] = rng.choice(listed, tries)
         taken[np.arange(tries), np.searchsorted(cards, rows[:, place])] = True
     fits = taken.sum(1) == len(lists)
-    rows, free = rows[fits], np.setdiff1d(np.arange(len(cards)), list(lists))
-    others = np.broadcast_to(cards, (len(rows), len(cards)))[~taken[fits]]
-    rows[:, free] = rng.permuted(others.reshape(len(rows), len(free)), axis=1)
-    return rows
+    kept: Array = rows[fits]
+    free = np.setdiff1d(np.arange(len(cards)), list(lists))
+    others = np.broadcast_to(cards, kept.shape)[~taken[fits]]
+    kept[:, free] = rng.permuted(others.reshape(len(kept), len(free)), axis=1)
+    return kept

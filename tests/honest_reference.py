@@ -1,12 +1,13 @@
 """The best honest play, found the slow and obvious way on the rules' twin, and small views to try it on."""
 
+import functools
 import itertools
 import random
 from fractions import Fraction
 
 import numpy as np
 
-from scorpion_env import Game
+from scorpion_env import Game, Rules
 from tests.reference import Table
 
 
@@ -141,3 +142,10 @@ def endgame(seed, rules, most_unseen=4):
 
 def game_of(table):
     return Game.from_text(table.to_text(), rules=table.rules)
+
+
+@functools.cache
+def guesses():
+    """Endgames of plain Scorpion in which the best play may win or lose."""
+    tables = [endgame(seed, Rules()) for seed in range(150)]
+    return [table for table in tables if 0 < (best_chances(table, 4000) or [0])[0] < 1]

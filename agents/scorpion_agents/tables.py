@@ -1,5 +1,6 @@
 """Summaries of results as tables and sentences, ready to be written in any format."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +31,11 @@ def label(summary: dict[str, Any]) -> str:
 def span(ends: Sequence[float], digits: int = 2) -> str:
     dash = " to " if ends[0] < 0 else "-"
     return f"{100 * ends[0]:.{digits}f}{dash}{100 * ends[1]:.{digits}f}%"
+
+
+def upper_limit(share: float) -> str:
+    """A limit is never rounded down."""
+    return f"{math.ceil(round(1000 * share, 6)) / 10:.1f}%"
 
 
 def duration(seconds: float | None) -> str:

@@ -22,6 +22,7 @@ bench(["rollout", "planner,samples=9", "champion,samples=60", "oracle"], deals=[
 results = evaluate("random", deals=range(20))
 report(results, risk=True, samples=1).to_markdown()
 analyse(results.replay(6)), hint(Game.deal(1).view()), render.to_png(Game.deal(1)), solve(Game.deal(9)).reason
+bound(deals=[5], layouts=300), endgame_regret(evaluate('heuristic', deals=[5, 6, 11]))
 evaluate(avoid_repeats(runpy.run_path({example!r})["TreeSearch"](5)), deals=[5])
 """
 

@@ -150,6 +150,8 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(scorpion, launch,
     assert games(load_results("out")[0]) == unbroken
     census = ["census", "--deals", "0-999", "--json"]
     assert scorpion(*census, "--scheduler", address).json == scorpion(*census).json
+    bound = ["bound", "--deals", "0-99", "--layouts", 20, "--json"]
+    assert scorpion(*bound, "--scheduler", address).json["upper95"] == scorpion(*bound).json["upper95"]
 
 
 def test_a_dask_worker_on_another_version_is_refused(scorpion, scheduler):

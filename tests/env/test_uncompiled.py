@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import random
 
 import gymnasium as gym
@@ -17,11 +18,14 @@ from scorpion_env import (
     View,
     Views,
     action_mask,
+    bound_game,
     card_graph,
     move_features,
     solve,
     solve_deals,
+    solve_view,
 )
+from tests.honest_reference import best_chances, endgame, game_of
 from tests.reference import Table, can_be_won
 from tests.support import random_actions, small_table
 
@@ -64,6 +68,19 @@ def test_batches(rules):
     assert layouts.views() == views[parents]
     with pytest.raises(IllegalMoveError):
         games.step(games.action_mask().argmin(1))
+
+
+@pytest.mark.parametrize("rules", RULES)
+def test_honest_play(rules):
+    rng = np.random.default_rng(0)
+    for table in (endgame(seed, rules) for seed in range(20)):
+        game, truth = game_of(table), best_chances(table, 1000)
+        best = solve_view(game.view(), max_positions=400)
+        assert truth is None or best.lower <= float(truth[0]) <= best.upper
+        if best.exact and best.winnable:
+            assert bound_game(game, rng, layouts=24).share == pytest.approx(best.lower / best.winnable)
+    game = Game.deal(5, rules=dataclasses.replace(rules, hidden_columns=1, empty_column="kings"))
+    assert bound_game(game, rng, layouts=8, shortlist=2, max_positions=1500).share > 0
 
 
 def test_deals():

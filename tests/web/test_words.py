@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from scorpion_agents import analyse
 from scorpion_env import Game, Replay, render, solve
+from tests.honest_reference import best_chances, game_of, guesses
 from tests.support import ROOT
-from tests.web.games import LOSING_GAME, PHONE, after
+from tests.web.games import LOSING_GAME, PHONE, after, link_to
 
 pytestmark = pytest.mark.slow
 
@@ -137,6 +138,14 @@ def test_a_hint_says_why_a_deal_is_lost_and_offers_another(visit):
     expect(tab.message).to_contain_text("This deal can be won")
     assert solve(Game.deal(tab.page.locator("#deal").inner_text())).status == "winnable"
     assert tab.focus() == "reserve"  # the button has gone
+
+
+def test_a_hint_in_an_endgame_gives_the_exact_chance(visit):
+    table = guesses()[0]
+    tab = visit(link_to(game_of(table).to_text()))
+    tab.press("Hint")
+    chance = float(best_chances(table, 4000)[0])
+    expect(tab.message).to_contain_text(f"The best play wins {chance:.1%} of the time; that is exact")
 
 
 def test_each_card_that_turns_up_is_announced(visit, winning_moves):

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
 from scorpion_agents.benchmark.played import STATUSES
 from scorpion_agents.benchmark.runner import jobs_of
-from scorpion_agents.benchmark.store.bounds import BOUNDS, Bounded, check_rows, signed
-from scorpion_agents.benchmark.store.folder import census_settings, open_store
-from scorpion_agents.benchmark.store.parts import rows_so_far, stored_from
+from scorpion_agents.benchmark.store.bounds import BOUNDS, BOUNDS_FILE, Bounded, check_rows, signed
+from scorpion_agents.benchmark.store.folder import bound_settings, open_store, read_bound
+from scorpion_agents.benchmark.store.parts import rows_so_far, stored_from, stored_rows
 from scorpion_agents.benchmark.workers import Workers, open_workers
 from scorpion_agents.progress import OnProgress, silent
 from scorpion_env import Game, InputError, Rules, bound_game, deal_verdicts
@@ -28,7 +28,7 @@ from scorpion_env.kernels import Array
 from scorpion_env.rules import SCORPION, checked_rules
 from scorpion_env.suites import Deals, deal_array
 
-SHORTLIST = 6
+SHORTLIST = 4
 _MAX_LAYOUTS = 5_000_000
 _FEWEST_SHORTLISTED = 3  # hidden columns; with fewer, a plain sample soon holds most of the layouts
 _LAYOUTS_A_JOB, _MOST_DEALS_A_JOB = 2000, 50
@@ -43,6 +43,12 @@ class _Method:
     shortlist: int
     seed: int
     max_positions: int | None
+
+    def plain(self) -> dict[str, Any]:
+        return vars(self) | {"rules": str(self.rules)}
+
+    def signature(self) -> str:
+        return " ".join(map(str, vars(self).values()))
 
 
 def bound(
@@ -75,18 +81,29 @@ def bound(
     )
     folder = None if out is None else checked_path(out)
     numbers, views, done = choose_deals(suite, deals, first, rules, folder).deals, list[Bounded](), 0
-    settings = vars(method) | {"kind": "bound", "rules": str(rules)}
     with contextlib.ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, scheduler))
         if folder is not None:
-            stack.enter_context(open_store(folder, census_settings(numbers, rules, 0) | settings))
+            stack.enter_context(open_store(folder, bound_settings(numbers, method.plain())))
         on_progress("bounding", 0, len(numbers), "deals")
         for rows in _blocks(numbers, method, pool, folder, stack):
             views += [row for row in rows if row.verdict != "unwinnable"]
             on_progress("bounding", done := done + len(rows), len(numbers), "deals")
-    if not views:
-        raise InputError(f"none of the {done:,} deals can be won, so there is no share to bound")
-    return {name: value for name, value in settings.items() if name != "kind"} | _summary(views, done)
+    return method.plain() | _summary(views, done)
+
+
+def stored_bound(folder: Path) -> dict[str, Any] | None:
+    """What `bound` returned for a finished folder; None for a folder of another kind."""
+    if (found := read_bound(folder)) is None:
+        return None
+    stored, deals = found
+    fields: Any = {field.name: stored.get(field.name) for field in dataclasses.fields(_Method)}
+    method, path = _Method(**fields | {"rules": Rules.from_text(stored["rules"])}), folder / BOUNDS_FILE
+    if not path.exists():
+        raise InputError(f"the bound in {folder} is unfinished: run the same command again to go on")
+    rows = list(stored_rows(path, BOUNDS, deals))
+    check_rows(path, rows, method.signature())
+    return method.plain() | _summary([row for row in rows if row.verdict != "unwinnable"], len(rows))
 
 
 def _blocks(
@@ -97,17 +114,13 @@ def _blocks(
     if folder is None:
         yield from pool.map(search, jobs_of(deals, 0, size))
         return
-    path, done = folder / "bounds.csv", 0
+    path, done = folder / BOUNDS_FILE, 0
     for rows in rows_so_far(path, BOUNDS, deals, _MOST_DEALS_A_JOB):
-        check_rows(path, rows, _signature(method))
+        check_rows(path, rows, method.signature())
         done += len(rows)
         yield rows
     new = pool.map(search, jobs_of(deals, done, size))
     yield from stack.enter_context(stored_from(path, BOUNDS, len(deals), done, new))
-
-
-def _signature(method: _Method) -> str:
-    return f"{method.rules} {method.layouts} {method.shortlist} {method.seed} {method.max_positions}"
 
 
 def _bounded_rows(method: _Method, deals: Deals) -> list[Bounded]:
@@ -124,12 +137,14 @@ def _bounded_rows(method: _Method, deals: Deals) -> list[Bounded]:
             )
             counts = found.layouts, found.wins, found.undecided, int(not found.finished), found.positions
             row = Bounded(deal, row.verdict, *counts, round(1e6 * (time.thread_time() - start)))
-        rows.append(signed(row, _signature(method)))
+        rows.append(signed(row, method.signature()))
     return rows
 
 
 def _summary(views: Sequence[Bounded], deals: int) -> dict[str, Any]:
     """A view with no layout, such as that of a deal which the solver left undecided, loses nothing."""
+    if not views:
+        raise InputError(f"none of the {deals:,} deals can be won, so there is no share to bound")
     losses = np.array([1 - view.wins / view.layouts if view.layouts else 0.0 for view in views])
     return {
         "deals": deals,
@@ -157,4 +172,4 @@ def _lower_limit(losses: Array) -> float:
         return float(np.log1p(stake * (losses / mean - 1)).sum() - math.log(_ODDS))
 
     least = 1e-9
-    return float(brentq(evidence, least, 1)) if evidence(least) > 0 else 0.0
+    return float(scipy.optimize.brentq(evidence, least, 1)) if evidence(least) > 0 else 0.0

@@ -29,9 +29,8 @@ def bound(
     as_json: options.JsonOption = False,
 ) -> None:
     """Find an upper bound on the share of winnable deals that any honest player can win."""
-    import math
-
     import scorpion_agents
+    from scorpion_agents.tables import upper_limit
     from scorpion_env import Rules
 
     with progress() as on_progress:
@@ -52,10 +51,10 @@ def bound(
     if as_json:
         print_json(found)
         return
-    limit = math.ceil(10_000 * found["upper95"]) / 10_000  # a limit is never rounded down
+    limit = upper_limit(found["upper95"])
     print(f"{found['views']:,} opening views of {found['rules']}, up to {layouts:,} winnable layouts each")
-    print(f"No honest player wins more than {limit:.2%} of the winnable deals (one-sided 95% limit).")
-    print(f"The mean of the views' bounds is {found['share_of_winnable']:.2%}.")
+    print(f"No honest player wins more than {limit} of the winnable deals (one-sided 95% limit).")
+    print(f"The mean of the views' bounds is {found['share_of_winnable']:.1%}.")
     loose = {
         "deals that the solver left undecided count as won": found["undecided_deals"],
         "layouts that the solver left undecided count as won": found["undecided_layouts"],

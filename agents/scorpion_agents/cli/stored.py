@@ -13,7 +13,9 @@ _FORMATS = ("terminal", "markdown", "csv", "html")
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders made by bench --out.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Folders made by bench --out, or by bound --out.")
+    ],
     style: Annotated[
         str | None, Option("--format", metavar="NAME", help="terminal, markdown, csv or html.")
     ] = None,
@@ -26,6 +28,12 @@ def report(
     samples: Annotated[
         int, Option(metavar="N", help="Winnable layouts that judge each move, for --risk.")
     ] = 16,
+    regret: Annotated[
+        bool, Option("--regret", help="Add what the best honest play would gain in each agent's endgames.")
+    ] = False,
+    unseen: Annotated[
+        int, Option(metavar="N", help="The most unseen cards in an endgame, for --regret.")
+    ] = 6,
     seed: options.SeedOption = 0,
     workers: Annotated[int, Option(metavar="N", help="Threads for the solver.")] = 1,
     as_json: options.JsonOption = False,
@@ -45,7 +53,14 @@ def report(
         refuse_stored(out)
     with progress() as on_progress:
         found = scorpion_agents.report(
-            folders, risk=risk, samples=samples, seed=seed, threads=workers, on_progress=on_progress
+            folders,
+            risk=risk,
+            samples=samples,
+            regret=regret,
+            unseen=unseen,
+            seed=seed,
+            threads=workers,
+            on_progress=on_progress,
         )
     written = found.save(out, format=style) if out else []
     if as_json:
@@ -57,7 +72,9 @@ def report(
             print_table(table)
         print(*map(printable, found.notes), sep="\n")
     else:
-        print(found.to_csv()["leaderboard"] if style == "csv" else getattr(found, f"to_{style}")(), end="")
+        print(
+            next(iter(found.to_csv().values())) if style == "csv" else getattr(found, f"to_{style}")(), end=""
+        )
 
 
 def extract(

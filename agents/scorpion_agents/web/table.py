@@ -42,11 +42,13 @@ def warm_up() -> None:
 def advise(view: View) -> dict[str, Any]:
     """The planner's move, and how the game stands as far as the visible cards tell."""
     if view.is_over:
-        return {"move": None, "outlook": "over", "reason": None}
+        return {"move": None, "outlook": "over", "reason": None, "chance": None}
     advice = hint(view)
     hopeless = advice.winnable_layouts + advice.undecided_layouts <= _HOPELESS * advice.layouts
+    reason = advice.deadlock or ("no order of the hidden cards allows a win" if advice.chance == 0 else None)
     return {
-        "move": action_to_text(advice.moves[0].action) if advice.winnable_layouts else None,
-        "outlook": "lost" if advice.deadlock else "likely_lost" if hopeless else "open",
-        "reason": advice.deadlock,
+        "move": action_to_text(advice.moves[0].action) if advice.winnable_layouts or advice.chance else None,
+        "outlook": "lost" if reason else "likely_lost" if hopeless and not advice.chance else "open",
+        "reason": reason,
+        "chance": advice.chance,
     }

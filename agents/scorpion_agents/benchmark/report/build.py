@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from scorpion_agents.analysis.regret import UNSEEN
 from scorpion_agents.analysis.risk import SAMPLES
+from scorpion_agents.benchmark.bound import stored_bound
+from scorpion_agents.benchmark.report.ceilings import bounds, regrets
 from scorpion_agents.benchmark.report.formats import Report
 from scorpion_agents.benchmark.report.losses import KINDS, STAGES, thrown_away
 from scorpion_agents.benchmark.report.names import distinct_names
@@ -30,12 +33,17 @@ def report(
     *,
     risk: bool = False,
     samples: int = SAMPLES,
+    regret: bool = False,
+    unseen: int = UNSEEN,
     seed: int = 0,
     threads: int = 1,
     on_progress: OnProgress = silent,
 ) -> Report:
-    """Verify the results in some folders, and compare them. `Results` may stand in place of a folder."""
-    threads, found = whole_number("threads", threads, 1, 256), _load(sources)
+    """Verify the results in some folders, and compare them. `Results` may stand in place of a folder.
+
+    A folder from `bound` adds the ceiling of honest play.
+    """
+    threads, (found, limits) = whole_number("threads", threads, 1, 256), _load(sources)
     fields: dict[Any, list[Entry]] = collections.defaultdict(list)  # only equal deals share a leaderboard
     names = distinct_names([results.agent for _, results in found], [where for where, _ in found])
     for (_, results), name, short in zip(found, names.full, names.short, strict=True):
@@ -47,10 +55,11 @@ def report(
     ranked = [sorted(field, key=lambda entry: -entry.results.wins) for field in fields.values()]
     entries = [entry for field in ranked for entry in field]
     tables = [_leaderboard(field) for field in ranked]
-    tables += [_pairs(entries), risk_pairs(entries), _seeds(ranked), risk_stages(entries)]
+    tables += [bounds(limits), _pairs(entries), risk_pairs(entries), _seeds(ranked), risk_stages(entries)]
+    tables += [regrets(entries if regret else [], unseen, on_progress)]
     tables += [_losses(entries, threads), _costs(entries)]
     wins = sum(entry.results.wins for entry in entries)
-    notes = [f"All {wins:,} claimed wins were verified by replaying their moves."]
+    notes = [f"All {wins:,} claimed wins were verified by replaying their moves."] * bool(entries)
     notes += [f"Risks are from up to {samples:,} winnable layouts a move."] * risk
     notes += [
         line for entry in entries for line in (*fault_lines(entry.summary), *caveat_lines(entry.summary))
@@ -58,19 +67,22 @@ def report(
     return Report([table for table in tables if table.cells], notes + names.notes)
 
 
-def _load(sources: Source | Sequence[Source]) -> list[tuple[str, Results]]:
-    """Each agent's results, and where they came from."""
+def _load(sources: Source | Sequence[Source]) -> tuple[list[tuple[str, Results]], list[dict[str, Any]]]:
+    """Each agent's results, with where they came from; and the bounds."""
     listed = [sources] if isinstance(sources, str | os.PathLike | Results) else sources
     if not isinstance(listed, Sequence) or not listed:
         raise InputError(f"a report needs at least one results folder, not {brief(sources)}")
-    found, folders = [], set()
+    found, limits, folders = [], [], set()
     for place, source in enumerate(listed, 1):
         if isinstance(source, Results):
             found.append((str(place), source))
         elif (folder := checked_path(source).resolve()) not in folders:
             folders.add(folder)
-            found += [(os.fspath(source), results) for results in load_results(source)]
-    return found
+            if limit := stored_bound(checked_path(source)):
+                limits.append(limit)
+            else:
+                found += [(os.fspath(source), results) for results in load_results(source)]
+    return found, limits
 
 
 def _leaderboard(field: list[Entry]) -> Table:

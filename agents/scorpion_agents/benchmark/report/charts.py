@@ -1,11 +1,12 @@
 """Where the bars of the page's charts lie. The page draws them with CSS, so that every label is text."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
 from scorpion_agents.benchmark.report.losses import STAGES
-from scorpion_agents.tables import Table
+from scorpion_agents.tables import Table, upper_limit
 
 
 class Axis(NamedTuple):
@@ -22,6 +23,7 @@ class Ceiling(NamedTuple):
     """A share of the deals on the leaderboard's axis that some kind of player cannot pass."""
 
     share: float
+    figure: str
     name: str
     meaning: str
 
@@ -46,7 +48,7 @@ class Stacks(NamedTuple):
     rows: list[tuple[str, list[int]]]
 
 
-def ranking(table: Table) -> Ranking:
+def ranking(table: Table, bounds: Sequence[dict[str, Any]]) -> Ranking:
     """Shares of the winnable deals if the solver has decided every deal, or else of all deals."""
     first = table.records[0]
     of_winnable = first["share_of_winnable"] is not None
@@ -57,7 +59,8 @@ def ranking(table: Table) -> Ranking:
     ]
     ticks = [(quarter / 4, f"{quarter / 4:.0%}") for quarter in range(5)]
     axis = Axis(ticks, f"Share of {'the winnable' if of_winnable else 'all'} deals won")
-    return Ranking(axis, bars, [_solver_ceiling(first, of_winnable)])
+    honest = [_honest_ceiling(bound) for bound in bounds if of_winnable and bound["rules"] == first["rules"]]
+    return Ranking(axis, bars, [_solver_ceiling(first, of_winnable), *honest])
 
 
 def _by_risk(record: dict[str, Any]) -> tuple[float, tuple[float, float]] | None:
@@ -70,7 +73,12 @@ def _solver_ceiling(summary: dict[str, Any], of_winnable: bool) -> Ceiling:
     if unknown:
         meaning += f" and leaves {unknown:,} undecided, which count here as won"
     share = 1.0 if of_winnable else (winnable + unknown) / deals
-    return Ceiling(share, "Ceiling with every card known", f"{meaning}.")
+    return Ceiling(share, f"{share:.1%}", "Ceiling with every card known", f"{meaning}.")
+
+
+def _honest_ceiling(bound: dict[str, Any]) -> Ceiling:
+    meaning = "On average, no player who cannot see hidden cards wins more (95% limit)."
+    return Ceiling(bound["upper95"], upper_limit(bound["upper95"]), "Ceiling of honest play", meaning)
 
 
 def differences(table: Table) -> Axis:

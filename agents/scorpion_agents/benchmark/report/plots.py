@@ -1,11 +1,14 @@
 """Two of a report's tables as pictures, for the manual. The HTML page has charts of its own."""
 
+import itertools
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from scorpion_agents.benchmark.report.charts import ranking
 from scorpion_agents.tables import Table
 
 
@@ -22,20 +25,22 @@ def _bars(table: Table) -> tuple[Figure, Any]:
     return figure, axes
 
 
-def plot_leaderboard(table: Table) -> Figure:
-    figure, axes = _bars(table)
-    has_ceiling = all(record["share_ci95"] for record in table.records)
-    rate, interval = ("share_of_winnable", "share_ci95") if has_ceiling else ("win_rate", "ci95")
-    rates = 100 * np.array([record[rate] for record in table.records])
-    errors = np.abs(100 * np.array([record[interval] for record in table.records]).T - rates)
-    colours = ["#7d8794" if record["sees_hidden_cards"] else "#3b74b5" for record in table.records]
+def plot_leaderboard(table: Table, bounds: Sequence[dict[str, Any]] = ()) -> Figure:
+    (figure, axes), chart = _bars(table), ranking(table, bounds)
+    rates = 100 * np.array([bar.value for bar in chart.bars])
+    errors = np.abs(100 * np.array([bar.interval for bar in chart.bars]).T - rates)
+    colours = ["#7d8794" if bar.sees_hidden_cards else "#3b74b5" for bar in chart.bars]
     axes.barh(range(len(rates)), rates, xerr=errors, color=colours, capsize=3, height=0.65)
+    for ceiling, style in zip(chart.ceilings, itertools.cycle(["k-", "r--"])):
+        name = f"{ceiling.name}: {ceiling.figure}"
+        axes.axvline(100 * ceiling.share, color=style[0], linestyle=style[1:], label=name)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     values = axes.secondary_yaxis("right")  # in a column, since a figure on the scale is read as a place
     values.set_ticks(range(len(rates)), [f"{value:.1f}%" for value in rates])
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)
     axes.margins(x=0.04)
-    axes.set_xlabel(f"% of {'winnable' if has_ceiling else 'all'} deals won, with 95% intervals")
+    axes.set_xlabel(f"{chart.axis.title}, in percent, with 95% intervals")
     return figure
 
 

@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scorpion_agents.benchmark.played import STATUSES, Status
 from scorpion_agents.benchmark.store.rows import Layout, whole_cell
 from scorpion_env.errors import InputError, unknown
+
+BOUNDS_FILE = "bounds.csv"
 
 
 class Bounded(NamedTuple):
@@ -47,4 +49,4 @@ def _bounded(deal: str, verdict: str, *cells: str) -> Bounded:
     )
 
 
-BOUNDS = Layout[Any]((*Bounded._fields[:-2], "cpu_microseconds", "checksum"), tuple, _bounded)
+BOUNDS = Layout[Bounded]((*Bounded._fields[:-2], "cpu_microseconds", "checksum"), tuple, _bounded)

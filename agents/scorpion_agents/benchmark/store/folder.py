@@ -63,6 +63,10 @@ def census_settings(deals: Deals, rules: Rules, max_positions: int) -> dict[str,
     }
 
 
+def bound_settings(deals: Deals, method: dict[str, Any]) -> dict[str, Any]:
+    return {"kind": "bound", **method, "deals": _deals_to_json(deals)}
+
+
 def _deals_to_json(deals: Deals) -> Any:
     if isinstance(deals, range) and deals.step == 1:
         return {"first": deals[0], "last": deals[-1]}
@@ -121,6 +125,17 @@ def _identity(stored: dict[str, Any]) -> Identity:
             sight = "sees" if builtin.sees_hidden_cards else "does not see"
             raise InputError(f"{identity.version} {sight} hidden cards, but sees_hidden_cards says otherwise")
     return identity
+
+
+def read_bound(folder: Path) -> tuple[dict[str, Any], Deals] | None:
+    """The manifest and the deals, if the folder holds a bound."""
+    stored = _read_manifest(folder)
+    if stored.get("kind") != "bound":
+        return None
+    try:
+        return stored, _deals_from_json(stored["deals"], Rules.from_text(stored["rules"]))
+    except (KeyError, InputError) as error:
+        raise InputError(f"{folder / MANIFEST} is damaged: {type(error).__name__}: {error}") from None
 
 
 def stored_fresh_deals(folder: Path) -> Deals | None:

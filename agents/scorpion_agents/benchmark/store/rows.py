@@ -7,7 +7,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from scorpion_agents.benchmark.played import ENDINGS, STATUSES, Played, Solved
 from scorpion_env import action_from_text, action_to_text
@@ -15,7 +15,13 @@ from scorpion_env.errors import InputError, brief, unknown
 from scorpion_env.files import read_lines
 from scorpion_env.kernels import ACTIONS
 
-Row = TypeVar("Row", Played, Solved)
+
+class _OfDeal(Protocol):
+    @property
+    def deal(self) -> int: ...
+
+
+Row = TypeVar("Row", bound=_OfDeal)
 
 _MOVE_TEXTS = [action_to_text(action) for action in range(ACTIONS)]
 _MOVES = {text: action for action, text in enumerate(_MOVE_TEXTS)}

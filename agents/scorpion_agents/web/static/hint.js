@@ -14,7 +14,7 @@ export function askForHint() {
   search("Thinking…", "hint", play.progress(), showHint);
 }
 
-function showHint({ move, outlook, reason }) {
+function showHint({ move, outlook, reason, chance }) {
   interrupted ||= Boolean(play.held); // asking emptied the hand, so the player has picked this card up since
   if (move && interrupted) {
     board.markMove(move, "better");
@@ -29,13 +29,19 @@ function showHint({ move, outlook, reason }) {
   const begun = play.game.moves.length > 0;
   const waysOut = begun ? ["review", "winnable"] : ["winnable"];
   if (outlook === "over") return play.sayEnding();
-  if (outlook === "open" && move) return say(`Hint: ${advice}`, "advice");
+  if (outlook === "open" && move) return say(`Hint: ${advice}${chanceInWords(chance)}`, "advice");
   if (outlook === "open") return say("The search found no win, but cannot rule one out", "advice");
   const verdict =
     outlook === "lost"
       ? `This deal is lost from ${begun ? "here" : "the start"}: ${withSymbols(reason)}`
       : "This deal is very likely lost: hardly any order of the hidden cards allows a win";
   say(move ? `${verdict}. The best try: ${advice}` : verdict, "advice", waysOut);
+}
+
+function chanceInWords(chance) {
+  if (!chance) return "";
+  if (chance === 1) return ". The best play is sure to win";
+  return `. The best play wins ${Math.min(Math.max(100 * chance, 0.1), 99.9).toFixed(1)}% of the time; that is exact`;
 }
 
 export function listenForHints() {

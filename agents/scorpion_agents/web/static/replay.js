@@ -31,7 +31,7 @@ const STOPS = {
 
 const part = (name) => document.getElementById(`replay-${name}`);
 
-let replay = null; // { start, moves, outcome, losing, better, blame, risks, stopped }
+let replay = null; // { start, moves, outcome, losing, better, blame, cost, risks, stopped }
 let frames = []; // { number, played }: the table after each move, and once more before the losing one
 let at = 0; // the frame on the table
 let table = null;
@@ -75,12 +75,18 @@ function showPanel(visible) {
   document.body.classList.toggle("replay", visible);
 }
 
+function blameInWords({ blame, cost }) {
+  if (cost === null || blame === "provable") return BLAME[blame];
+  if (!cost) return "It was bad luck: an exact search shows that it was the best play.";
+  return `By an exact search, it cost ${Number((100 * cost).toPrecision(2))} points of the chance of winning.`;
+}
+
 function verdict() {
-  const { moves, outcome, losing, better, blame, stopped } = replay;
+  const { moves, outcome, losing, better, stopped } = replay;
   const sentences = [STOPS[stopped], OUTCOMES[outcome]];
   if (outcome === "won") sentences.push(`Won in ${plural(moves.length, "move")}.`);
   if (losing !== null) {
-    sentences.push(`Move ${losing + 1}, ${moveInWords(moves[losing])}, lost the game.`, BLAME[blame]);
+    sentences.push(`Move ${losing + 1}, ${moveInWords(moves[losing])}, lost the game.`, blameInWords(replay));
     if (better) sentences.push(`Better: ${moveInWords(better)}.`);
   }
   return sentences.filter(Boolean).join(" ");

@@ -1,1 +1,1 @@
-"""The best honest play, over every layout of a view or over a sample. docs/honest-play.md has the argument."""
+"""The best honest play, over every layout of a view or a sample of them. See docs/honest-play.md."""

@@ -70,7 +70,7 @@ def _cover(known: Array, stamp: int, shown: Record, room: int) -> int:
 
 @kernel
 def add_exits(graph: Graph, node: Record, limit: int) -> None:
-    """Walk over `limit` positions, a power of two, and add the exits of those that no earlier walk reached."""
+    """Walk over `limit` positions, a power of two, and add the exits of those that no earlier walk met."""
     state, queue, known = graph.state[0], graph.queue, graph.known[: KNOWN_A_POSITION * limit]
     moves, after, links = local(MOVES), local(POSITION), local(LINKS)
     state.stamp += 1
