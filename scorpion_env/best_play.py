@@ -114,7 +114,8 @@ class _Plan:
             self.winnable = 0.0
         if not can_list or self.upper == 0 or (len(self._cards) == _MOST_LISTED and self.lower == self.upper):
             return
-        for solver_limit in _SOLVER_LIMITS[not self._view["any_fills_gap"][0] :]:
+        is_wasp = self._view["any_fills_gap"][0]  # there, some layouts stay undecided at any limit
+        for solver_limit in _SOLVER_LIMITS[not is_wasp :]:
             if self.positions >= self._limit:
                 return
             rows, self._spent = every_row(self._cards), self.positions
@@ -129,7 +130,7 @@ class _Plan:
                 self._narrow(root, self._until)
             else:
                 self.lower = max(self.lower, search.kept - search.undecided)
-            if self.lower == self.upper or search.out_of_memory:
+            if search.out_of_memory or (self.lower == self.upper and (is_wasp or not search.undecided)):
                 return
 
     def _narrow(self, root: int, until: int) -> None:

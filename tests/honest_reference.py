@@ -1,13 +1,12 @@
 """The best honest play, found the slow and obvious way on the rules' twin, and small views to try it on."""
 
-import functools
 import itertools
 import random
 from fractions import Fraction
 
 import numpy as np
 
-from scorpion_env import Game, Rules
+from scorpion_env import Game, Rules, solve
 from tests.reference import Table
 
 
@@ -144,8 +143,15 @@ def game_of(table):
     return Game.from_text(table.to_text(), rules=table.rules)
 
 
-@functools.cache
-def guesses():
-    """Endgames of plain Scorpion in which the best play may win or lose."""
-    tables = [endgame(seed, Rules()) for seed in range(150)]
-    return [table for table in tables if 0 < (best_chances(table, 4000) or [0])[0] < 1]
+def guesses(rules=None):
+    """The rare endgames in which, under plain rules, the best play loses some layouts that can be won."""
+    return [endgame(seed, rules or Rules(), 3) for seed in (949, 1627, 1906, 2694, 4870, 6575, 7271, 8596, 8817)]
+
+
+def late_view(deal, unseen):
+    """From the solver's line, so that some layout can be won."""
+    game = Game.deal(deal)
+    moves = iter(solve(game).actions)
+    while game.view().to_text().count("??") > unseen:
+        game.play(next(moves))
+    return game.view()

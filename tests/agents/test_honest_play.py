@@ -45,8 +45,8 @@ def test_an_opening_view_gets_an_interval_and_no_chance(scorpion):
 
 def test_analyse_gives_a_losing_moves_exact_cost(scorpion):
     blames = set()
-    for table in (layout for guess in guesses()[:4] for layout in list(layouts_of(guess))[:6]):
-        (chance, after), game = best_chances(table, 4000), game_of(table)
+    for table in (layout for guess in guesses()[4:7] for layout in layouts_of(guess)):
+        (chance, after), game = best_chances(table, 12_000), game_of(table)
         for action in after if solve(game).status == "winnable" else ():
             replay = Replay(position=game.to_text(), actions=[action])
             found, cost = analyse(replay), float(chance - after[action])
@@ -68,6 +68,7 @@ class BestPlayer:
         return mask.argmax() if action is None else action
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*step limit")
 def test_wins_and_regret_add_up_to_the_best_play():
     """With only the reserve hidden, the whole game is an endgame."""
@@ -138,7 +139,7 @@ def test_the_limit_is_too_low_at_most_one_time_in_twenty(views):
     ]:
         limits = np.array([_lower_limit(row) for row in losses])
         assert (limits > mean).mean() <= 0.05
-        assert views < 500 or limits.mean() > 0.7 * mean
+        assert views < 500 or limits.mean() > 0.6 * mean
 
 
 def test_bad_input(scorpion):

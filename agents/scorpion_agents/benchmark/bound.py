@@ -33,7 +33,8 @@ _MAX_LAYOUTS = 5_000_000
 _FEWEST_SHORTLISTED = 3  # hidden columns; with fewer, a plain sample soon holds most of the layouts
 _LAYOUTS_A_JOB, _MOST_DEALS_A_JOB = 2000, 50
 _ODDS = 20  # against the limit being too low
-_SPREAD = 0.7  # a guess at the losses' standard deviation over their mean; a wrong one only widens the limit
+# Guesses at the losses' standard deviation over their mean, with weights. Wrong ones only widen the limit.
+_SPREADS, _WEIGHTS = np.array([0.7, 3.0]), np.array([0.8, 0.2])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,13 +164,14 @@ def _summary(views: Sequence[Bounded], deals: int) -> dict[str, Any]:
 def _lower_limit(losses: Array) -> float:
     """For the mean of any independent numbers that are never negative, however few or skewed.
 
-    At the true mean each factor has a mean of 1, and so has their product. By Markov's inequality it then
-    reaches `_ODDS` with a chance of at most 1 in `_ODDS`, and at a lower mean it is larger still.
+    At the true mean each factor has a mean of 1, and so has a weighted mean of their products. By Markov's
+    inequality that reaches `_ODDS` with a chance of at most 1 in `_ODDS`; at a lower mean it is larger still.
     """
-    stake = min(math.sqrt(2 * math.log(_ODDS) / len(losses)) / _SPREAD, 0.5)
+    stakes = np.minimum(math.sqrt(2 * math.log(_ODDS) / len(losses)) / _SPREADS, 0.5)
 
     def evidence(mean: float) -> float:
-        return float(np.log1p(stake * (losses / mean - 1)).sum() - math.log(_ODDS))
+        products = np.log1p(np.outer(stakes, losses / mean - 1)).sum(1)
+        return float(np.logaddexp.reduce(products + np.log(_WEIGHTS)) - math.log(_ODDS))
 
     least = 1e-9
     return float(scipy.optimize.brentq(evidence, least, 1)) if evidence(least) > 0 else 0.0
