@@ -3,7 +3,6 @@
 python experiments/honest_bound.py [cost] [ladder]
 """
 
-import math
 import sys
 from typing import Any
 
@@ -15,7 +14,7 @@ from scorpion_env import Rules, deal_verdicts
 
 COST_VIEWS = 60
 SHORTLISTS = {100: (0, 2, 3, 4, 6), 1000: (0, 2, 3, 4, 6), 10_000: (0, 3, 4)}  # by the number of layouts
-LADDER_LAYOUTS, LADDER_VIEWS, EXACT_VIEWS = 1000, 200, 2000
+LADDER_LAYOUTS, LADDER_VIEWS, PLAYED = 1000, 200, 2000
 FIRST_DEAL = 5_000_000
 
 
@@ -37,11 +36,11 @@ def cost() -> None:
 
 def ladder() -> None:
     for columns in range(8):
-        rules, is_exact = Rules(hidden_columns=columns), math.factorial(3 + 3 * columns) <= LADDER_LAYOUTS
+        rules = Rules(hidden_columns=columns)
         tried = round(5000 * 1.7**columns)  # each column makes a winnable deal that much rarer
         verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
-        deals = FIRST_DEAL + np.flatnonzero(verdicts == 1)[:EXACT_VIEWS]
-        found = bound(deals=deals if is_exact else deals[:LADDER_VIEWS], rules=rules, layouts=LADDER_LAYOUTS)
+        deals = FIRST_DEAL + np.flatnonzero(verdicts == 1)[:PLAYED]
+        found = bound(deals=deals[:LADDER_VIEWS], rules=rules, layouts=LADDER_LAYOUTS)
         played = evaluate("ppo,any_rules=true", deals=deals, rules=rules)
         print(
             f"| {columns} | {played.win_rate:.1%} ({span(played.ci95, 1)}) of {len(played):,} | "

@@ -2,7 +2,8 @@
 
 python experiments/leaderboard.py [WORKERS]
 
-The quick agents play into results/leaderboard. Each folder in leaderboard/ holds games that are kept.
+The quick agents play into results/leaderboard. leaderboard/bound holds the bound on honest play, and each
+other folder there games that are kept.
 """
 
 import re
@@ -11,11 +12,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from scorpion_agents import Results, bench, evaluate, load_results, report
+from scorpion_agents import bench, evaluate, load_results, report
 from scorpion_agents.benchmark.report.formats import markdown_table
 from scorpion_agents.benchmark.report.plots import plot_leaderboard, plot_risk_stages
 from scorpion_agents.tables import Table, duration, label, share
 
+BOUND = Path("leaderboard/bound")
 RISK_DEALS, SAMPLES = 2000, 8
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
 
@@ -35,9 +37,8 @@ if __name__ == "__main__":
     workers = int(sys.argv[1]) if sys.argv[1:] else 1
     quick = tomllib.loads(Path("configs/bench/leaderboard-quick.toml").read_text())
     summaries = bench(quick["agents"], suite=quick["suite"], workers=workers, out="results/leaderboard")
-    kept: list[Results] = [
-        one for folder in sorted(Path("leaderboard").glob("*/")) for one in load_results(folder)
-    ]
+    folders = sorted(set(Path("leaderboard").glob("*/")) - {BOUND})
+    kept = [one for folder in folders for one in load_results(folder)]
     summaries = sorted(
         [*summaries, *(one.summary() for one in kept)], key=lambda summary: -summary["win_rate"]
     )
@@ -54,6 +55,6 @@ if __name__ == "__main__":
         page.write_text(
             re.sub(r"\| agent \| deals \|.*\n(\|.*\n)+", markdown_table(table) + "\n", page.read_text())
         )
-    plot_leaderboard(table).savefig("docs/images/leaderboard.png", dpi=100)
+    plot_leaderboard(table, report(BOUND).to_json()["bounds"]).savefig("docs/images/leaderboard.png", dpi=100)
     (stages,) = (table for table in found.tables if table.name == "risk_stages")
     plot_risk_stages(stages).savefig("docs/images/risk-stages.png", dpi=100)

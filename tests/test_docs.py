@@ -23,7 +23,7 @@ PAGES = {
 WITH_EXAMPLES = [name for name, text in PAGES.items() if re.search(r"```(python|sh)", text)]
 
 # Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
-_TOO_LONG = re.compile(r"^(play|demo|protocol)\b|--scheduler|--config leaderboard|test-large|-1999999")
+_TOO_LONG = re.compile(r"^(play|demo|protocol|bound)\b|--scheduler|--config leaderboard|test-large|-1999999")
 _SHORTER = {"train": ["--steps", "1"]}
 
 
@@ -100,7 +100,10 @@ def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept()
         re.search(r"\| agent \| deals \|.*\n(\|.*\n)+", PAGES[page])[0]
         for page in ("README.md", "docs/agents.md")
     }
-    kept = [one for folder in ROOT.glob("leaderboard/*/") for one in scorpion_agents.load_results(folder)]
+    bound = ROOT / "leaderboard" / "bound"
+    (ceiling,) = scorpion_agents.report(bound).tables
+    assert f"more than {ceiling.cells[0][1]}" in PAGES["README.md"]
+    kept = [one for folder in set(ROOT.glob("leaderboard/*/")) - {bound} for one in scorpion_agents.load_results(folder)]
     assert len(kept) >= 3
     for results in kept:
         assert tuple(results.deals) == scorpion_env.suite("test-winnable")[: len(results)]

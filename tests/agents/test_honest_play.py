@@ -104,7 +104,7 @@ def test_a_bound_is_the_same_on_workers_and_when_resumed(scorpion):
     assert scorpion("report", "part").refuses("unfinished")
     assert figures(scorpion(*BOUND, "--out", "part").json) == figures(whole)
     assert Path("part/bounds.csv").read_text().startswith(start)  # CPU times too, so none was searched again
-    assert scorpion(*BOUND, "--out", "whole", "--shortlist", 3).refuses("shortlist")
+    assert scorpion(*BOUND, "--out", "whole", "--shortlist", 5).refuses("shortlist")
 
 
 def test_an_edited_bound_is_refused(scorpion):
@@ -115,7 +115,7 @@ def test_an_edited_bound_is_refused(scorpion):
     with Path("out/bounds.csv").open("w") as file:
         csv.writer(file).writerows(rows)
     assert scorpion("report", "out").refuses("checksum")
-    assert scorpion("bound", "--deals", "0-29", "--layouts", 50, "--out", "out").refuses("checksum")
+    assert scorpion("bound", "--deals", "0-29", "--layouts", 50, "--shortlist", 4, "--out", "out").refuses("checksum")
 
 
 def test_a_stored_bound_is_a_ceiling_for_results_under_its_rules():

@@ -9,6 +9,8 @@ import pytest
 from tests.agents.test_text_policy import last_listed
 from tests.libraries.manual import run_section
 
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
 
 class Chat(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
@@ -38,6 +40,12 @@ def test_a_chat_client(scorpion, monkeypatch):
 @pytest.mark.filterwarnings("ignore")
 def test_a_real_model(scorpion):
     """Whatever it answers, it is asked, and its words are kept without the prompt's."""
+    import huggingface_hub
+
+    try:
+        huggingface_hub.hf_hub_download(MODEL, "model.safetensors")
+    except OSError as error:
+        pytest.skip(f"the model hub does not give {MODEL}: {error}")
     results = run_section("A local model", scorpion, deals=1)["results"]
     exchanges = results.transcript(results.deals[0])
     assert results.summary()["failed_calls"] == 0

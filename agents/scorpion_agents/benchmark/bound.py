@@ -28,7 +28,7 @@ from scorpion_env.kernels import Array
 from scorpion_env.rules import SCORPION, checked_rules
 from scorpion_env.suites import Deals, deal_array
 
-SHORTLIST = 4
+SHORTLIST = 3
 _MAX_LAYOUTS = 5_000_000
 _FEWEST_SHORTLISTED = 3  # hidden columns; with fewer, a plain sample soon holds most of the layouts
 _LAYOUTS_A_JOB, _MOST_DEALS_A_JOB = 2000, 50

@@ -77,7 +77,7 @@ def _solver_ceiling(summary: dict[str, Any], of_winnable: bool) -> Ceiling:
 
 
 def _honest_ceiling(bound: dict[str, Any]) -> Ceiling:
-    meaning = "On average, no player who cannot see hidden cards wins more (95% limit)."
+    meaning = "No player averages more without peeking (95% limit)."
     return Ceiling(bound["upper95"], upper_limit(bound["upper95"]), "Ceiling of honest play", meaning)
 
 
