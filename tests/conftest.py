@@ -1,7 +1,13 @@
 import json
 import os
+import platform
 import sys
 from typing import NamedTuple
+
+# OpenBLAS picks its kernels by processor, and their last bits settle a rare tie between two moves.
+# The pinned games need the same ones everywhere, and it reads this when NumPy is first imported.
+if platform.machine() == "x86_64":
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
 
 import pytest
 from hypothesis import HealthCheck, settings

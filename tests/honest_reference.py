@@ -145,7 +145,9 @@ def game_of(table):
 
 def guesses(rules=None):
     """The rare endgames in which, under plain rules, the best play loses some layouts that can be won."""
-    return [endgame(seed, rules or Rules(), 3) for seed in (949, 1627, 1906, 2694, 4870, 6575, 7271, 8596, 8817)]
+    return [
+        endgame(seed, rules or Rules(), 3) for seed in (949, 1627, 1906, 2694, 4870, 6575, 7271, 8596, 8817)
+    ]
 
 
 def late_view(deal, unseen):

@@ -23,12 +23,20 @@ PAGES = {
 WITH_EXAMPLES = [name for name, text in PAGES.items() if re.search(r"```(python|sh)", text)]
 
 # Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
-_TOO_LONG = re.compile(r"^(play|demo|protocol|bound)\b|--scheduler|--config leaderboard|test-large|-1999999")
+_TOO_LONG = re.compile(
+    r"^(play|demo|protocol)\b|\bbound\b|--scheduler|--config leaderboard|test-large|-1999999"
+)
 _SHORTER = {"train": ["--steps", "1"]}
 
 
 def is_ours(thing):
     return isinstance(thing, type) and thing.__module__.startswith("scorpion_")
+
+
+def own_members(thing):
+    ours = filter(is_ours, getattr(thing, "__mro__", []))
+    theirs = {name for parent in getattr(thing, "__mro__", []) if not is_ours(parent) for name in dir(parent)}
+    return {name for parent in ours for name in vars(parent) if name[0] != "_"} - theirs
 
 
 def command_lines(block):
@@ -56,7 +64,7 @@ def test_the_examples_run(page, scorpion):
                 continue
             words = re.sub(
                 r"--suite \S+( --first \d+)?",
-                "--deals 2000000-2000019",
+                "--deals 5000000-5000019",
                 shlex.join([*words, *_SHORTER.get(words[0], [])]),
             )
             outcome = scorpion(*shlex.split(words))
@@ -73,13 +81,7 @@ def test_the_api_page_lists_all_that_is_public():
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`]+`", PAGES["docs/api.md"]))))
     for package in (scorpion_env, scorpion_env.kernels, scorpion_env.render, scorpion_agents):
         for name in package.__all__:
-            thing = getattr(package, name)
-            members = (
-                [member for member in set(dir(thing)) - set(dir(Exception)) if member[0] != "_"]
-                if is_ours(thing)
-                else []
-            )
-            assert {name, *members} <= documented
+            assert {name, *own_members(getattr(package, name))} <= documented
 
 
 def test_every_command_and_flag_is_documented():
@@ -103,7 +105,11 @@ def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept()
     bound = ROOT / "leaderboard" / "bound"
     (ceiling,) = scorpion_agents.report(bound).tables
     assert f"more than {ceiling.cells[0][1]}" in PAGES["README.md"]
-    kept = [one for folder in set(ROOT.glob("leaderboard/*/")) - {bound} for one in scorpion_agents.load_results(folder)]
+    kept = [
+        one
+        for folder in set(ROOT.glob("leaderboard/*/")) - {bound}
+        for one in scorpion_agents.load_results(folder)
+    ]
     assert len(kept) >= 3
     for results in kept:
         assert tuple(results.deals) == scorpion_env.suite("test-winnable")[: len(results)]

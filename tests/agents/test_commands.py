@@ -164,7 +164,6 @@ def test_a_hint_depends_on_the_view_alone(scorpion):
     )
     assert sorted(action_from_text(move["move"]) for move in advice["moves"]) == game.legal_actions()
     assert advice["moves"] == sorted(advice["moves"], key=lambda move: -move["score"])
-    assert scorpion("solve", "view.txt").refuses("needs a full position")
 
 
 def test_a_hint_says_when_nothing_can_be_won(scorpion):

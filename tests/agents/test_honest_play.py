@@ -115,7 +115,9 @@ def test_an_edited_bound_is_refused(scorpion):
     with Path("out/bounds.csv").open("w") as file:
         csv.writer(file).writerows(rows)
     assert scorpion("report", "out").refuses("checksum")
-    assert scorpion("bound", "--deals", "0-29", "--layouts", 50, "--shortlist", 4, "--out", "out").refuses("checksum")
+    assert scorpion("bound", "--deals", "0-29", "--layouts", 50, "--shortlist", 4, "--out", "out").refuses(
+        "checksum"
+    )
 
 
 def test_a_stored_bound_is_a_ceiling_for_results_under_its_rules():

@@ -163,8 +163,8 @@ def test_the_sb3_batch_equals_sb3s_own():
         for info, expected in zip(own_infos, other_infos, strict=True):
             np.testing.assert_equal(info, {key: expected[key] for key in info})
             assert ("terminal_observation" in info) == ("terminal_observation" in expected)
-            endings.add(info.get("TimeLimit.truncated"))
-    assert endings == {None, True, False}
+            endings.add(("terminal_observation" in info, info["TimeLimit.truncated"]))
+    assert endings == {(False, False), (True, True), (True, False)}
 
 
 @pytest.mark.filterwarnings("ignore:.*step limit")

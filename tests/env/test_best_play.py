@@ -9,7 +9,15 @@ from fractions import Fraction
 import pytest
 
 from scorpion_env import Game, IllegalMoveError, InputError, Rules, View, honest, solve_view
-from tests.honest_reference import best_chances, endgame, game_of, guesses, hidden_cards, late_view, layouts_of
+from tests.honest_reference import (
+    best_chances,
+    endgame,
+    game_of,
+    guesses,
+    hidden_cards,
+    late_view,
+    layouts_of,
+)
 from tests.support import LAST_MOVE, WINNABLE_DEAL
 
 OPTIONS = [

@@ -42,7 +42,10 @@ def test_the_search_of_a_sample_equals_one_that_prunes_no_move(rules):
 
 @pytest.mark.parametrize("hidden_columns", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_with_every_layout_it_is_the_best_play(hidden_columns):
-    games, layouts = winnable_games(Rules(hidden_columns), 20 - 15 * hidden_columns), math.factorial(3 + 3 * hidden_columns)
+    games, layouts = (
+        winnable_games(Rules(hidden_columns), 20 - 15 * hidden_columns),
+        math.factorial(3 + 3 * hidden_columns),
+    )
     found = [bound_game(game, np.random.default_rng(0), layouts=layouts).share for game in games]
     assert found == pytest.approx(list(map(best_share, games)))
     assert hidden_columns == 0 or min(found) < 1
