@@ -1,14 +1,16 @@
+import itertools
 import re
 
 import numpy as np
 import pytest
 
 from scorpion_agents import avoid_repeats, evaluate, load_agent, play_game
+from scorpion_agents.players.network import network_player
 from scorpion_agents.registry.builtin import WEIGHTS
-from scorpion_agents.runs.weights import load_weights
+from scorpion_agents.runs.weights import Weights, load_weights
 from scorpion_agents.search.playout_kernels import choose_move
 from scorpion_agents.search.playouts import pack_network
-from scorpion_env import Game, Games, InputError, Rules, action_mask, kernels, solve, suite
+from scorpion_env import MOVE_FEATURE_NAMES, Game, Games, InputError, Rules, action_mask, kernels, move_features, solve, suite
 from tests.support import with_hidden_cards_permuted
 
 HONEST = [
@@ -131,6 +133,23 @@ def test_the_champions_playouts_move_as_ppo_does_whatever_is_hidden():
             if len(game.actions) > 30:
                 break
     assert compared > 200
+
+
+@pytest.mark.parametrize("widths", [[5], [300, 7, 20]])
+def test_playouts_take_a_move_network_of_any_size(widths):
+    rng, tensors = np.random.default_rng(0), {}
+    for index, (inputs, outputs) in enumerate(itertools.pairwise([len(MOVE_FEATURE_NAMES), *widths, 1])):
+        tensors[f"actor.{index}.weight"] = rng.normal(size=(outputs, inputs)) / inputs**0.5
+        tensors[f"actor.{index}.bias"] = rng.normal(size=outputs)
+    weights = Weights("moves", Rules(), tensors, {})
+    network, player = pack_network(weights), network_player(weights)
+    for deal in winnable(20):
+        game = Game.deal(deal)
+        shown = move_features(game.observation())
+        safe = (shown["actions"] >= 0) & (shown["features"][:, MOVE_FEATURE_NAMES.index("is_fatal")] == 0)
+        (scores,) = player.scores(Games.deal([deal]).views())
+        chosen = choose_move(network[0], kernels.to_positions(game)[0])
+        assert scores[chosen] == pytest.approx(scores[shown["actions"][safe]].max(), abs=1e-3)
 
 
 @pytest.mark.parametrize("settings", ["lines=1", "playouts=false", "trust=0", "samples=1"])

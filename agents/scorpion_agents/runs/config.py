@@ -8,6 +8,8 @@ from scorpion_agents.graphs.shapes import checked_widths
 from scorpion_agents.settings import RulesText, Seed, Settings, find_config, read_toml, validated
 from scorpion_env.errors import brief
 
+MAX_UNITS = 2048  # in a layer
+
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -26,7 +28,7 @@ class TrainConfig(Settings):
     stop_when_lost: bool = False
 
     network: Literal["moves", "mlp", "graph"] = "moves"
-    layers: list[Annotated[int, Field(ge=1, le=2048)]] = Field(default=[64, 64], min_length=1, max_length=16)
+    layers: list[Annotated[int, Field(ge=1, le=MAX_UNITS)]] = Field(default=[64, 64], min_length=1, max_length=16)
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
 
     envs: int = Field(default=256, ge=1, le=16_384)

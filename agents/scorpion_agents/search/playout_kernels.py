@@ -1,7 +1,8 @@
-"""Kernels in which the shipped network plays on in sampled worlds, seeing only what a player would."""
+"""Kernels in which a move network plays on in sampled worlds, seeing only what a player would."""
 
 import numpy as np
 
+from scorpion_agents.runs.config import MAX_UNITS
 from scorpion_env import kernels, move_feature_names
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
 
@@ -10,11 +11,10 @@ MAX_LINES = 5
 FEW_HIDDEN = 4  # so late, the search rarely loses a winnable game, and the solver's verdict is less noisy
 _PLAYOUT_LIMIT = 100
 
-MAX_UNITS = 256
 _FEATURES = len(move_feature_names(1))
 _IS_FATAL = move_feature_names(1).index("is_fatal")
 _SIGNALS = record(
-    ("first", np.float32, MAX_UNITS), ("second", np.float32, MAX_UNITS), ("live", np.int64, MAX_UNITS)
+    ("inputs", np.float32, MAX_UNITS), ("sums", np.float32, MAX_UNITS), ("live", np.int64, MAX_UNITS)
 )
 _MOVES = record(("actions", np.int16, MAX_MOVES), ("features", np.float32, (MAX_MOVES, _FEATURES)))
 # The positions that one world's playouts have passed, and the line that came first to each.
@@ -24,32 +24,28 @@ _TRAIL = record(("length", np.int64), ("marks", np.int64, (MAX_LINES * _PLAYOUT_
 @kernel
 def _rate(network: Record, features: Array) -> float:
     """The network's score for one move. Most inputs to a layer are zero, and are skipped."""
-    # Each layer is written out: a shared helper, even inlined, takes about a fifth longer.
     signals = local(_SIGNALS)
-    first, second, live = signals.first, signals.second, signals.live
-    count = 0
-    for index in range(_FEATURES):
-        live[count] = index
-        count += features[index] != 0
-    for unit in range(len(network.first_bias)):
-        first[unit] = network.first_bias[unit]
-    for index in live[:count]:
-        signal = features[index]
-        for unit in range(len(network.first_bias)):
-            first[unit] += signal * network.first[index, unit]
-    count = 0
-    for index in range(len(network.first_bias)):
-        live[count] = index
-        count += first[index] > 0
-    for unit in range(len(network.second_bias)):
-        second[unit] = network.second_bias[unit]
-    for index in live[:count]:
-        signal = first[index]
-        for unit in range(len(network.second_bias)):
-            second[unit] += signal * network.second[index, unit]
-    score = network.last_bias[0]
-    for unit in range(len(network.second_bias)):
-        score += max(second[unit], np.float32(0)) * network.last[unit, 0]
+    inputs, sums, live = signals.inputs, signals.sums, signals.live
+    given, width = _FEATURES, len(network.last)
+    for index in range(given):
+        inputs[index] = features[index]
+    for layer in range(len(network.biases)):
+        count = 0
+        for index in range(given):
+            live[count] = index
+            count += inputs[index] != 0
+        for unit in range(width):
+            sums[unit] = network.biases[layer, unit]
+        for index in live[:count]:
+            signal = inputs[index]
+            for unit in range(width):
+                sums[unit] += signal * network.matrices[layer, index, unit]
+        for unit in range(width):
+            inputs[unit] = max(sums[unit], np.float32(0))
+        given = width
+    score = network.last_bias
+    for unit in range(width):
+        score += inputs[unit] * network.last[unit]
     return float(score)
 
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from scorpion_agents.runs.config import MAX_UNITS
 from scorpion_agents.runs.weights import Weights
 from scorpion_agents.search.lines import LONGEST, Line
-from scorpion_agents.search.playout_kernels import MAX_UNITS, play_out_lines
+from scorpion_agents.search.playout_kernels import play_out_lines
 from scorpion_agents.search.worlds import Belief, Worlds
 from scorpion_env import InputError
 from scorpion_env.kernels import Array, record
@@ -15,16 +16,28 @@ _DOUBT = 0.25  # a line's own score weighs as much as playouts in this share of 
 _HOPELESS = 1.5  # standard errors behind the best
 _LOWEST_RATE = 0.3  # keeps a few lucky wins from counting for many
 
-_PARTS = ("first", "first_bias", "second", "second_bias", "last", "last_bias")
-
 
 def pack_network(weights: Weights) -> Array:
-    """One record. Its type holds the layers' sizes, so the kernels are compiled for just those."""
-    parts = [part for layer in weights.layers() for part in layer]
-    if weights.network != "moves" or len(parts) != len(_PARTS) or max(map(len, parts)) > MAX_UNITS:
-        raise InputError(f"playouts need a move network with two hidden layers of up to {MAX_UNITS} units")
-    layout = record(*((name, np.float32, part.shape) for name, part in zip(_PARTS, parts, strict=True)))
-    return np.array([tuple(parts)], layout)
+    """One record, with every hidden layer padded with zeros to the widest.
+
+    Its type holds the sizes, so the kernels are compiled for just those.
+    """
+    *hidden, (last, last_bias) = weights.layers()
+    width = max((len(bias) for _, bias in hidden), default=0)
+    if weights.network != "moves" or not 0 < width <= MAX_UNITS:
+        raise InputError(f"playouts need a move network with hidden layers of up to {MAX_UNITS:,} units")
+    layout = record(
+        ("matrices", np.float32, (len(hidden), max(width, len(hidden[0][0])), width)),
+        ("biases", np.float32, (len(hidden), width)),
+        ("last", np.float32, (width,)),
+        ("last_bias", np.float32),
+    )
+    network = np.zeros(1, layout)
+    for layer, (matrix, bias) in enumerate(hidden):
+        network["matrices"][0, layer, : len(matrix), : len(bias)] = matrix
+        network["biases"][0, layer, : len(bias)] = bias
+    network["last"][0, : len(last)], network["last_bias"] = last[:, 0], last_bias
+    return network
 
 
 def shortfalls(lines: list[Line], belief: Belief, worlds: Worlds, network: Array) -> Array:
