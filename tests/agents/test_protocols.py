@@ -119,6 +119,18 @@ def test_a_protocol_trains_scores_draws_and_resumes(scorpion, steps_taken):
     assert not steps_taken
 
 
+def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
+    stored = (SAMPLES / "protocol-v1.json").read_text()
+    write("tiny.toml", TINY)
+    write("mine.toml", PROTOCOL)
+    Path("out").mkdir()
+    write("out/protocol.json", stored.replace('"format_version": 1', '"format_version": 2'))
+    assert scorpion("protocol", "mine.toml", "--out", "out").refuses("upgrade scorpion-env")
+    write("out/protocol.json", stored)
+    records = scorpion("protocol", "mine.toml", "--out", "out", "--json").json
+    assert records[-1] == json.loads(stored)["records"][-1]  # the baseline's, which no CPU changes
+
+
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [

@@ -22,7 +22,7 @@ from scorpion_agents.runs.run_folder import POOL
 from scorpion_agents.settings import Settings, find_config, read_toml, validated
 from scorpion_agents.tables import Table
 from scorpion_env import InputError, Rules
-from scorpion_env.files import checked_path, write_atomic
+from scorpion_env.files import checked_path, parse_stored, read_text, write_atomic
 
 FORMAT_VERSION = 1
 MANIFEST = "protocol.json"
@@ -77,7 +77,9 @@ def protocol(
     )
     cells = _plan(config, folder)
     with claimed(folder, MANIFEST):
-        if not (folder / MANIFEST).exists():
+        if (folder / MANIFEST).exists():
+            parse_stored(read_text(folder / MANIFEST, 64 * 1024**2), str(folder / MANIFEST), FORMAT_VERSION)
+        else:
             _store(folder, config, [])
         train_all([run for runs in cells.values() for run in runs], workers, on_progress)
         records = []
