@@ -15,6 +15,7 @@ from scorpion_env import Rules, deal_verdicts
 COST_VIEWS = 60
 SHORTLISTS = {100: (0, 2, 3, 4, 6), 1000: (0, 2, 3, 4, 6), 10_000: (0, 3, 4)}  # by the number of layouts
 LADDER_LAYOUTS, LADDER_VIEWS, PLAYED = 1000, 200, 2000
+EXACT_VIEWS = 50  # with one hidden column, where all 720 layouts are solved in full
 FIRST_DEAL = 5_000_000
 
 
@@ -40,7 +41,8 @@ def ladder() -> None:
         tried = round(5000 * 1.7**columns)  # each column makes a winnable deal that much rarer
         verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
         deals = FIRST_DEAL + np.flatnonzero(verdicts == 1)[:PLAYED]
-        found = bound(deals=deals[:LADDER_VIEWS], rules=rules, layouts=LADDER_LAYOUTS)
+        views = EXACT_VIEWS if columns == 1 else LADDER_VIEWS
+        found = bound(deals=deals[:views], rules=rules, layouts=LADDER_LAYOUTS)
         played = evaluate("ppo,any_rules=true", deals=deals, rules=rules)
         print(
             f"| {columns} | {played.win_rate:.1%} ({span(played.ci95, 1)}) of {len(played):,} | "

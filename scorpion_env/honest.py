@@ -119,7 +119,7 @@ class HonestSearch:
 
     def narrow(self, node: int, limit: int, floor: float = -1.0) -> None:
         """Until the node is done, its upper bound is down to `floor`, or `positions` is up to `limit`."""
-        narrow.begin(self._graph, node, floor)
+        narrow.begin(self._graph, node, float(floor))
         while not narrow.go_on(self._graph, self.positions + SLICE, 0 if self.out_of_memory else limit):
             if self._state["full"][0]:
                 try:

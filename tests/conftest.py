@@ -1,13 +1,8 @@
 import json
 import os
-import platform
+import signal
 import sys
 from typing import NamedTuple
-
-# OpenBLAS picks its kernels by processor, and their last bits settle a rare tie between two moves.
-# The pinned games need the same ones everywhere, and it reads this when NumPy is first imported.
-if platform.machine() == "x86_64":
-    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,6 +26,7 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.fixture(autouse=True, scope="session")
 def private_environment(tmp_path_factory):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring Ctrl-C
     os.environ["SDL_VIDEODRIVER"] = "dummy"
     os.environ["SCORPION_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 

@@ -74,7 +74,7 @@ def _batches() -> None:
 
 
 def _door() -> None:
-    """As a user's `numba.njit` code would call them, with int64 for every number."""
+    """As a user's `numba.njit` code would call them, with int64 for every number, or an action as listed."""
     game, view, other = kernels.to_positions(Games.deal([_WINNABLE_DEAL] * 3))
     actions, steps = np.zeros((2, kernels.MAX_MOVES), np.int16)
     stream, solver = kernels.new_stream(0), kernels.new_solver(1000)
@@ -97,8 +97,9 @@ def _door() -> None:
         kernels.hash_position,
     ):
         of_one(game)
-    for of_move in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
-        of_move(other, DEAL)
+    for action in (actions[0], DEAL):
+        for of_move in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
+            of_move(other, action)
     kernels.solve(game, solver)
     kernels.follow_line(game, steps, kernels.winning_line(solver, steps), actions)
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
 
 from scorpion_agents import avoid_repeats, evaluate, load_agent
+from scorpion_agents import train as train_in_python
 from scorpion_agents.networks.graph import CardGraphNetwork, CardGraphPolicy
 from scorpion_env import Game, Games, InputError, card_graph, permute_actions, permute_suits, suite
 from tests.support import any_rules, random_game, seeds, small_table
@@ -104,11 +105,10 @@ def test_a_run_of_any_size_plays_alike_alone_and_in_batches(train):
 
 @pytest.mark.slow
 def test_it_learns_from_the_rewards_and_then_plays_without_torch(scorpion):
-    assert scorpion("train", "ppo-graph", "--out", "run", "--steps", 100_000).code == 0
+    train_in_python("ppo-graph", "run", steps=250_000, layers=[32] * 4)
     code = (
         "import sys; sys.modules['torch'] = None; from scorpion_agents import evaluate; "
         "print(evaluate('run', suite='validation-winnable', first=1000).wins)"
     )
-    assert (
-        int(subprocess.check_output([sys.executable, "-c", code])) > 380
-    )  # the stock network stops near 340
+    wins = int(subprocess.check_output([sys.executable, "-c", code]))
+    assert wins > 380  # the stock network stops near 340

@@ -10,7 +10,18 @@ from scorpion_agents.registry.builtin import WEIGHTS
 from scorpion_agents.runs.weights import Weights, load_weights
 from scorpion_agents.search.playout_kernels import choose_move
 from scorpion_agents.search.playouts import pack_network
-from scorpion_env import MOVE_FEATURE_NAMES, Game, Games, InputError, Rules, action_mask, kernels, move_features, solve, suite
+from scorpion_env import (
+    MOVE_FEATURE_NAMES,
+    Game,
+    Games,
+    InputError,
+    Rules,
+    action_mask,
+    kernels,
+    move_features,
+    solve,
+    suite,
+)
 from tests.support import with_hidden_cards_permuted
 
 HONEST = [

@@ -119,6 +119,14 @@ def test_a_protocol_trains_scores_draws_and_resumes(scorpion, steps_taken):
     assert not steps_taken
 
 
+def test_a_dear_cell_has_fewer_seeds_until_more_are_asked_for(scorpion):
+    write("tiny.toml", TINY)
+    write("mine.toml", PROTOCOL + 'seeds_of = { "tiny/few" = 1 }')
+    for flags, expected in [([], [1, 1, 2]), (["--seeds", 2], [2, 2, 2])]:
+        records = scorpion("protocol", "mine.toml", "--out", "out", *flags, "--json").json
+        assert [len(record["shares"]) for record in records if record["agent"] == "tiny"] == expected
+
+
 def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
     stored = (SAMPLES / "protocol-v1.json").read_text()
     write("tiny.toml", TINY)
@@ -135,6 +143,7 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
     ("before", "after", "cause"),
     [
         ("deals = 5", "dels = 5", "did you mean 'deals'"),
+        ("seeds = 2", 'seeds_of = { "tiny/many" = 1 }', "LEARNER/CELL"),
         ("few =", "'../few' =", "cells"),
         ('"validation"', '"validation-winnable"', "plain Scorpion"),
         ('"heuristic"', '"heurstic"', "did you mean"),

@@ -6,6 +6,7 @@ changes one, but for four that are held by value.
 
 import hashlib
 import random
+import re
 
 import pytest
 
@@ -28,9 +29,9 @@ def winnable(count, rules):
     return [next(deals) for _ in range(count)]
 
 
-def moves_digest(agent, rules, count):
+def moves(agent, rules, count):
     rules = Rules.from_text(rules)
-    return digest(list(evaluate(agent, deals=winnable(count, rules), rules=rules).to_frame()["moves"]))
+    return list(evaluate(agent, deals=winnable(count, rules), rules=rules).to_frame()["moves"])
 
 
 def features_digest(rules):
@@ -62,7 +63,7 @@ def scores_digest():
         ("heuristic-v1", "scorpion", 1000, "978229da439d"),
         ("heuristic-v1", "wasp", 100, "066b84f36a62"),
         ("heuristic-v1", ODD, 200, "e5a3aaf5242f"),
-        ("ppo-v1", "scorpion", 1000, "60f52caeb852"),
+        ("ppo-v1", "scorpion", 200, "9a080f207f4e"),
         ("ppo-v1,any_rules=true", "wasp", 30, "14a4639f93c7"),
         ("ppo-mlp-v1", "scorpion", 200, "1d22f6130446"),
         ("rollout-v1", "scorpion", 8, "c22a7294d8d4"),
@@ -83,7 +84,12 @@ def scores_digest():
     ],
 )
 def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
-    assert moves_digest(agent, rules, count) == expected
+    assert digest(moves(agent, rules, count)) == expected
+
+
+def test_ppo_moves_the_same_cards_in_many_games():
+    """Two gaps can tie for a King, and in about one game in 150 the processor's last bits choose."""
+    assert digest([re.sub(r">\d", "", game) for game in moves("ppo-v1", "scorpion", 1000)]) == "ed745df97ac2"
 
 
 def test_the_constants_that_rarely_change_a_move():

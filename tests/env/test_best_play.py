@@ -1,8 +1,8 @@
+import _thread
 import functools
 import itertools
 import json
 import math
-import signal
 import threading
 from fractions import Fraction
 
@@ -128,7 +128,7 @@ def test_a_full_memory_leaves_a_true_interval(monkeypatch):
 
 def test_ctrl_c_stops_it():
     solve_view(late_view(WINNABLE_DEAL, 3))  # compile first
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         solve_view(Game.deal(WINNABLE_DEAL).view(), max_positions=10**12)
 

@@ -176,9 +176,12 @@ def test_a_batchs_attributes_are_those_of_sync_mode(name):
         envs.step(np.array([DEAL, 0, DEAL]))
         envs.set_attr("level", [1, 2, 3])
         envs.set_attr("double", lambda number: 2 * number)
-    shared = "action_space observation_space metadata render_mode rules render level np_random_seed"
+    shared = "action_space observation_space render_mode rules render level np_random_seed"
     for attribute in shared.split():
         assert ours.get_attr(attribute) == theirs.get_attr(attribute)
+    # Gymnasium 1.1 writes the batch's mode into the first env's own metadata.
+    own = {key: value for key, value in theirs.get_attr("metadata")[0].items() if key != "autoreset_mode"}
+    assert ours.get_attr("metadata") == (own,) * 3
     assert (ours.metadata, ours.render()) == (theirs.metadata, theirs.render())
     assert ours.call("double", 4) == theirs.call("double", 4)
     assert_same(ours.call("action_masks"), theirs.call("action_masks"))

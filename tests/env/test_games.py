@@ -6,7 +6,6 @@ import contextlib
 import copy
 import itertools
 import pickle
-import signal
 import threading
 
 import gymnasium as gym
@@ -204,9 +203,7 @@ def test_threads_change_no_answer(rules):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("method", ["verdicts", "move_verdicts"])
-def test_ctrl_c_stops_a_search_on_every_thread(method, threads, request):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_stops_a_search_on_every_thread(method, threads):
     games = Games.deal(range(2000), rules=WASP)  # hours of work at the default limit
     getattr(games[:1], method)(max_positions=1)
     with pytest.raises(KeyboardInterrupt):

@@ -1,7 +1,6 @@
 import _thread
 import itertools
 import random
-import signal
 import threading
 
 import numpy as np
@@ -93,11 +92,7 @@ def test_a_deadlock_is_explained_in_cards():
     assert all(bool(result.reason) == (result.positions == 1) for result in results)
 
 
-def test_ctrl_c_stops_a_long_search(request):
-    before = signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a background job starts by ignoring it
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_stops_a_long_search():
     games = (Game.deal(deal, rules=WASP) for deal in itertools.count())
     hard = next(game for game in games if solve(game, max_positions=1_000_000).status == "unknown")
     timer = threading.Timer(0.05, _thread.interrupt_main)

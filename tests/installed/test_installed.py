@@ -149,6 +149,7 @@ def test_the_oldest_gymnasium_numpy_and_numba(wheel, tmp_path):
     needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     oldest = [need.replace(">=", "==") for need in needs if re.match("gymnasium|numpy|numba", need)]
     install = Install(tmp_path, wheel, *oldest, "pytest", "hypothesis")
-    shutil.copytree(ROOT / "tests", install.work / "tests", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in ("tests", "docs"):
+        shutil.copytree(ROOT / folder, install.work / folder, ignore=shutil.ignore_patterns("__pycache__"))
     install.run("python", "-m", "pytest", "-q", "-m", "not slow", "tests/env")
     check_benchmark_and_solver(install)

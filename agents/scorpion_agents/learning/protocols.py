@@ -35,6 +35,7 @@ class ProtocolConfig(Settings):
     suite: str
     first: int | None = None
     seeds: int = 3
+    seeds_of: dict[str, int] = Field(default={})  # by LEARNER/CELL, where a run is too dear for `seeds`
     learners: list[str] = Field(min_length=1)
     baselines: list[FolderName] = Field(default=[])
     shared: dict[str, Any] = Field(default={})
@@ -69,12 +70,10 @@ def protocol(
     )
     if isinstance(learners, str | os.PathLike):
         raise InputError("learners is a list of training configs")
-    given = {"seeds": seeds, "learners": learners and list(map(str, learners))}
-    config = validated(
-        ProtocolConfig,
-        read_toml(path) | {key: value for key, value in given.items() if value is not None},
-        str(name),
-    )
+    given: dict[str, Any] = {} if seeds is None else {"seeds": seeds, "seeds_of": {}}
+    if learners is not None:
+        given["learners"] = list(map(str, learners))
+    config = validated(ProtocolConfig, read_toml(path) | given, str(name))
     cells = _plan(config, folder)
     with claimed(folder, MANIFEST):
         if (folder / MANIFEST).exists():
@@ -99,12 +98,15 @@ def _plan(config: ProtocolConfig, folder: Path) -> dict[tuple[str, str], list[Ru
         raise InputError("each learner and baseline needs a name of its own, since each gets a folder")
     for baseline in config.baselines:
         find_agent(baseline)
+    for key in config.seeds_of:
+        if key.partition("/")[2] not in config.cells:
+            raise InputError(f"seeds_of has {key!r}, which is not LEARNER/CELL for any of the cells")
     cells = {}
     for name, learner in zip(names, config.learners, strict=True):
         for cell, changes in config.cells.items():
             run = plan_run(learner, folder / "runs" / name / cell, config.shared | changes)
             choose_deals(config.suite, None, config.first, Rules.from_text(run.config.rules))
-            cells[name, cell] = run.with_seeds(config.seeds)
+            cells[name, cell] = run.with_seeds(config.seeds_of.get(f"{name}/{cell}", config.seeds))
     return cells
 
 

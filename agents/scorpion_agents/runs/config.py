@@ -28,7 +28,9 @@ class TrainConfig(Settings):
     stop_when_lost: bool = False
 
     network: Literal["moves", "mlp", "graph"] = "moves"
-    layers: list[Annotated[int, Field(ge=1, le=MAX_UNITS)]] = Field(default=[64, 64], min_length=1, max_length=16)
+    layers: list[Annotated[int, Field(ge=1, le=MAX_UNITS)]] = Field(
+        default=[64, 64], min_length=1, max_length=16
+    )
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
 
     envs: int = Field(default=256, ge=1, le=16_384)

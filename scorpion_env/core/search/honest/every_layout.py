@@ -50,13 +50,13 @@ def node_of(graph: Graph, view: Record, order: int) -> int:
     index = wide(graph.buckets[code & (len(graph.buckets) - 1)])
     graph.state[0].work += 1
     while index != NONE:
-        if graph.nodes[index].hash == code and same_view(graph.nodes[index].view, packed):
+        if graph.nodes[index].hash == code and same_view(graph.nodes[index].table, packed):
             return index
         index = wide(graph.nodes[index].chain)
     unseen = count_bits(unseen_cards(view))
     index = new_node(graph, count_layouts(unseen), unseen)
     node = graph.nodes[index]
-    copy_record(node.view, packed)
+    copy_record(node.table, packed)
     file_node(graph, index, code)
     if is_deadlocked(view):
         node.upper, node.done = 0.0, True
@@ -67,26 +67,26 @@ def node_of(graph: Graph, view: Record, order: int) -> int:
 def split_by_cards(graph: Graph, way: Record) -> None:
     """Give an exit a child for everything that can turn up. One card may lift a suit and turn up another."""
     state, turns = graph.state[0], graph.queue  # a turn's `first` counts the cards tried
-    copy_record(turns[0].view, state.root)
-    unpack(turns[0].view, way.view)
-    play(turns[0].view, wide(way.last))
+    copy_record(turns[0].table, state.root)
+    unpack(turns[0].table, way.table)
+    play(turns[0].table, wide(way.last))
     turns[0].first = 0
     start, depth = state.pool, 0
     while depth >= 0:
         turn = turns[depth]
-        candidates = count_candidates(turn.view)
+        candidates = count_candidates(turn.table)
         if not candidates:
             if not has_room(graph, 1, 0, 1):
                 state.pool = start
                 return
-            graph.pool[state.pool] = node_of(graph, turn.view, column_order(turn.view, False))
+            graph.pool[state.pool] = node_of(graph, turn.table, column_order(turn.table, False))
             state.pool += 1
         if turn.first == candidates:
             depth -= 1
             continue
         depth += 1
-        copy_record(turns[depth].view, turn.view)
-        name_turned_card(turns[depth].view, wide(turn.first))
+        copy_record(turns[depth].table, turn.table)
+        name_turned_card(turns[depth].table, wide(turn.first))
         turns[depth].first = 0
         turn.first += 1
     way.start, way.count, way.stage = start, state.pool - start, SPLIT
@@ -97,7 +97,7 @@ def solve_last_layout(graph: Graph, node: Record) -> None:
     """With one layout left there is nothing to guess. Each call gives the solver more than the last."""
     state, search, view, game = graph.state[0], graph.search[0], local(POSITION), local(POSITION)
     copy_record(view, state.root)
-    unpack(view, node.view)
+    unpack(view, node.table)
     nth_layout(game, view, 0)
     node.listed = limit = max(_FIRST_SOLVED, 8 * wide(node.listed))
     start_search(search, graph.frames, game, NEWEST_PRUNING)

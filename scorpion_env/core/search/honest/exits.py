@@ -20,7 +20,7 @@ from scorpion_env.core.search.honest.safe import keep_only_safe_move
 MOST_QUIET = 1 << 17  # positions in one walk
 KNOWN_A_POSITION = 8  # entries of the walk's table, of which at most three quarters are used
 
-QUIET = record(("view", POSITION), ("first", np.int64), ("deal_covered", np.bool_))
+QUIET = record(("table", POSITION), ("first", np.int64), ("deal_covered", np.bool_))
 KNOWN = record(
     ("built", np.int64), ("bases", np.int64), ("stamp", np.int64), ("ends", np.int32), ("place", np.int32)
 )
@@ -75,18 +75,18 @@ def add_exits(graph: Graph, node: Record, limit: int) -> None:
     moves, after, links = local(MOVES), local(POSITION), local(LINKS)
     state.stamp += 1
     stamp, before, room = state.stamp, state.exits, (KNOWN_A_POSITION * 3 // 4 - 1) * limit
-    copy_record(queue[0].view, state.root)
-    unpack(queue[0].view, node.view)
+    copy_record(queue[0].table, state.root)
+    unpack(queue[0].table, node.table)
     queue[0].first, queue[0].deal_covered = NONE, False
-    entry = known[_look_up(known, stamp, queue[0].view)]
+    entry = known[_look_up(known, stamp, queue[0].table)]
     entry.stamp, entry.place = stamp, 0
-    hidden, place, found, complete = hidden_count(queue[0].view), 0, 1, True
+    hidden, place, found, complete = hidden_count(queue[0].table), 0, 1, True
     while place < found:
         if not has_room(graph, 0, MAX_MOVES, 0):
             state.exits = before
             return
         here, is_new = queue[place], place >= node.listed
-        view = here.view
+        view = here.table
         state.work += 1
         moves.total = 0
         if not find_deadlock(view, links, TEST_V1):
@@ -113,7 +113,7 @@ def add_exits(graph: Graph, node: Record, limit: int) -> None:
                     complete = False
                     continue
                 entry.stamp, entry.place = stamp, found
-                copy_record(queue[found].view, after)
+                copy_record(queue[found].table, after)
                 queue[found].first, queue[found].deal_covered = first, False
                 found += 1
             if can_deal and min(wide(view.column_of[action // COLUMNS]), action % COLUMNS) >= RESERVE:

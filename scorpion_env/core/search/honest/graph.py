@@ -30,7 +30,7 @@ AS_THEY_LIE = sum(column << _PLACE_BITS * column for column in range(COLUMNS))
 PACKED = record(("words", np.int64, _WORDS))
 
 NODE = record(
-    ("view", PACKED),
+    ("table", PACKED),  # not named view, which Numba would take for NumPy's method
     ("layouts", np.float64),
     ("lower", np.float64),
     ("upper", np.float64),
@@ -53,7 +53,7 @@ SOLVING = 2
 SPLIT = 3
 
 EXIT = record(
-    ("view", PACKED),  # before the last move
+    ("table", PACKED),  # before the last move
     ("lower", np.float64),
     ("upper", np.float64),
     ("next", np.int32),
@@ -235,7 +235,7 @@ def refile_nodes(graph: Graph) -> None:
 def new_exit(graph: Graph, view: Record, first: int, last: int, layouts: float) -> int:
     state = graph.state[0]
     way = graph.exits[state.exits]
-    pack(way.view, view, AS_THEY_LIE)
+    pack(way.table, view, AS_THEY_LIE)
     way.lower, way.upper, way.first, way.last, way.next = 0.0, layouts, first, last, NONE
     way.start = way.count = way.alone = way.undecided = 0
     way.stage, way.done = FRESH, False

@@ -89,7 +89,7 @@ def node_of_sample(graph: Graph) -> int:
     """The node of all the layouts that were kept. There must be room."""
     state = graph.state[0]
     index = new_node(graph, float(state.kept), graph.layouts.shape[1])
-    pack(graph.nodes[index].view, state.root, AS_THEY_LIE)
+    pack(graph.nodes[index].table, state.root, AS_THEY_LIE)
     graph.nodes[index].members = state.pool
     for layout in range(state.kept):
         graph.pool[state.pool + layout] = layout
@@ -119,7 +119,7 @@ def judge_layouts(graph: Graph, node: Record, way: Record, floor: float) -> None
             graph.pool[state.pool + word] = 0
         state.pool += words
     copy_record(view, state.root)
-    unpack(view, way.view)
+    unpack(view, way.table)
     until = state.work + _WORK_A_STEP
     while way.upper > floor and state.work < until:
         member = wide(way.count)
@@ -224,7 +224,7 @@ def _node_of(graph: Graph, view: Record, start: int, end: int) -> int:
     index = wide(graph.buckets[code & (len(graph.buckets) - 1)])
     while index != NONE:
         node = graph.nodes[index]
-        same = node.hash == code and same_view(node.view, packed)
+        same = node.hash == code and same_view(node.table, packed)
         for column in range(places):
             first, last = _shown_slots(graph, view, column)
             same = same and not _differ(graph, layout, wide(graph.pool[node.members]), first, last)
@@ -232,7 +232,7 @@ def _node_of(graph: Graph, view: Record, start: int, end: int) -> int:
             return index
         index = wide(node.chain)
     index = new_node(graph, float(end - start), count_bits(unseen_cards(view)))
-    copy_record(graph.nodes[index].view, packed)
+    copy_record(graph.nodes[index].table, packed)
     graph.nodes[index].members = state.pool
     file_node(graph, index, code)
     for place in range(start, end):
