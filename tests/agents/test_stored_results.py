@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from scorpion_agents import evaluate, load_agent, load_results
-from scorpion_env import InputError, Replay, action_mask
+from scorpion_env import Game, Games, InputError, Replay, action_mask, solve
 from tests.support import SAMPLES, last_legal
 
 SLOW_POLICY = """
@@ -335,6 +335,34 @@ def test_a_data_set_loads_back_and_replays_in_its_own_env(scorpion, monkeypatch)
         wins += episode.infos["is_success"][-1]
     assert dataset.total_episodes == made["episodes"] > 4
     assert wins >= made["episodes"] - 4
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_labels_judge_every_move_of_every_step_on_any_workers(scorpion):
+    for workers in (1, 2):
+        command = ["export", "random", "--deals", "4-5", "--labels", "--workers", workers, "--out", workers]
+        assert scorpion(*command).code == 0
+    here, there = (list(minari.MinariDataset(f"{root}/scorpion/games-v0/data")) for root in (1, 2))
+    np.testing.assert_equal([episode.infos for episode in here], [episode.infos for episode in there])
+    for episode in here:
+        game, verdicts, risks = (
+            Game.deal(episode.infos["deal"][0]),
+            episode.infos["move_verdicts"],
+            episode.infos["move_risks"],
+        )
+        assert len(verdicts) == len(risks) == len(episode.actions) + 1
+        for step, played in enumerate(episode.actions):
+            winning = []
+            for action in game.legal_actions():
+                game.play(action)
+                winning += [action] * (solve(game).status == "winnable")
+                game.undo()
+            assert np.flatnonzero(verdicts[step]).tolist() == sorted(winning)
+            assert (~np.isnan(risks[step]) == (game.action_mask() & bool(winning))).all()
+            game.play(played)
+    many = Games.deal([5]).views().move_risks(np.random.default_rng(0), samples=500)[0]
+    assert np.nanmax(many) > 0.5
+    np.testing.assert_allclose(here[1].infos["move_risks"][0], many, atol=0.35)
 
 
 def test_a_policy_whose_weights_changed_is_refused(scorpion):

@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,29 +19,28 @@ from minari.namespace import NAMESPACE_METADATA_FILENAME
 from scorpion_env import STEP_LIMIT, Replay, Rules
 from scorpion_env.errors import InputError, brief
 from scorpion_env.files import write_atomic
+from scorpion_env.kernels import Array
 
 _EPISODES_A_WRITE = 500
 
 
 def write_dataset(
-    replays: Iterable[Replay], root: Path, name: str, reward: str, played_by: str
+    games: Iterator[tuple[Replay, dict[str, Array]]], root: Path, name: str, reward: str, played_by: str
 ) -> dict[str, Any]:
-    """Write the games that have a move to `root/name`, which appears whole or not at all."""
+    """Write the games, each with more of its `infos`, to `root/name`, which appears whole or not at all."""
     if not re.fullmatch(r"([\w-]{2,60}/){0,3}[\w-]{1,60}-v[0-9]{1,6}", name, re.ASCII):
         raise InputError(f"a data set is named like scorpion/heuristic-v0, not {brief(name)}")
     if (root / name).exists():
         raise InputError(f"{root / name} already exists; choose another --name")
-    games = (replay for replay in replays if replay.actions)
     first = next(games, None)
     if first is None:
         raise InputError("there is nothing to export: no game has a move")
-    env = gym.make("Scorpion-v0", rules=str(first.rules), reward=reward, max_episode_steps=STEP_LIMIT)
-    episodes = (_episode(env, first.rules, replay) for replay in itertools.chain([first], games))
+    rules = first[0].rules
+    env = gym.make("Scorpion-v0", rules=str(rules), reward=reward, max_episode_steps=STEP_LIMIT)
+    episodes = (_episode(env, rules, *game) for game in itertools.chain([first], games))
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root, prefix=".export-") as draft, _minari_root(draft):
-        description = (
-            f"Games of {first.rules} played by {played_by}. infos['action_mask'] holds the legal actions."
-        )
+        description = f"Games of {rules} played by {played_by}. infos['action_mask'] holds the legal actions."
         dataset = minari.create_dataset_from_buffers(
             name, [], env, algorithm_name=played_by, description=description
         )
@@ -74,7 +73,7 @@ def _minari_root(folder: str) -> Iterator[None]:
             os.environ["MINARI_DATASETS_PATH"] = before
 
 
-def _episode(env: gym.Env[Any, Any], rules: Rules, replay: Replay) -> EpisodeBuffer:
+def _episode(env: gym.Env[Any, Any], rules: Rules, replay: Replay, labels: dict[str, Array]) -> EpisodeBuffer:
     if replay.rules != rules:
         raise InputError(f"a data set has one set of rules, but these games mix {rules} and {replay.rules}")
     start: dict[str, Any] = {"position": replay.position} if replay.deal is None else {"deal": replay.deal}
@@ -88,7 +87,7 @@ def _episode(env: gym.Env[Any, Any], rules: Rules, replay: Replay) -> EpisodeBuf
         rewards=rewards,
         terminations=terminations,
         truncations=[False] * (len(steps) - 1) + [not terminations[-1]],
-        infos=_stacked([info, *infos]),
+        infos=_stacked([info, *infos]) | labels,
     )
 
 

@@ -1,12 +1,15 @@
 """Games as a Minari data set, from agents, replays or stored results."""
 
-import itertools
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from scorpion_agents.analysis.labels import move_labels
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
 from scorpion_agents.benchmark.played import Conditions, Played, PlayOptions
 from scorpion_agents.benchmark.results import Results, load_results
@@ -21,6 +24,7 @@ from scorpion_agents.tables import fault_lines
 from scorpion_env import InputError, Replay, Rules
 from scorpion_env.errors import brief
 from scorpion_env.files import checked_path
+from scorpion_env.kernels import Array
 from scorpion_env.rules import SCORPION
 from scorpion_env.suites import Deals
 
@@ -37,6 +41,7 @@ def export_dataset(
     rules: Rules = SCORPION,
     seed: int = 0,
     winnable_only: bool = False,
+    labels: bool = False,
     workers: int = 1,
     on_progress: OnProgress = silent,
 ) -> dict[str, Any]:
@@ -55,7 +60,18 @@ def export_dataset(
     with open_workers(workers) as pool:
         opened = [_open(source, numbers, options, pool, on_progress) for source in sources]
         played_by = ", ".join(dict.fromkeys(player for player, _ in opened))
-        return write_dataset(itertools.chain(*(games for _, games in opened)), root, name, reward, played_by)
+        replays = (replay for _, games in opened for replay in games if replay.actions)
+        episodes: Iterator[tuple[Replay, dict[str, Array]]] = (
+            pool.map(functools.partial(_labelled, options.seed), enumerate(replays))
+            if labels
+            else ((replay, {}) for replay in replays)
+        )
+        return write_dataset(episodes, root, name, reward, played_by)
+
+
+def _labelled(seed: int, numbered: tuple[int, Replay]) -> tuple[Replay, dict[str, Array]]:
+    episode, replay = numbered
+    return replay, move_labels(replay, np.random.default_rng([seed, episode]))
 
 
 def _open(

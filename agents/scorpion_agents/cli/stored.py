@@ -119,6 +119,7 @@ def export(
     rules: options.RulesOption = "scorpion",
     seed: options.SeedOption = 0,
     winnable_only: options.WinnableOnlyOption = False,
+    labels: Annotated[bool, Option("--labels", help="Add each step's move verdicts and move risks.")] = False,
     workers: options.WorkersOption = 1,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -138,6 +139,7 @@ def export(
             rules=Rules.from_text(rules),
             seed=seed,
             winnable_only=winnable_only,
+            labels=labels,
             workers=workers,
             on_progress=on_progress,
         )
