@@ -17,7 +17,7 @@ games.move_verdicts(max_positions=50, threads=2)
 envs = MoveFeatures(gym.make_vec("ScorpionOpen-v0", 3, deals=range(9), illegal="raise"))
 envs.reset(seed=0)
 envs.step([DEAL] * 3)
-load_agent("ppo-mlp").scores(Games.deal([5, 6]).views())
+[load_agent(name).scores(Games.deal([5, 6]).views()) for name in ("ppo-mlp", "ppo-graph")]
 bench(["rollout", "planner,samples=9", "champion,samples=60", "oracle"], deals=[6, 11])
 results = evaluate("random", deals=range(20))
 report(results, risk=True, samples=1).to_markdown()

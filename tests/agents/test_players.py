@@ -30,6 +30,7 @@ HONEST = [
     "rollout,samples=4",
     "ppo",
     "ppo-mlp",
+    "ppo-graph",
     "planner,samples=20",
     "champion,samples=20",
 ]
@@ -76,7 +77,9 @@ def test_that_comparison_catches_the_oracle():
     )
 
 
-@pytest.mark.parametrize("name", ["heuristic", "ppo,any_rules=true", "ppo-mlp,any_rules=true"])
+@pytest.mark.parametrize(
+    "name", ["heuristic", "ppo,any_rules=true", "ppo-mlp,any_rules=true", "ppo-graph,any_rules=true"]
+)
 @pytest.mark.parametrize("rules", [Rules(), Rules.named("wasp")])
 def test_a_batch_is_played_and_scored_as_its_games_are_alone(name, rules):
     agent, deals = load_agent(name), range(40)

@@ -75,6 +75,17 @@ def test_stages_change_the_rules_in_turn_and_resume_in_the_right_one(train, step
     assert evaluate("run", deals=range(5)).summary()["faults"] == {}
 
 
+def test_a_run_plays_its_best_weights_or_its_latest(scorpion, train):
+    train("early", steps=256)
+    train("run", steps=512)
+    last = evaluate("run", deals=range(5))
+    shutil.copy("early/best.safetensors", "run/best.safetensors")
+    versions = [evaluate(agent, deals=range(5)).version for agent in ("run", "early", "run,latest=true")]
+    assert versions[0] == versions[1] != versions[2] == last.version
+    scorpion("bench", "run", "run,latest=true", "--deals", "0-9", "--out", "results")
+    assert not scorpion("report", "results", "--json").json.get("seeds")
+
+
 def test_seeds_are_runs_of_their_own_that_a_report_pools(scorpion, train):
     runs = train("many", "--seeds", 3, "--seed", 4, steps=256).json
     assert [run["out"] for run in runs] == [f"many/seed-{seed}" for seed in (4, 5, 6)]
@@ -103,7 +114,7 @@ def test_a_protocol_trains_scores_draws_and_resumes(scorpion, steps_taken):
     assert len(found) == len(records) == 5
     deals = {"suite": "validation", "first": 200, "rules": Rules(hidden_columns=6), "winnable_only": True}
     shares = [
-        evaluate(f"out/runs/tiny/other/seed-{seed}", **deals).summary()["share_of_winnable"]
+        evaluate(f"out/runs/tiny/other/seed-{seed},latest=true", **deals).summary()["share_of_winnable"]
         for seed in (0, 1)
     ]
     assert found["tiny", "other", "unseen"]["shares"] == shares

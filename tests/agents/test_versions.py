@@ -1,6 +1,6 @@
 """What is released plays as it always did. A change that fails here needs a new version of the agent.
 
-The digests were made with release 0.1.0. There are enough games that a small change to a tuned constant
+Each digest was made with the agent's first release. There are enough games that a small change to a tuned constant
 changes one, but for four that are held by value.
 """
 
@@ -66,6 +66,7 @@ def scores_digest():
         ("ppo-v1", "scorpion", 200, "9a080f207f4e"),
         ("ppo-v1,any_rules=true", "wasp", 30, "14a4639f93c7"),
         ("ppo-mlp-v1", "scorpion", 200, "1d22f6130446"),
+        ("ppo-graph-v1", "scorpion", 100, "d7dc0feebcc6"),
         ("rollout-v1", "scorpion", 8, "c22a7294d8d4"),
         ("rollout-v1,samples=4", "wasp", 6, "2c4bca70679e"),
         ("planner-v1,samples=30", "scorpion", 20, "c49cc2358ddb"),

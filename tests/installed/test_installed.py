@@ -21,6 +21,7 @@ AGENTS = [
     "rollout",
     "ppo",
     "ppo-mlp",
+    "ppo-graph",
     "planner,samples=20",
     "champion,samples=20",
     "oracle",

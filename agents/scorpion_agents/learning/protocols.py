@@ -17,7 +17,7 @@ from scorpion_agents.folders import claimed
 from scorpion_agents.learning.protocol_curves import curve_table, plot_curves
 from scorpion_agents.learning.train import Run, plan_run, train_all
 from scorpion_agents.progress import OnProgress, silent
-from scorpion_agents.registry.lookup import find_agent
+from scorpion_agents.registry.lookup import Recipe, find_agent, latest_of_run
 from scorpion_agents.runs.run_folder import POOL
 from scorpion_agents.settings import Settings, find_config, read_toml, validated
 from scorpion_agents.tables import Table
@@ -115,21 +115,21 @@ def _score(
 ) -> list[dict[str, Any]]:
     rules, unseen = Rules.from_text(runs[0].config.rules), {"suite": config.suite, "first": config.first}
 
-    def record(agent: str, on: str, players: dict[str, Any], deals: dict[str, Any]) -> dict[str, Any]:
+    def record(agent: str, on: str, players: dict[str, Recipe], deals: dict[str, Any]) -> dict[str, Any]:
         summaries = []
         for name, player in players.items():
-            out = folder / "results" / agent / cell / on / find_agent(player).identity.version
+            out = folder / "results" / agent / cell / on / player.identity.version
             summaries += bench(
                 {name: player}, rules=rules, winnable_only=True, workers=workers, out=out, **deals
             )
         return {"agent": agent, "cell": cell, "on": on} | _over_runs(summaries)
 
-    trained = {f"{learner}/{cell}/{run.folder.name}": run.folder for run in runs}
+    trained = {f"{learner}/{cell}/{run.folder.name}": latest_of_run(run.folder) for run in runs}
     records = [record(learner, "unseen", trained, unseen)]
     if runs[0].pool is not None:
         records.append(record(learner, "trained", trained, {"deals": runs[0].folder / POOL}))
     if learner == Path(config.learners[-1]).stem:
-        records += [record(name, "unseen", {name: name}, unseen) for name in config.baselines]
+        records += [record(name, "unseen", {name: find_agent(name)}, unseen) for name in config.baselines]
     return records
 
 

@@ -68,6 +68,7 @@ VERSIONS = {
     "rollout-v1": BuiltIn(RolloutSettings, lambda settings: RolloutPlayer(settings.samples)),
     "ppo-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-v1", settings)),
     "ppo-mlp-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-mlp-v1", settings)),
+    "ppo-graph-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-graph-v1", settings)),
     "planner-v1": BuiltIn(PlannerSettings, _planner),
     "champion-v1": BuiltIn(ChampionSettings, lambda settings: Champion(_weights("ppo-v1"), **dict(settings))),
     "oracle-v1": BuiltIn(Settings, lambda _: Oracle(), sees_hidden_cards=True),

@@ -17,10 +17,14 @@ from scorpion_agents.players.text_policy import TextPolicy
 from scorpion_agents.registry.builtin import NEWEST, VERSIONS, NetworkSettings
 from scorpion_agents.registry.sources import method_version, text_version
 from scorpion_agents.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
-from scorpion_agents.runs.run_folder import best_weights, provenance
+from scorpion_agents.runs.run_folder import provenance, run_weights
 from scorpion_agents.settings import read_toml, validated
 from scorpion_env.errors import InputError, brief, unknown
 from scorpion_env.rules import read_settings
+
+
+class _RunSettings(NetworkSettings):
+    latest: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +64,8 @@ def load_agent(agent: str | os.PathLike[str]) -> Any:
 
 def recipe_for(policy: Any) -> Recipe:
     """For an agent's name, a callable, a class to instantiate or a Stable-Baselines3 model."""
+    if isinstance(policy, Recipe):
+        return policy
     if isinstance(policy, str | os.PathLike):
         return find_agent(policy)
     policy = adapted(policy)
@@ -81,6 +87,11 @@ def recipe_for(policy: Any) -> Recipe:
 def _text_settings(policy: Any) -> dict[str, Any]:
     own = policy.policy if isinstance(policy, RepeatAvoider) else policy
     return {"legal_moves": own.legal_moves, "attempts": own.attempts} if isinstance(own, TextPolicy) else {}
+
+
+def latest_of_run(folder: Path) -> Recipe:
+    """As `FOLDER,latest=true`, for a path that may hold a comma."""
+    return _run_recipe(folder, _RunSettings(latest=True), str(folder))
 
 
 def find_agent(agent: str | os.PathLike[str]) -> Recipe:
@@ -105,11 +116,7 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
             )
         return builtin_recipe(name, settings, typed)
     if _is_folder(name):
-        weights, chosen = best_weights(Path(name)), validated(NetworkSettings, settings, name)
-        identity = Identity(
-            typed, f"weights-{weights.fingerprint()}", chosen.model_dump() | provenance(Path(name), weights)
-        )
-        return Recipe(identity, functools.partial(network_player, weights, any_rules=chosen.any_rules))
+        return _run_recipe(Path(name), validated(_RunSettings, settings, name), typed)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         try:
             json.dumps(settings, allow_nan=False)
@@ -123,6 +130,15 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
     if "/" in name or os.sep in name:
         raise InputError(f"there is no run folder {name}")
     raise InputError(f"{unknown('agent', name, NEWEST)} (a run folder or module:attribute also works)")
+
+
+def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
+    weights = run_weights(folder, latest=chosen.latest)
+    # Stored results resume only with equal settings, and older ones have no `latest`.
+    recorded = chosen.model_dump(exclude=None if chosen.latest else {"latest"})
+    recorded |= provenance(folder, weights, latest=chosen.latest)
+    identity = Identity(typed, f"weights-{weights.fingerprint()}", recorded)
+    return Recipe(identity, functools.partial(network_player, weights, any_rules=chosen.any_rules))
 
 
 def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:

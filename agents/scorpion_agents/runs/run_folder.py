@@ -76,11 +76,11 @@ def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
     write_atomic(folder / "validation.csv", "\n".join(lines) + "\n")
 
 
-def provenance(folder: Path, weights: Weights) -> dict[str, Any]:
+def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any]:
     """What lets a report group the runs that differ only in their seed."""
     config = read_config(folder)
     recipe = config.model_dump_json(exclude={"seed", "device"}, exclude_defaults=True)
-    recipe += str(_read_manifest(folder).get("deals_sha256") or "")
+    recipe += str(_read_manifest(folder).get("deals_sha256") or "") + LATEST * latest
     return {
         "features_version": weights.features_version if config.network != "mlp" else None,
         "training_config": hashlib.sha256(recipe.encode()).hexdigest()[:12],
@@ -88,8 +88,9 @@ def provenance(folder: Path, weights: Weights) -> dict[str, Any]:
     }
 
 
-def best_weights(folder: Path) -> Weights:
+def run_weights(folder: Path, *, latest: bool) -> Weights:
     read_config(folder)
-    if not (folder / BEST).exists():
+    path = folder / (LATEST if latest else BEST)
+    if not path.exists():
         raise InputError(f"{folder} has no weights yet; run its train command again")
-    return load_weights(folder / BEST)
+    return load_weights(path)
