@@ -1,7 +1,7 @@
 """What is released plays as it always did. A change that fails here needs a new version of the agent.
 
-Each digest was made with the agent's first release. There are enough games that a small change to a tuned constant
-changes one, but for four that are held by value.
+Each digest was made with the agent's first release. There are enough games that a small change to a tuned
+constant changes one, but for four that are held by value.
 """
 
 import hashlib
