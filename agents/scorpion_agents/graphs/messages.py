@@ -33,9 +33,9 @@ def _rows(array: Array, groups: int) -> Array:
 
 @kernel
 def _gather(states: Array, links: Array, inputs: Array) -> None:
-    channels = states[0].groups.shape[1]
     for node in range(len(states)):
         own, read = states[node].groups, inputs[node].groups
+        channels = own.shape[1]
         for group in range(GROUPS):
             for channel in range(channels):
                 read[group, channel] = max(own[group, channel], _ZERO)
@@ -75,20 +75,19 @@ def _run_back(slopes: Array, node: int, before: int, group: int) -> None:
 
 @kernel
 def _scatter(slopes: Array, states: Array, links: Array, totals: Array) -> None:
-    channels = states[0].groups.shape[1]
     for node in range(len(states)):
         read = slopes[node].groups
         _run_back(slopes, node, links[node, OVER], ABOVE)
         for link in range(LINKS):
             other = links[node, link]
             sent, there = slopes[max(other, 0)].groups, np.float32(other >= 0)
-            for channel in range(channels):
+            for channel in range(read.shape[1]):
                 sent[link % GROUPS, channel] += there * read[GROUPS + link, channel]
     for node in range(len(states) - 1, -1, -1):
         _run_back(slopes, node, links[node, UNDER], BENEATH)
         read, own, total = slopes[node].groups, states[node].groups, totals[node].groups
         for group in range(GROUPS):
-            for channel in range(channels):
+            for channel in range(read.shape[1]):
                 total[group, channel] += read[group, channel] * np.float32(own[group, channel] > 0)
 
 
