@@ -38,6 +38,9 @@ def train_ppo(config: TrainConfig, pool: Array | None, folder: Path, on_progress
     with claimed(folder, run_folder.MANIFEST), _interrupts_noted() as interrupted:
         latest = run_folder.open_run(folder, config, pool)
         steps, history = (latest.notes["steps"], latest.notes["history"]) if latest else (0, [])
+        if steps >= config.steps:
+            on_progress("training", steps, config.steps, _remark(history))
+            return history
         torch.set_num_threads(1)  # faster for so small a network, and the sums come out the same everywhere
         model, stage = build_model(config, steps, pool), config.rules_at(steps)
         if latest:
