@@ -7,7 +7,7 @@ import numpy as np
 
 from scorpion_env.core.cards import ACTIONS, MAX_MOVES
 from scorpion_env.core.compiler.intrinsics import Array
-from scorpion_env.core.features import v1
+from scorpion_env.core.features import v1, v2
 from scorpion_env.errors import InputError, brief
 from scorpion_env.observation import Observation, legal_masks, read_views
 from scorpion_env.records import require_room
@@ -20,7 +20,10 @@ class _Version(NamedTuple):
     write: Callable[[Array, Array, Array], None]
 
 
-_VERSIONS = {1: _Version(v1.FEATURE_NAMES, v1.write_all_features)}
+_VERSIONS = {
+    1: _Version(v1.FEATURE_NAMES, v1.write_all_features),
+    2: _Version(v2.FEATURE_NAMES, v2.write_all_features),
+}
 MOVE_FEATURE_NAMES = _VERSIONS[1].names
 
 
@@ -64,7 +67,7 @@ def move_features(
     """Facts about each legal move of an observation, a batch of them or `Views`, from the visible cards.
 
     `actions`, int16 of shape `(..., slots)`, lists the legal actions and then -1. `features`, float32
-    of shape `(..., slots, len(MOVE_FEATURE_NAMES))`, has a row for each and then zeros.
+    of shape `(..., slots, len(move_feature_names(version)))`, has a row for each and then zeros.
     """
     names, write = _version(version)
     views, batch, rules = read_shown(observation, rules)

@@ -25,7 +25,9 @@ from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, FACE_DOWN, MAX_MOVES
 from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import STREAM, mix, next_below
+from scorpion_env.core.features.outlook_v2 import OUTLOOK_SIZE
 from scorpion_env.core.features.v1 import FACTS, write_facts, write_features
+from scorpion_env.core.features.v2 import EFFECTS_SIZE, write_effects, write_outlook
 from scorpion_env.core.moves import breaks_pair, is_reversible, is_shift, play
 from scorpion_env.core.moves import write_moves as list_moves
 from scorpion_env.core.observe import write_observation
@@ -45,10 +47,12 @@ __all__ = [
     "ACTIONS",
     "COLUMNS",
     "DECK",
+    "EFFECTS_SIZE",
     "FACE_DOWN",
     "FACTS",
     "MAX_MOVES",
     "NO_CARD",
+    "OUTLOOK_SIZE",
     "POSITION",
     "SUITS",
     "Array",
@@ -83,8 +87,10 @@ __all__ = [
     "to_views",
     "unseen_count",
     "winning_line",
+    "write_effects",
     "write_facts",
     "write_features",
+    "write_outlook",
 ]
 
 # Opaque. A plain tuple, because Numba takes several times as long to receive a named one.

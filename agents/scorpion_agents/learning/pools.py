@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_agents.benchmark.deal_lists import read_deals
-from scorpion_agents.runs.config import TrainConfig
+from scorpion_agents.runs.config import RunConfig
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, deal_verdicts, suite
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
@@ -17,7 +17,7 @@ _BLOCK = 1024
 _HOPELESS_DRAWS = 100_000
 
 
-def fixed_pool(config: TrainConfig, base: Path) -> Array | None:
+def fixed_pool(config: RunConfig, base: Path) -> Array | None:
     """None for the endless pools. A file's name is relative to `base`."""
     if config.deals in ("winnable", "all"):
         return None

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scorpion_agents.graphs.forward import score_moves
+from scorpion_agents.players import heads
 from scorpion_agents.players.moves import Moves, list_all
 from scorpion_agents.players.player import BatchPlayer
 from scorpion_agents.runs.weights import Weights
-from scorpion_env import InputError, Rules, card_graph, kernels
+from scorpion_env import InputError, Rules, Views, card_graph, kernels
 from scorpion_env.kernels import MAX_MOVES, Array, kernel
 
 _BLOCK = 32  # rows in one product: too few for BLAS to wake its threads, which would only spin
+_VALUES_A_SLICE = 16_384  # between two chances for Ctrl-C
 _AT_ONCE = 4  # inputs that `_sparse_layer` adds in one pass
 
 
@@ -181,6 +183,36 @@ class GraphNetwork(_Network):
         return scores
 
 
+class Apprentice(_Network):
+    """Scores each move from its effects, and each view from its outlook."""
+
+    _NEAR_TIE = -1.0  # a batch is summed exactly as one view is
+
+    def __init__(self, weights: Weights, any_rules: bool) -> None:
+        self.network = heads.pack(weights)
+        super().__init__(weights, any_rules)
+
+    def score(self, view: Array) -> tuple[Array, Array]:
+        moves = list_all(view)
+        return moves.actions, self.score_all(view, moves, 1)
+
+    def score_all(self, views: Array, moves: Moves, fewest: int) -> Array:
+        scores = np.zeros(len(moves.actions), np.float32)
+        heads.score_views(self.network, views, *moves, fewest, scores)
+        return scores
+
+    def values(self, views: Views) -> Array:
+        """float64, `(n,)`: this player's chance of winning, given that the deal can still be won."""
+        if not isinstance(views, Views):
+            raise InputError(f"values takes Views, such as games.views(), not {type(views).__name__}")
+        self.check_rules(views.rules)
+        values = np.empty(len(views))
+        for start in range(0, len(views), _VALUES_A_SLICE):
+            part = slice(start, start + _VALUES_A_SLICE)
+            heads.value_views(self.network, kernels.to_positions(views[part]), values[part])
+        return values
+
+
 def network_player(weights: Weights, *, any_rules: bool = False) -> Any:
-    kinds = {"moves": MoveNetwork, "mlp": TableauNetwork, "graph": GraphNetwork}
+    kinds = {"moves": MoveNetwork, "mlp": TableauNetwork, "graph": GraphNetwork, "apprentice": Apprentice}
     return kinds[weights.network](weights, any_rules)

@@ -2,15 +2,26 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from scorpion_agents.graphs.shapes import checked_widths
+from scorpion_agents.runs.weights import MAX_UNITS
 from scorpion_agents.settings import RulesText, Seed, Settings, find_config, read_toml, validated
 from scorpion_env.errors import brief
 
-MAX_UNITS = 2048  # in a layer
+
+def _names_a_pool(deals: Any) -> Any:
+    # A lone number in quotes could be a count or a deal.
+    if type(deals) is not int and (not isinstance(deals, str) or deals.strip().isdecimal()):
+        raise ValueError(
+            f'deals is "winnable", "all", a count with no quotes, a range or a file, not {brief(deals)}'
+        )
+    return deals
+
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Pool = Annotated[int | str, BeforeValidator(_names_a_pool)]
+Widths = Annotated[list[Annotated[int, Field(ge=1, le=MAX_UNITS)]], Field(min_length=1, max_length=16)]
 
 
 class Stage(Settings):
@@ -23,14 +34,12 @@ class TrainConfig(Settings):
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
     stages: list[Stage] = Field(default=[], max_length=64)
-    deals: int | str = "winnable"
+    deals: Pool = "winnable"
     reward: Literal["shaped", "sparse", "potential"] = "shaped"
     stop_when_lost: bool = False
 
     network: Literal["moves", "mlp", "graph"] = "moves"
-    layers: list[Annotated[int, Field(ge=1, le=MAX_UNITS)]] = Field(
-        default=[64, 64], min_length=1, max_length=16
-    )
+    layers: Widths = [64, 64]
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
 
     envs: int = Field(default=256, ge=1, le=16_384)
@@ -46,16 +55,6 @@ class TrainConfig(Settings):
 
     validate_every: int = Field(default=250_000, ge=1)
     validation_deals: int = Field(default=10_000, ge=1, le=10_000)
-
-    @field_validator("deals", mode="before")
-    @classmethod
-    def _names_a_pool(cls, deals: Any) -> Any:
-        # A lone number in quotes could be a count or a deal.
-        if type(deals) is not int and (not isinstance(deals, str) or deals.strip().isdecimal()):
-            raise ValueError(
-                f'deals is "winnable", "all", a count with no quotes, a range or a file, not {brief(deals)}'
-            )
-        return deals
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
@@ -80,7 +79,37 @@ class TrainConfig(Settings):
         return self.rules
 
 
-def load_config(name: str, **overrides: Any) -> TrainConfig:
+class ApprenticeConfig(Settings):
+    network: Literal["apprentice"]
+    seed: Seed = 0
+    steps: int = Field(default=2_000_000, ge=1, le=10**12)
+    rules: RulesText = "scorpion"
+    deals: Pool = "winnable"
+    layers: Widths = [128, 64]
+
+    jobs: int = Field(default=4, ge=1, le=1024)
+    games: int = Field(default=64, ge=1, le=1024)
+    batch_size: int = Field(default=512, ge=2)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    td_lambda: Share = 0.8
+    entropy_weight: Share = 0.004
+    value_weight: Share = 0.2
+    verdict_weight: Share = 0.05
+
+    validate_every: int = Field(default=1_000_000, ge=1)
+    validation_deals: int = Field(default=10_000, ge=1, le=10_000)
+
+
+RunConfig = TrainConfig | ApprenticeConfig
+
+
+def checked_config(values: dict[str, Any], source: str) -> RunConfig:
+    if values.get("network") == "apprentice":
+        return validated(ApprenticeConfig, values, source)
+    return validated(TrainConfig, values, source)
+
+
+def load_config(name: str, **overrides: Any) -> RunConfig:
     """A TOML file or a bundled config, with any overrides that are not None."""
     given = {key: value for key, value in overrides.items() if value is not None}
-    return validated(TrainConfig, read_toml(find_config(name)) | given, name)
+    return checked_config(read_toml(find_config(name)) | given, name)

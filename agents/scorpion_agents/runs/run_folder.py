@@ -9,9 +9,8 @@ import tomli_w
 
 from scorpion_agents.extras import package_versions
 from scorpion_agents.folders import refuse_other_settings
-from scorpion_agents.runs.config import TrainConfig
-from scorpion_agents.runs.weights import TRAINED_FEATURES, Weights, load_weights
-from scorpion_agents.settings import validated
+from scorpion_agents.runs.config import RunConfig, checked_config
+from scorpion_agents.runs.weights import APPRENTICE_FEATURES, TRAINED_FEATURES, Weights, load_weights
 from scorpion_env.errors import InputError
 from scorpion_env.files import parse_stored, read_text, write_atomic
 from scorpion_env.kernels import Array
@@ -34,12 +33,12 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def read_config(folder: Path) -> TrainConfig:
+def read_config(folder: Path) -> RunConfig:
     """Format 1 lacks some keys, whose defaults do as it did."""
-    return validated(TrainConfig, _read_manifest(folder)["config"], str(folder / MANIFEST))
+    return checked_config(_read_manifest(folder)["config"], str(folder / MANIFEST))
 
 
-def open_run(folder: Path, config: TrainConfig, pool: Array | None) -> Weights | None:
+def open_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | None:
     """Record the config, and return any checkpoint to resume from. `steps` and `device` may change."""
     listed = None if pool is None else "".join(f"{deal}\n" for deal in pool.tolist())
     digest = listed and hashlib.sha256(listed.encode()).hexdigest()
@@ -61,7 +60,7 @@ def open_run(folder: Path, config: TrainConfig, pool: Array | None) -> Weights |
             "format_version": FORMAT_VERSION,
             "config": config.model_dump(),
             "deals_sha256": digest,
-            "features_version": TRAINED_FEATURES,
+            "features_version": APPRENTICE_FEATURES if config.network == "apprentice" else TRAINED_FEATURES,
             "packages": package_versions("torch", "stable-baselines3", "sb3-contrib"),
         }
         write_atomic(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")

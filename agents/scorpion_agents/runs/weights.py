@@ -21,6 +21,8 @@ FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
 TRAINED_FEATURES = 1  # the version of the move features, or of the card graph, that new runs learn from
+APPRENTICE_FEATURES = 2
+MAX_UNITS = 2048  # in a layer
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
 
 
@@ -95,6 +97,10 @@ def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int
         if weights.features_version != 1:
             raise InputError("it needs a newer card graph; upgrade scorpion-env")
         return actor_shapes(checked_widths(widths[:1]), len(widths) - 4)
+    if weights.network == "apprentice":
+        if weights.features_version != APPRENTICE_FEATURES:
+            raise InputError("it needs newer move features; upgrade scorpion-env")
+        return apprentice_shapes(widths[1 : len(widths) // 2])
     try:
         features = len(move_feature_names(weights.features_version))
     except InputError:
@@ -104,3 +110,11 @@ def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int
         raise InputError(f"this release has no network {weights.network!r}; upgrade scorpion-env")
     inputs, outputs = ends[weights.network]
     return list(itertools.pairwise([inputs, *widths[:-1], outputs]))
+
+
+def apprentice_shapes(widths: list[int]) -> list[tuple[int, int]]:
+    """The outlook's layer and the effects', which are summed; then the policy's head, and the value's."""
+    if not widths or max(widths) > MAX_UNITS:
+        raise InputError(f"an apprentice has at least one layer, and at most {MAX_UNITS:,} units in each")
+    head = list(itertools.pairwise([*widths, 1]))
+    return [(kernels.OUTLOOK_SIZE, widths[0]), (kernels.EFFECTS_SIZE, widths[0]), *head, *head]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scorpion_agents.runs.config import MAX_UNITS
+from scorpion_agents.runs.weights import MAX_UNITS
 from scorpion_env import kernels, move_feature_names
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
 

@@ -12,7 +12,7 @@ WORLD = record(
 
 
 @kernel
-def _solve(world: Record, solver: Solver) -> int:
+def solve_world(world: Record, solver: Solver) -> int:
     verdict = kernels.solve(world.position, solver)
     if verdict == 1:
         world.length = kernels.winning_line(solver, world.line)
@@ -48,10 +48,21 @@ def draw_worlds(
             kernels.sample(world.position, view[0], stream)
         else:
             kernels.nth_layout(world.position, view[0], first + draw)
-        verdict = _solve(world, solver)
+        verdict = solve_world(world, solver)
         count += verdict == 1
         undecided += verdict == -1
     return count, draws, undecided
+
+
+@kernel
+def play_world(old: Record, action: int, new: Record, solver: Solver) -> bool:
+    """Fill `new` with the world after the action, and say whether it can still be won."""
+    kernels.copy(new.position, old.position)
+    new.number = old.number
+    kernels.play(new.position, action)
+    # Most moves only change the order of the known line, which is far cheaper to check than to find.
+    new.length = kernels.follow_line(new.position, old.line, old.length, new.line)
+    return bool(new.length >= 0 or solve_world(new, solver) == 1)
 
 
 @kernel
@@ -62,13 +73,7 @@ def play_worlds(worlds: Array, count: int, action: int, after: Array, patience: 
     """
     kept = 0
     for index in range(count):
-        old, new = worlds[index], after[kept]
-        kernels.copy(new.position, old.position)
-        new.number = old.number
-        kernels.play(new.position, action)
-        # Most moves only change the order of the known line, which is far cheaper to check than to find.
-        new.length = kernels.follow_line(new.position, old.line, old.length, new.line)
-        kept += new.length >= 0 or _solve(new, solver) == 1
+        kept += play_world(worlds[index], action, after[kept], solver)
         if index + 1 - kept > patience:
             return -1
     return kept

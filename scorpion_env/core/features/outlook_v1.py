@@ -83,7 +83,7 @@ def follow_chain(links: Record, card: int) -> tuple[int, int]:
 
 
 @kernel
-def _ways_out(links: Record, card: int) -> int:
+def ways_out(links: Record, card: int) -> int:
     """The loose cards that could carry the target out of the card's pile, or -1 if it will not be there."""
     step, ways, needs = card + 1, 0, links.needs[card]
     for _ in range(DECK):
@@ -108,7 +108,7 @@ def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record)
         suspects |= wide(links.below[card + 1] & (links.needs[card] | 1 << card) != 0) << card
     while suspects:
         card, suspects = take_lowest(suspects)
-        ways = _ways_out(links, card)
+        ways = ways_out(links, card)
         if ways < 0:
             continue
         count = max(count_bits(ways), 1)
@@ -150,9 +150,15 @@ def _count_column(view: Record, links: Record, column: int, outlook: Record) -> 
 @kernel
 def survey(view: Record, links: Record, outlook: Record) -> bool:
     """Fill `outlook` and `links` for the view, and say whether it is provably lost."""
+    return survey_reach(view, links, local(REACH), outlook)
+
+
+@kernel
+def survey_reach(view: Record, links: Record, reach: Record, outlook: Record) -> bool:
+    """As `survey`, and leave the sure moves in `reach`."""
     for fact in range(OUTLOOK_SIZE):
         outlook.numbers[fact] = 0
-    reach, hopeful = local(REACH), local(REACH)
+    hopeful = local(REACH)
     link_cards(view, links, reach)
     copy_record(hopeful, reach)
     advance(view, links, reach, TEST_V1, 0)  # the sure moves: no unseen card helps

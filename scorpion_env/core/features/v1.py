@@ -129,19 +129,25 @@ def _describe_card_move(view: Record, links: Record, card: int, column: int, fac
 
 
 @kernel
-def _describe_move(view: Record, links: Record, now: Record, action: int, facts: Record) -> None:
-    """Fill in the facts of a legal move. `links` and `now` come from a survey of `view`."""
+def describe_own(view: Record, links: Record, action: int, after: Record, facts: Record) -> None:
+    """Fill in a legal move's own facts, except `is_fatal`."""
     for fact in range(MOVE_SIZE):
         facts.numbers[fact] = 0
-    after, outlook = local(POSITION), local(OUTLOOK)
-    copy_record(after, view)
-    play(after, action)
-    facts.is_fatal = survey(after, local(LINKS), outlook)
     facts.deals = action == DEAL
     facts.shifts_column = is_shift(view, action)
     facts.finishes_suit = count_bits(finished_suits(after)) > count_bits(finished_suits(view))
     if action != DEAL:
         _describe_card_move(view, links, action // COLUMNS, action % COLUMNS, facts)
+
+
+@kernel
+def _describe_move(view: Record, links: Record, now: Record, action: int, facts: Record) -> None:
+    """Fill in the facts of a legal move. `links` and `now` come from a survey of `view`."""
+    after, outlook = local(POSITION), local(OUTLOOK)
+    copy_record(after, view)
+    play(after, action)
+    describe_own(view, links, action, after, facts)
+    facts.is_fatal = survey(after, local(LINKS), outlook)
     for fact in range(OUTLOOK_SIZE):
         facts.numbers[MOVE_SIZE + fact] = now.numbers[fact]
         facts.numbers[MOVE_SIZE + OUTLOOK_SIZE + fact] = outlook.numbers[fact] - now.numbers[fact]

@@ -14,13 +14,13 @@ def keep_only_safe_move(view: Record, links: Record, moves: Record) -> None:
         return
     for index in range(moves.total):
         card = wide(moves.actions[index]) // COLUMNS
-        if not (KINGS >> card) & 1 and _is_safe(view, links, card):
+        if not (KINGS >> card) & 1 and is_always_safe(view, links, card):
             moves.actions[0], moves.total = moves.actions[index], 1
             return
 
 
 @kernel
-def _is_safe(view: Record, links: Record, card: int) -> bool:
+def is_always_safe(view: Record, links: Record, card: int) -> bool:
     """As `commute.is_safe`, but any unseen card may move sooner. It turns up alone, wherever it lies."""
     sooner, waiting = links.unseen & NOT_KINGS, links.loose & NOT_KINGS & ~(1 << card)
     while waiting:

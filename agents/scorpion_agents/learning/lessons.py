@@ -1,0 +1,188 @@
+"""The apprentice's data: its own games on winnable deals, with the solver's verdict on every move.
+
+A move is worth nothing if it loses the real layout, and otherwise the value of the view that follows. Given
+that a deal can still be won, the real layout is a fair draw from the view's winnable ones, so on average that
+is the move's chance of winning, and it holds no foresight. A game ends at the move that loses it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scorpion_agents.players import heads
+from scorpion_agents.players.heads import INPUTS, MOVES_AT_ONCE, Network
+from scorpion_agents.search.world_kernels import WORLD, play_world, solve_world
+from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
+from scorpion_env.kernels import EFFECTS_SIZE, MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
+
+_POSITIONS = 20_000  # for the solver; a deal or a move that needs more counts as lost
+_LONGEST = 150  # moves in a game
+_MAX_SHIFTS = 2  # in a row, as the loop guard allows
+_DELAY = 0.998  # the worth of a move that can be undone is multiplied by this, or nothing would end dithering
+_DEALS_AT_ONCE = 128
+_HOPELESS_DRAWS = 100_000
+
+STEP = record(
+    ("moves", np.int32),
+    ("outlook_size", np.int32),
+    ("value", np.float32),  # the target
+    ("expected", np.float32),  # the worth of a move drawn from the policy
+    ("taken", np.int32),  # the move's index in the game's table
+    ("chance", np.float32),  # that the policy gave it
+)
+MOVE = record(("effects_size", np.int32), ("keeps", np.float32), ("worth", np.float32))
+_SCRATCH = record(("actions", np.int16, MAX_MOVES), ("chances", np.float32, MOVES_AT_ONCE))
+
+
+class Lessons(NamedTuple):
+    """A row of `steps` and of outlooks for each position; of `moves` and of effects for each move in it."""
+
+    steps: Array
+    moves: Array
+    outlook_places: Array
+    outlook_signals: Array
+    effects_places: Array
+    effects_signals: Array
+
+
+class Job(NamedTuple):
+    network: Network
+    rules: Rules
+    pool: Array | None
+    games: int
+    td_lambda: float
+    seed: tuple[int, ...]
+
+
+def joined(parts: list[Lessons]) -> Lessons:
+    return Lessons(*(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*parts, strict=True)))
+
+
+def play_games(job: Job) -> Lessons:
+    rng = np.random.default_rng(job.seed)
+    solver = kernels.new_solver(_POSITIONS, max_moves=WORLD["line"].shape[0])
+    stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[Lessons](), 0
+    room = _LONGEST * MOVES_AT_ONCE * (EFFECTS_SIZE + 1)
+    sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2)
+    spare = Lessons(np.empty(_LONGEST, STEP), np.empty(_LONGEST * MOVES_AT_ONCE, MOVE), *sparse)
+    while len(parts) < job.games:
+        if (drawn := drawn + _DEALS_AT_ONCE) > _HOPELESS_DRAWS and not parts:
+            raise InputError(f"too few of these deals can be won under {job.rules} to train on")
+        deals = (
+            rng.integers(FIRST_TRAINING_DEAL, 2**63, _DEALS_AT_ONCE)
+            if job.pool is None
+            else rng.choice(job.pool, _DEALS_AT_ONCE)
+        )
+        worlds = np.empty(_DEALS_AT_ONCE, WORLD)
+        worlds["position"] = kernels.to_positions(Games.deal(deals, rules=job.rules))
+        for index in range(_keep_winnable(worlds, job.games - len(parts), solver)):
+            steps, moves, outlooks, effects = _play(job.network, worlds, index, solver, stream, tuple(spare))
+            _look_back(spare.steps[:steps], spare.moves, job.td_lambda)
+            sizes = steps, moves, outlooks, outlooks, effects, effects
+            parts.append(Lessons(*(array[:size].copy() for array, size in zip(spare, sizes, strict=True))))
+    return joined(parts)
+
+
+@kernel
+def _keep_winnable(worlds: Array, wanted: int, solver: Solver) -> int:
+    kept = 0
+    for index in range(len(worlds)):
+        if kept < wanted and solve_world(worlds[index], solver) == 1:
+            if kept != index:
+                kernels.copy(worlds[kept], worlds[index])
+            kept += 1
+    return kept
+
+
+@kernel
+def _list_choices(view: Record, shifts: int, stream: Array, actions: Array) -> int:
+    """The legal moves, less shifts after too many. Of Wasp's hundreds, a random few."""
+    count = 0
+    for index in range(kernels.list_moves(view, actions)):
+        actions[count] = actions[index]
+        count += shifts < _MAX_SHIFTS or not kernels.is_shift(view, actions[index])
+    while count > MOVES_AT_ONCE:
+        actions[kernels.random_below(stream, count)] = actions[count - 1]
+        count -= 1
+    return count
+
+
+@kernel
+def _draw(scores: Array, stream: Array) -> int:
+    """Turn the scores into chances, and draw a move."""
+    top, total = scores[0], 0.0
+    for score in scores:
+        top = max(top, score)
+    for move in range(len(scores)):
+        scores[move] = np.exp(scores[move] - top)
+        total += scores[move]
+    left, drawn = (kernels.random_below(stream, 2**30) + 0.5) / 2**30, 0
+    for move in range(len(scores)):
+        scores[move] /= total
+        drawn = move if left > 0 and scores[move] > 0 else drawn
+        left -= scores[move]
+    return drawn
+
+
+@kernel
+def _play(
+    network: Network, worlds: Array, index: int, solver: Solver, stream: Array, out: tuple[Array, ...]
+) -> tuple[int, int, int, int]:
+    """Play one game into the arrays of `Lessons`, and say how much of them it filled."""
+    steps, moves, outlook_places, outlook_signals, effects_places, effects_signals = out
+    world, after, chosen = worlds[index], local(WORLD), local(WORLD)
+    view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
+    length = first = outlooks = effects = shifts = 0
+    while length < len(steps):
+        kernels.copy(view, world.position)
+        kernels.hide(view)
+        count = _list_choices(view, shifts, stream, scratch.actions)
+        if not count:
+            break
+        kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects)
+        heads.score_inputs(network, inputs, count, scratch.chances)
+        step, taken = steps[length], _draw(scratch.chances[:count], stream)
+        step.moves, step.taken, step.chance, step.expected = count, first + taken, scratch.chances[taken], 0
+        step.outlook_size = heads.drop_zeros(
+            inputs.outlook, len(inputs.outlook), outlook_places[outlooks:], outlook_signals[outlooks:]
+        )
+        outlooks += step.outlook_size
+        for place in range(count):
+            move, result = moves[first + place], chosen if place == taken else after
+            move.effects_size = heads.drop_zeros(
+                inputs.effects[place], EFFECTS_SIZE, effects_places[effects:], effects_signals[effects:]
+            )
+            effects += move.effects_size
+            move.keeps = play_world(world, scratch.actions[place], result, solver)
+            move.worth = _worth(network, view, scratch.actions[place], result.position) if move.keeps else 0
+            step.expected += scratch.chances[place] * move.worth
+        length, first = length + 1, first + count
+        if not moves[step.taken].keeps:
+            break
+        shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
+        kernels.copy(world, chosen)
+    if not kernels.is_won(world.position) and length:  # out of moves, or of time
+        last = steps[length - 1]
+        last.expected -= last.chance * moves[last.taken].worth
+        moves[last.taken].worth = 0
+    return length, first, outlooks, effects
+
+
+@kernel
+def _worth(network: Network, view: Record, action: int, after: Record) -> float:
+    seen = local(POSITION)
+    kernels.copy(seen, after)
+    kernels.hide(seen)
+    return heads.value_of(network, seen) * (_DELAY if kernels.is_reversible(view, action) else 1.0)
+
+
+@kernel
+def _look_back(steps: Array, moves: Array, td_lambda: float) -> None:
+    """Correct each step by how the game went on from it: TD(λ), with the untaken moves as a control variate."""
+    for index in range(len(steps) - 1, -1, -1):
+        step, surprise = steps[index], 0.0
+        if index + 1 < len(steps):
+            surprise = td_lambda * (steps[index + 1].value - moves[step.taken].worth)
+        step.value = step.expected + surprise
+        # Only the move that was taken gets a correction, so it counts for as much more as it was unlikely.
+        moves[step.taken].worth += surprise / max(step.chance, 0.05)

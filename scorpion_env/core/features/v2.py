@@ -1,0 +1,122 @@
+"""Facts about each legal move of a view: version 2 of the move features. Do not change them.
+
+A move's *effects* are its own facts, the change that it makes to the outlook, and the further change once
+its chain has been played as far as it goes. Its row of features is its effects, and then the outlook.
+"""
+
+import numpy as np
+
+from scorpion_env.core.cards import ACES, COLUMNS, DEAL, DECK, KINGS
+from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
+from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.features import v1
+from scorpion_env.core.features.outlook_v2 import CHAINS, OUTLOOK_FACTS, OUTLOOK_SIZE, STOPS, WAITS, survey
+from scorpion_env.core.moves import LEGAL, card_objection, play, write_moves
+from scorpion_env.core.position import POSITION, end_card
+from scorpion_env.core.search.deadlock import LINKS, pile_of
+from scorpion_env.core.search.honest.safe import is_always_safe
+
+_OWN_FACTS = (
+    *v1.MOVE_FACTS,
+    ("is_safe", 1),  # it can tangle nothing, in any layout
+    ("chain_played", 6),  # moves
+    ("chain_blocked", 1),  # by a card in its target's column
+    *((f"chain_stop_{stop}", 1) for stop in STOPS),
+    *((f"end_stop_{stop}", 1) for stop in STOPS),  # of the chain that starts on the end of the moved pile
+    *((f"pile_{wait}", 6) for wait in WAITS),
+    *((f"destination_{wait}", 6) for wait in WAITS),
+)
+_IS_SAFE, _PLAYED, _BLOCKED, _STOP = range(v1.MOVE_SIZE, v1.MOVE_SIZE + 4)
+_END_STOP, _WAITS = _STOP + len(STOPS), len(WAITS)
+_PILE = _END_STOP + len(STOPS)
+_CHANGE, _CHAIN = len(_OWN_FACTS), len(_OWN_FACTS) + OUTLOOK_SIZE
+_IS_LOST = [name for name, _ in OUTLOOK_FACTS].index("is_lost")
+
+_FACTS = (
+    *_OWN_FACTS,
+    *((f"{kind}_{name}", max(2, count / 3)) for kind in ("change", "then") for name, count in OUTLOOK_FACTS),
+    *((f"now_{name}", count) for name, count in OUTLOOK_FACTS),
+)
+FEATURE_NAMES = tuple(name for name, _ in _FACTS)
+FEATURES, EFFECTS_SIZE = len(_FACTS), len(_FACTS) - OUTLOOK_SIZE
+_SCALES = (1 / np.array([count for _, count in _FACTS])).astype(np.float32)
+_OUTLOOK = record(("numbers", np.float32, OUTLOOK_SIZE))
+
+
+@kernel
+def write_outlook(view: Record, outlook: Array) -> None:
+    """Write OUTLOOK_SIZE float32 counts for the view: the `now_` features of version 2, unscaled."""
+    survey(view, local(LINKS), local(CHAINS), outlook)
+
+
+@kernel
+def _play_chain(view: Record, column: int, effects: Array) -> None:
+    """Play on from the card that ends the column, for as long as the next card can follow."""
+    while True:
+        end = end_card(view, column)
+        if end >= DECK or (ACES >> end) & 1 or view.column_of[end - 1] >= COLUMNS:
+            return
+        if card_objection(view, end - 1, column) != LEGAL:
+            effects[_BLOCKED] = 1
+            return
+        action, column = COLUMNS * (end - 1) + column, wide(view.column_of[end - 1])
+        play(view, action)
+        effects[_PLAYED] += 1
+        if effects[_PLAYED] == DECK:  # in Wasp, or with lifted suits, a chain need not be what it seemed
+            return
+
+
+@kernel
+def _describe_card(view: Record, links: Record, chains: Record, action: int, effects: Array) -> None:
+    card, column = action // COLUMNS, action % COLUMNS
+    if (links.loose >> card) & 1:
+        effects[_IS_SAFE] = not (KINGS >> card) & 1 and view.height[column] and is_always_safe(view, links, card)
+        effects[_STOP + chains.stop[card]] = 1
+    effects[_END_STOP + chains.stop_from[end_card(view, wide(view.column_of[card]))]] = 1
+    pile = pile_of(view, links, card)
+    for wait in range(_WAITS):
+        effects[_PILE + wait] = count_bits(pile & chains.waiting[wait])
+        effects[_PILE + _WAITS + wait] = count_bits(links.column[column] & chains.waiting[wait])
+
+
+@kernel
+def write_effects(view: Record, actions: Array, count: int, outlook: Array, rows: Array) -> None:
+    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` legal actions."""
+    links, chains, facts, after = local(LINKS), local(CHAINS), local(v1.FACTS), local(POSITION)
+    next_outlook, last_outlook = local(_OUTLOOK).numbers, local(_OUTLOOK).numbers
+    survey(view, links, chains, outlook)
+    for index in range(count):
+        action, effects = wide(actions[index]), rows[index]
+        copy_record(after, view)
+        play(after, action)
+        write_outlook(after, next_outlook)
+        v1.describe_own(view, links, action, after, facts)
+        facts.is_fatal = next_outlook[_IS_LOST]
+        for fact in range(_CHANGE):
+            effects[fact] = facts.numbers[fact] if fact < _IS_SAFE else 0
+        if action != DEAL:
+            _describe_card(view, links, chains, action, effects)
+            if not facts.is_fatal:
+                _play_chain(after, wide(view.column_of[action // COLUMNS]), effects)
+        last = next_outlook
+        if effects[_PLAYED]:
+            write_outlook(after, last_outlook)
+            last = last_outlook
+        for fact in range(OUTLOOK_SIZE):
+            effects[_CHANGE + fact] = next_outlook[fact] - outlook[fact]
+        for fact in range(OUTLOOK_SIZE):
+            effects[_CHAIN + fact] = last[fact] - next_outlook[fact]
+
+
+@kernel
+def write_all_features(views: Array, actions: Array, features: Array) -> None:
+    """Fill each view's first slots with its legal moves and their features. Other slots are left alone."""
+    outlook, one = local(_OUTLOOK).numbers, np.float32(1)
+    for index in range(len(views)):
+        count = write_moves(views[index], actions[index])
+        write_effects(views[index], actions[index], count, outlook, features[index])
+        for row in features[index, :count]:
+            for fact in range(OUTLOOK_SIZE):
+                row[EFFECTS_SIZE + fact] = outlook[fact]
+            for fact in range(FEATURES):
+                row[fact] = min(max(row[fact] * _SCALES[fact], -one), one)
