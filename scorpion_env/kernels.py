@@ -71,6 +71,7 @@ __all__ = [
     "kernel",
     "list_moves",
     "local",
+    "mend_line",
     "new_solver",
     "new_stream",
     "nth_layout",
@@ -176,6 +177,12 @@ def follow_line(game: Record, steps: Array, length: int, played: Array) -> int:
     return line.follow_line(game, steps, length, -1, played)
 
 
+@kernel
+def mend_line(game: Record, steps: Array, length: int, played: Array) -> int:
+    """As `follow_line`, but a step that is not legal in its turn waits until it is, so it fails less often."""
+    return line.mend_line(game, steps, length, played)
+
+
 def to_positions(source: Game | View | Games | Views) -> Array:
     """A new array of POSITION with a row for each game or view."""
     if isinstance(source, Game | View):
@@ -206,7 +213,10 @@ def new_stream(seed: int) -> Array:
 
 
 def new_solver(max_positions: int, *, max_moves: int = 256, version: int = 1) -> Solver:
-    """Memory for `solve`, at most 96 bytes a position. One thread at a time may use it."""
+    """Memory for `solve`, at most 96 bytes a position. One thread at a time may use it.
+
+    Version 2 is quicker on the positions that a planner asks about. It never contradicts version 1.
+    """
     limit = whole_number("max_positions", max_positions, 1, _MAX_SOLVER_POSITIONS)
     depth = whole_number("max_moves", max_moves, 1, depth_first.MAX_DEPTH)
     pruning = depth_first.PRUNING[whole_number("the solver's version", version, 1, max(depth_first.PRUNING))]

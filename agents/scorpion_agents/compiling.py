@@ -51,7 +51,8 @@ def _envs() -> None:
     env.reset(seed=0)
     env.step(DEAL)
     envs.reset(seed=0)
-    move_features(envs.step(np.full(2, DEAL))[0])
+    for version in (1, 2):
+        move_features(envs.step(np.full(2, DEAL))[0], version=version)
     gym.make("ScorpionCards-v0", hidden_info=True).reset(seed=0)
 
 
@@ -101,7 +102,12 @@ def _door() -> None:
         for of_move in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
             of_move(other, action)
     kernels.solve(game, solver)
-    kernels.follow_line(game, steps, kernels.winning_line(solver, steps), actions)
+    for of_line in (kernels.follow_line, kernels.mend_line):
+        of_line(game, steps, kernels.winning_line(solver, steps), actions)
+    outlook = np.zeros(kernels.OUTLOOK_SIZE, np.float32)
+    kernels.write_outlook(view, outlook)
+    count = kernels.list_moves(view, actions)
+    kernels.write_effects(view, actions, count, outlook, np.zeros((count, kernels.EFFECTS_SIZE), np.float32))
 
 
 def _agents() -> None:

@@ -24,19 +24,28 @@ def train(
     seed: Annotated[int | None, options.SEED] = None,
     rules: Annotated[str | None, options.RULES] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Train this many seeds, into DIR/seed-N.")] = None,
-    workers: Annotated[int, Option(metavar="N", help="Seeds to train at once.")] = 1,
+    workers: Annotated[
+        int, Option(metavar="N", help="Seeds to train at once; or, for one apprentice, processes that play.")
+    ] = 1,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Play an apprentice's games on Dask.")
+    ] = None,
     device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train an agent with MaskablePPO."""
+    """Train an agent with MaskablePPO, or an apprentice."""
     import scorpion_agents
 
     changes: dict[str, Any] = {"steps": steps, "seed": seed, "rules": rules, "device": device}
     with _training(out) as on_progress:
         if seeds is None:
-            if workers != 1:
-                raise BadParameter("one run takes one core; --workers goes with --seeds")
-            histories = {out: scorpion_agents.train(config, out, on_progress=on_progress, **changes)}
+            histories = {
+                out: scorpion_agents.train(
+                    config, out, workers=workers, scheduler=scheduler, on_progress=on_progress, **changes
+                )
+            }
+        elif scheduler is not None:
+            raise BadParameter("--scheduler serves one run; give it --seed, not --seeds")
         else:
             histories = scorpion_agents.train_seeds(
                 config, out, seeds, workers=workers, on_progress=on_progress, **changes

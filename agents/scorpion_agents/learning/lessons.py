@@ -5,20 +5,33 @@ that a deal can still be won, the real layout is a fair draw from the view's win
 is the move's chance of winning, and it holds no foresight. A game ends at the move that loses it.
 """
 
+import time
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from scorpion_agents.players import heads
 from scorpion_agents.players.heads import INPUTS, MOVES_AT_ONCE, Network
-from scorpion_agents.search.world_kernels import WORLD, play_world, solve_world
+from scorpion_agents.search.world_kernels import MAX_LINE, WORLD, play_world, solve_world
 from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
-from scorpion_env.kernels import EFFECTS_SIZE, MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
+from scorpion_env.kernels import (
+    EFFECTS_SIZE,
+    MAX_MOVES,
+    POSITION,
+    Array,
+    Record,
+    Solver,
+    kernel,
+    local,
+    record,
+)
 
-_POSITIONS = 20_000  # for the solver; a deal or a move that needs more counts as lost
+_POSITIONS = 1000  # for the solver; a deal or a move that needs more counts as lost
 _LONGEST = 150  # moves in a game
 _MAX_SHIFTS = 2  # in a row, as the loop guard allows
 _DELAY = 0.998  # the worth of a move that can be undone is multiplied by this, or nothing would end dithering
+_QUITS = 12  # games in a hundred stop at each reveal, since the early moves have the most to teach
 _DEALS_AT_ONCE = 128
 _HOPELESS_DRAWS = 100_000
 
@@ -34,6 +47,18 @@ MOVE = record(("effects_size", np.int32), ("keeps", np.float32), ("worth", np.fl
 _SCRATCH = record(("actions", np.int16, MAX_MOVES), ("chances", np.float32, MOVES_AT_ONCE))
 
 
+Rows = tuple[Array, Array, Array, Array]  # where each row starts and stops in the next two; places; signals
+
+
+class Batch(NamedTuple):
+    outlooks: Rows
+    values: Array
+    effects: Rows
+    owners: Array  # each move's position
+    keeps: Array
+    worth: Array
+
+
 class Lessons(NamedTuple):
     """A row of `steps` and of outlooks for each position; of `moves` and of effects for each move in it."""
 
@@ -43,6 +68,29 @@ class Lessons(NamedTuple):
     outlook_signals: Array
     effects_places: Array
     effects_signals: Array
+
+    def batches(self, order: Array, size: int) -> Iterator[Batch]:
+        """The positions in that order, about `size` at a time, without their forced moves."""
+        steps, moves = self.steps, self.moves
+        outlooks, effects, firsts = map(
+            _bounds, (steps["outlook_size"], moves["effects_size"], steps["moves"])
+        )
+        for chosen in np.array_split(order, max(1, round(len(order) / size))):
+            counts = steps["moves"][chosen] * (steps["moves"][chosen] > 1)
+            owners = np.repeat(np.arange(len(chosen)), counts)
+            listed = np.arange(len(owners)) + (firsts[chosen] - _bounds(counts)[:-1])[owners]
+            yield Batch(
+                (outlooks[chosen], outlooks[chosen + 1], self.outlook_places, self.outlook_signals),
+                steps["value"][chosen],
+                (effects[listed], effects[listed + 1], self.effects_places, self.effects_signals),
+                owners,
+                moves["keeps"][listed],
+                moves["worth"][listed],
+            )
+
+
+def _bounds(sizes: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 class Job(NamedTuple):
@@ -54,13 +102,14 @@ class Job(NamedTuple):
     seed: tuple[int, ...]
 
 
-def joined(parts: list[Lessons]) -> Lessons:
+def joined(parts: Sequence[Lessons]) -> Lessons:
     return Lessons(*(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*parts, strict=True)))
 
 
-def play_games(job: Job) -> Lessons:
-    rng = np.random.default_rng(job.seed)
-    solver = kernels.new_solver(_POSITIONS, max_moves=WORLD["line"].shape[0])
+def play_games(job: Job) -> tuple[Lessons, float]:
+    """The job's lessons, and the CPU seconds that they took."""
+    rng, start = np.random.default_rng(job.seed), time.thread_time()
+    solver = kernels.new_solver(_POSITIONS, max_moves=MAX_LINE, version=2)
     stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[Lessons](), 0
     room = _LONGEST * MOVES_AT_ONCE * (EFFECTS_SIZE + 1)
     sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2)
@@ -80,7 +129,7 @@ def play_games(job: Job) -> Lessons:
             _look_back(spare.steps[:steps], spare.moves, job.td_lambda)
             sizes = steps, moves, outlooks, outlooks, effects, effects
             parts.append(Lessons(*(array[:size].copy() for array, size in zip(spare, sizes, strict=True))))
-    return joined(parts)
+    return joined(parts), time.thread_time() - start
 
 
 @kernel
@@ -153,13 +202,16 @@ def _play(
                 inputs.effects[place], EFFECTS_SIZE, effects_places[effects:], effects_signals[effects:]
             )
             effects += move.effects_size
-            move.keeps = play_world(world, scratch.actions[place], result, solver)
+            move.keeps = play_world(world, scratch.actions[place], result, solver, True)
             move.worth = _worth(network, view, scratch.actions[place], result.position) if move.keeps else 0
             step.expected += scratch.chances[place] * move.worth
         length, first = length + 1, first + count
         if not moves[step.taken].keeps:
             break
         shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
+        reveals = kernels.hidden_count(chosen.position) < kernels.hidden_count(view)
+        if reveals and kernels.random_below(stream, 100) < _QUITS:
+            return length, first, outlooks, effects
         kernels.copy(world, chosen)
     if not kernels.is_won(world.position) and length:  # out of moves, or of time
         last = steps[length - 1]
@@ -178,7 +230,7 @@ def _worth(network: Network, view: Record, action: int, after: Record) -> float:
 
 @kernel
 def _look_back(steps: Array, moves: Array, td_lambda: float) -> None:
-    """Correct each step by how the game went on from it: TD(λ), with the untaken moves as a control variate."""
+    """Correct each step by how the game went on: TD(λ), with the untaken moves as a control variate."""
     for index in range(len(steps) - 1, -1, -1):
         step, surprise = steps[index], 0.0
         if index + 1 < len(steps):

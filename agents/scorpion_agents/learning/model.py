@@ -1,4 +1,4 @@
-"""MaskablePPO built from a config, and its state as plain tensors."""
+"""MaskablePPO built from a config, and the layers of it that play."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 from torch import nn
 
 from scorpion_agents.learning.buffer import MoveBuffer
+from scorpion_agents.learning.checkpoints import actor_tensors
 from scorpion_agents.learning.training_env import training_env
 from scorpion_agents.networks.graph import CardGraphPolicy
 from scorpion_agents.networks.moves import MovePolicy
@@ -68,33 +69,5 @@ def actor_weights(model: MaskablePPO, config: TrainConfig, notes: dict[str, Any]
         modules = policy.scorer
     else:
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-    tensors = {
-        f"actor.{index}.{name}": _array(tensor)
-        for index, layer in enumerate(module for module in modules if isinstance(module, nn.Linear))
-        for name, tensor in layer.named_parameters()
-    }
+    tensors = actor_tensors([module for module in modules if isinstance(module, nn.Linear)])
     return Weights(config.network, Rules.from_text(config.rules), tensors, notes)
-
-
-def training_state(model: MaskablePPO) -> dict[str, Array]:
-    """Every parameter, and the optimiser's state for it."""
-    tensors = {}
-    for name, parameter in model.policy.named_parameters():
-        tensors[f"model.{name}"] = _array(parameter)
-        for key, value in model.policy.optimizer.state[parameter].items():
-            tensors[f"optimiser.{name}/{key}"] = _array(value)
-    return tensors
-
-
-def restore_training_state(model: MaskablePPO, tensors: dict[str, Array]) -> None:
-    for name, parameter in model.policy.named_parameters():
-        parameter.data.copy_(torch.tensor(tensors[f"model.{name}"]))
-        for key, value in tensors.items():
-            if key.startswith(f"optimiser.{name}/"):
-                model.policy.optimizer.state[parameter][key.rpartition("/")[2]] = torch.tensor(value)
-    # Loading puts each part of the state on the device that the optimiser wants it on.
-    model.policy.optimizer.load_state_dict(model.policy.optimizer.state_dict())
-
-
-def _array(tensor: torch.Tensor) -> Array:
-    return tensor.detach().cpu().numpy().copy()

@@ -9,7 +9,7 @@ from scorpion_agents.benchmark.workers import open_workers
 from scorpion_agents.extras import require
 from scorpion_agents.learning.pools import fixed_pool
 from scorpion_agents.progress import OnProgress, silent
-from scorpion_agents.runs.config import TrainConfig, load_config
+from scorpion_agents.runs.config import ApprenticeConfig, RunConfig, load_run_config
 from scorpion_agents.runs.run_folder import MANIFEST
 from scorpion_agents.settings import find_config
 from scorpion_env import InputError, Rules
@@ -23,7 +23,7 @@ History = list[dict[str, Any]]
 
 
 class Run(NamedTuple):
-    config: TrainConfig
+    config: RunConfig
     pool: Array | None
     folder: Path
 
@@ -47,15 +47,24 @@ def plan_run(config: str | os.PathLike[str], out: str | os.PathLike[str], change
     elif isinstance(deals, range) and deals.step == 1 and deals:
         changes["deals"] = f"{deals[0]}-{deals[-1]}"
     folder, name = checked_path(out), config if isinstance(config, str) else str(checked_path(config))
-    chosen = load_config(name, **changes)
+    chosen = load_run_config(name, **changes)
     return Run(chosen, fixed_pool(chosen, find_config(name).parent if deals is None else Path()), folder)
 
 
-def train_run(run: Run, on_progress: OnProgress = silent) -> History:
+def train_run(
+    run: Run, on_progress: OnProgress = silent, workers: int = 1, scheduler: str | None = None
+) -> History:
     require("train", "training")
+    if isinstance(run.config, ApprenticeConfig):
+        from scorpion_agents.learning.apprentice import train_apprentice
+
+        with open_workers(workers, scheduler) as players:
+            return train_apprentice(run.config, run.pool, run.folder, players, on_progress)
+    if workers != 1 or scheduler is not None:
+        raise InputError("a run of PPO takes one core; give workers several seeds, or an apprentice's config")
     from scorpion_agents.learning.ppo import train_ppo
 
-    return train_ppo(*run, on_progress)
+    return train_ppo(run.config, run.pool, run.folder, on_progress)
 
 
 def train_all(runs: Sequence[Run], workers: int, on_progress: OnProgress) -> list[History]:
@@ -79,14 +88,17 @@ def train(
     config: str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
+    workers: int = 1,
+    scheduler: str | None = None,
     on_progress: OnProgress = silent,
     **changes: Any,
 ) -> History:
     """Train into the folder `out`, or resume there, and return the rows of its `validation.csv`.
 
     `config` is a TOML file or a bundled name, and `changes` override its keys. Ctrl-C saves, then raises.
+    An apprentice's games are played by `workers` processes, or on the Dask `scheduler`.
     """
-    return train_run(plan_run(config, out, changes), on_progress)
+    return train_run(plan_run(config, out, changes), on_progress, workers, scheduler)
 
 
 def train_seeds(

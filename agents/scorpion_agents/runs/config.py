@@ -39,7 +39,7 @@ class TrainConfig(Settings):
     stop_when_lost: bool = False
 
     network: Literal["moves", "mlp", "graph"] = "moves"
-    layers: Widths = [64, 64]
+    layers: Widths = Field(default=[64, 64])
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
 
     envs: int = Field(default=256, ge=1, le=16_384)
@@ -85,14 +85,14 @@ class ApprenticeConfig(Settings):
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
     deals: Pool = "winnable"
-    layers: Widths = [128, 64]
+    layers: Widths = Field(default=[128, 64])
 
-    jobs: int = Field(default=4, ge=1, le=1024)
+    jobs: int = Field(default=8, ge=1, le=1024)
     games: int = Field(default=64, ge=1, le=1024)
-    batch_size: int = Field(default=512, ge=2)
-    learning_rate: float = Field(default=2e-3, gt=0, le=1)
+    batch_size: int = Field(default=1024, ge=2)
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
     td_lambda: Share = 0.8
-    entropy_weight: Share = 0.004
+    entropy_weight: Share = 0.005
     value_weight: Share = 0.2
     verdict_weight: Share = 0.05
 
@@ -109,7 +109,12 @@ def checked_config(values: dict[str, Any], source: str) -> RunConfig:
     return validated(TrainConfig, values, source)
 
 
-def load_config(name: str, **overrides: Any) -> RunConfig:
+def load_run_config(name: str, **overrides: Any) -> RunConfig:
     """A TOML file or a bundled config, with any overrides that are not None."""
     given = {key: value for key, value in overrides.items() if value is not None}
     return checked_config(read_toml(find_config(name)) | given, name)
+
+
+def load_config(name: str, **overrides: Any) -> TrainConfig:
+    """The same, for PPO alone."""
+    return validated(TrainConfig, load_run_config(name, **overrides).model_dump(), name)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from scorpion_agents.runs.weights import MAX_UNITS
-from scorpion_agents.runs.weights import Weights
+from scorpion_agents.runs.weights import MAX_UNITS, Weights
 from scorpion_agents.search.lines import LONGEST, Line
 from scorpion_agents.search.playout_kernels import play_out_lines
 from scorpion_agents.search.worlds import Belief, Worlds

@@ -55,25 +55,29 @@ def draw_worlds(
 
 
 @kernel
-def play_world(old: Record, action: int, new: Record, solver: Solver) -> bool:
+def play_world(old: Record, action: int, new: Record, solver: Solver, mends: bool) -> bool:
     """Fill `new` with the world after the action, and say whether it can still be won."""
     kernels.copy(new.position, old.position)
     new.number = old.number
     kernels.play(new.position, action)
     # Most moves only change the order of the known line, which is far cheaper to check than to find.
     new.length = kernels.follow_line(new.position, old.line, old.length, new.line)
+    if new.length < 0 and mends:
+        new.length = kernels.mend_line(new.position, old.line, old.length, new.line)
     return bool(new.length >= 0 or solve_world(new, solver) == 1)
 
 
 @kernel
-def play_worlds(worlds: Array, count: int, action: int, after: Array, patience: int, solver: Solver) -> int:
+def play_worlds(
+    worlds: Array, count: int, action: int, after: Array, patience: int, solver: Solver, mends: bool
+) -> int:
     """Play the action in each world, write those that stay winnable to `after`, and count them.
 
     Return -1 once more than `patience` are lost.
     """
     kept = 0
     for index in range(count):
-        kept += play_world(worlds[index], action, after[kept], solver)
+        kept += play_world(worlds[index], action, after[kept], solver, mends)
         if index + 1 - kept > patience:
             return -1
     return kept

@@ -14,7 +14,6 @@ from scorpion_agents.search.world_kernels import MAX_LINE, WORLD, draw_worlds, k
 from scorpion_env.kernels import Array, new_solver, new_stream
 
 # These are `planner-v1` and `champion-v1`.
-_SOLVER_VERSION = 1
 _DRAWS_A_SAMPLE = 20  # bounds the work in a view that is almost certainly lost
 _SLICE = 4096  # draws between two chances for Ctrl-C
 _REMEMBERED = 200_000  # worlds, of under 800 bytes each
@@ -39,9 +38,9 @@ def count_layouts(view: Array) -> int:
 class Belief:
     """Up to `samples` worlds. A layout that is not solved within `positions` counts as lost."""
 
-    def __init__(self, samples: int, positions: int) -> None:
-        self._samples = samples
-        self.solver = new_solver(positions, max_moves=MAX_LINE, version=_SOLVER_VERSION)
+    def __init__(self, samples: int, positions: int, version: int = 1) -> None:
+        self._samples, self._mends = samples, version > 1
+        self.solver = new_solver(positions, max_moves=MAX_LINE, version=version)
         self.reset(0)
 
     def reset(self, seed: int) -> None:
@@ -90,7 +89,9 @@ class Belief:
                 self._survivors.clear()
             records = np.empty(worlds.total, WORLD)
             patience = worlds.total - needed
-            kept = play_worlds(worlds.records, worlds.total, action, records, patience, self.solver)
+            kept = play_worlds(
+                worlds.records, worlds.total, action, records, patience, self.solver, self._mends
+            )
             if kept < 0:
                 self._fewer_than[key] = needed
             else:

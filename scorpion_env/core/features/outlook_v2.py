@@ -1,4 +1,4 @@
-"""Counts of a view's chains and tangles, by kind. Version 2 of the move features is these: do not change them.
+"""Counts of a view's chains and tangles. Version 2 of the move features is these: do not change them.
 
 Every loose card lies on one chain of moves, each onto the card that the last one uncovered. How a chain
 starts says when its cards can move, and where it stops says what they are needed for.

@@ -70,7 +70,9 @@ def _play_chain(view: Record, column: int, effects: Array) -> None:
 def _describe_card(view: Record, links: Record, chains: Record, action: int, effects: Array) -> None:
     card, column = action // COLUMNS, action % COLUMNS
     if (links.loose >> card) & 1:
-        effects[_IS_SAFE] = not (KINGS >> card) & 1 and view.height[column] and is_always_safe(view, links, card)
+        effects[_IS_SAFE] = (
+            not (KINGS >> card) & 1 and view.height[column] and is_always_safe(view, links, card)
+        )
         effects[_STOP + chains.stop[card]] = 1
     effects[_END_STOP + chains.stop_from[end_card(view, wide(view.column_of[card]))]] = 1
     pile = pile_of(view, links, card)
@@ -81,7 +83,7 @@ def _describe_card(view: Record, links: Record, chains: Record, action: int, eff
 
 @kernel
 def write_effects(view: Record, actions: Array, count: int, outlook: Array, rows: Array) -> None:
-    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` legal actions."""
+    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` actions."""
     links, chains, facts, after = local(LINKS), local(CHAINS), local(v1.FACTS), local(POSITION)
     next_outlook, last_outlook = local(_OUTLOOK).numbers, local(_OUTLOOK).numbers
     survey(view, links, chains, outlook)

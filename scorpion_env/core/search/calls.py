@@ -25,12 +25,12 @@ from scorpion_env.core.search.depth_first import (
     write_line,
 )
 from scorpion_env.core.search.layouts import count_candidates, name_turned_card, sample_layout
-from scorpion_env.core.search.line import INTO_GAP, STEP, drop_detours, mends_line
+from scorpion_env.core.search.line import INTO_GAP, STEP, drop_detours, mend_line
 
 Solver: TypeAlias = tuple[Array, Array, Array]
 
 SLICE = 100_000  # positions between two chances for Ctrl-C
-_LINES = record(("known", STEP, MAX_DEPTH), ("waiting", STEP, MAX_DEPTH))
+_LINES = record(("known", STEP, MAX_DEPTH), ("mended", STEP, MAX_DEPTH))
 
 
 @light
@@ -80,7 +80,7 @@ def _decide_near(solver: Solver, game: Record, limit: int, lines: Record, length
     start_related_search(search[0], frames, game)
     verdict, seen = PAUSED, 0
     while verdict == PAUSED and seen < limit:
-        if length and mends_line(frames[search[0].depth].position, lines.known, length, lines.waiting):
+        if length and mend_line(frames[search[0].depth].position, lines.known, length, lines.mended) >= 0:
             return WINNABLE
         seen = min(seen + 2 + seen // 8, limit)
         verdict = run_search(search[0], frames, table, seen)

@@ -13,6 +13,7 @@ from scorpion_env.core.moves import MOVES, is_reversible, list_moves, play
 from scorpion_env.core.position import POSITION, end_card, is_won
 from scorpion_env.core.search.commute import is_safe
 from scorpion_env.core.search.deadlock import LINKS, TEST_V1, find_deadlock
+from scorpion_env.core.search.dive import dive
 from scorpion_env.core.search.line import to_step
 from scorpion_env.core.search.ordering import order_moves
 
@@ -27,18 +28,22 @@ DEADLOCK = 4
 SAFE_MOVES = 8
 EARLY_DEAL = 16
 ORDER_MOVES = 32
+DIVES = 64
 
 # The rules of each version of the solver. A released one is frozen, with its order of search, because
 # an agent that gives up after so many positions would otherwise play differently.
 PRUNING = {1: TEST_V1 | DEADLOCK | SAFE_MOVES | EARLY_DEAL | ORDER_MOVES}
-NEWEST_PRUNING = PRUNING[1]
+PRUNING[2] = PRUNING[1] | DIVES  # for a planner's questions, which are mostly easy wins
+NEWEST_PRUNING = PRUNING[1]  # for whole deals
 
 MAX_DEPTH = 4096
+_DIVE_GAP = 6
 
 SEARCH = record(
     ("depth", np.int64),
     ("positions", np.int64),
     ("pruning", np.int64),
+    ("next_dive", np.int64),  # a count of positions; dives grow rarer as they fail
     ("stamp", np.int64),  # table entries with another stamp are free, so nothing is ever cleared
     ("lost_stamp", np.int64),  # except those with this one, which related searches have proven lost
     ("lost", np.int64),  # how many of those there are
@@ -105,7 +110,7 @@ def start_related_search(search: Record, frames: Array, position: Record) -> Non
     EARLY_DEAL must be off: with it, a position may be given up although dealing would win.
     """
     copy_record(frames[0].position, position)
-    search.depth = search.positions = 0
+    search.depth = search.positions = search.next_dive = 0
     search.stamp += 1
     search.entered = search.too_deep = False
 
@@ -182,6 +187,12 @@ def run_search(search: Record, frames: Array, table: Array, limit: int) -> int:
                         frames[depth - 1].position, line_action(frames, depth - 1)
                     )
                 _choose_moves(frame.position, frame.moves, search.pruning, deal_covered)
+                if search.pruning & DIVES and frame.moves.total and search.positions >= search.next_dive:
+                    search.next_dive = search.positions + _DIVE_GAP + search.positions // _DIVE_GAP
+                    last = dive(frames, depth)
+                    if last >= 0:
+                        search.depth = last
+                        return WINNABLE
         if frame.tried == frame.moves.total:
             if search.lost_stamp != search.stamp:
                 _note_lost(search, frames, table)

@@ -57,29 +57,30 @@ def follow_line(start: Record, line: Array, length: int, skip: int, played: Arra
 
 
 @kernel
-def mends_line(start: Record, line: Array, length: int, waiting: Array) -> bool:
-    """Whether the steps win if one that is not legal in its turn waits until it is."""
+def mend_line(start: Record, line: Array, length: int, played: Array) -> int:
+    """As `follow_line`, but a step that is not legal in its turn waits until it is."""
     position = local(POSITION)
     copy_record(position, start)
-    read = count = 0
+    read = done = count = 0  # the steps that wait lie in `played`, from `done` up to `count`
     while not is_won(position):
-        action, place = -1, 0
+        action, place = -1, done
         while action < 0:
             if place == count:
                 if read == length:
-                    return False
-                waiting[count] = line[read]
+                    return -1
+                played[count] = line[read]
                 read += 1
-                if waiting[count] < DEAL and breaks_pair(position, wide(waiting[count])):
+                if played[count] < DEAL and breaks_pair(position, wide(played[count])):
                     continue  # that card is on its target already
                 count += 1
-            action = to_legal_action(position, wide(waiting[place]))
+            action = to_legal_action(position, wide(played[place]))
             place += 1
+        for later in range(place - 1, done, -1):
+            played[later] = played[later - 1]
+        played[done] = to_step(position, action)
+        done += 1
         play(position, action)
-        count -= 1
-        for later in range(place - 1, count):
-            waiting[later] = waiting[later + 1]
-    return True
+    return done
 
 
 @kernel

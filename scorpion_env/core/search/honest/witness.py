@@ -17,7 +17,7 @@ from scorpion_env.core.search.depth_first import (
     start_search,
 )
 from scorpion_env.core.search.honest.graph import Graph
-from scorpion_env.core.search.line import INTO_GAP, STEP, mends_line, to_step
+from scorpion_env.core.search.line import INTO_GAP, STEP, mend_line, to_step
 
 _FIRST_STRIDE = 4  # positions searched before the line is tried again
 _MOST_STEPS = 63
@@ -30,7 +30,7 @@ def decide(graph: Graph, game: Record, layout: int) -> int:
     state, search, frames = graph.state[0], graph.search[0], graph.frames
     line, spare = graph.lines[layout], local(LINE)
     state.work += 2
-    if mends_line(game, line.steps, wide(line.length), spare.steps):
+    if mend_line(game, line.steps, wide(line.length), spare.steps) >= 0:
         return WINNABLE
     limit = wide(state.solver_limit)
     table = graph.table[: 2 * limit]
@@ -41,7 +41,7 @@ def decide(graph: Graph, game: Record, layout: int) -> int:
         verdict = run_search(search, frames, table, seen)
         if verdict == PAUSED and line.length:
             state.work += 2
-            if mends_line(frames[search.depth].position, line.steps, wide(line.length), spare.steps):
+            if mend_line(frames[search.depth].position, line.steps, wide(line.length), spare.steps) >= 0:
                 verdict = WINNABLE
     state.work += search.positions
     if verdict == WINNABLE:

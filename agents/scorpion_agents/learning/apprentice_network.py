@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from scorpion_agents.learning.lessons import Rows
 from scorpion_agents.players.heads import add_inputs
 from scorpion_agents.runs.weights import apprentice_shapes
 from scorpion_env.kernels import Array, kernel
-
-Rows = tuple[Array, Array, Array, Array]  # where each row starts and stops in the next two; places; signals
 
 
 @kernel
@@ -49,13 +48,11 @@ class _SparseProduct(torch.autograd.Function):
 class _SparseLayer(nn.Module):
     """Its inputs are plain counts, so each has a `scale` that brings it near 1."""
 
-    scale: Tensor
-
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.matrix = nn.Parameter(0.08 * torch.randn(inputs, outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
-        self.register_buffer("scale", torch.ones(inputs, 1))
+        self.scale = nn.Parameter(torch.ones(inputs, 1), requires_grad=False)
 
     @property
     def weight(self) -> Tensor:

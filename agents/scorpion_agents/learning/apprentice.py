@@ -1,0 +1,129 @@
+"""A run of the apprentice: rounds in which workers play games, and the network learns from them once."""
+
+import contextlib
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.utils.tensorboard import SummaryWriter
+
+from scorpion_agents.benchmark.workers import Workers
+from scorpion_agents.folders import claimed
+from scorpion_agents.learning.apprentice_network import ApprenticeNetwork
+from scorpion_agents.learning.checkpoints import (
+    History,
+    actor_tensors,
+    interrupts_noted,
+    remark,
+    restore_training_state,
+    save_checkpoint,
+    training_state,
+)
+from scorpion_agents.learning.lessons import Job, Lessons, joined, play_games
+from scorpion_agents.players import heads
+from scorpion_agents.progress import OnProgress
+from scorpion_agents.runs import run_folder
+from scorpion_agents.runs.config import ApprenticeConfig
+from scorpion_agents.runs.weights import APPRENTICE_FEATURES, Weights
+from scorpion_env import Rules
+from scorpion_env.kernels import Array
+
+_LAST_ENTROPY = 1 / 3  # of the first
+
+
+def train_apprentice(
+    config: ApprenticeConfig, pool: Array | None, folder: Path, workers: Workers, on_progress: OnProgress
+) -> History:
+    """Train into `folder`, or go on from its checkpoint. Neither stops nor workers change the result."""
+    with claimed(folder, run_folder.MANIFEST), interrupts_noted() as interrupted:
+        latest = run_folder.open_run(folder, config, pool)
+        steps, history = (latest.notes["steps"], latest.notes["history"]) if latest else (0, [])
+        torch.set_num_threads(1)
+        torch.manual_seed(config.seed)
+        network = ApprenticeNetwork(config.layers)
+        optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+        if latest:
+            restore_training_state(network, optimiser, latest.tensors)
+        clock_zero = time.process_time() - (history[-1]["cpu_seconds"] if history else 0)
+        while steps < config.steps and not interrupted.is_set():
+            on_progress("training", steps, config.steps, remark(history))
+            lessons, seconds = _play_round(config, pool, _actor(network, config, steps), workers)
+            clock_zero -= seconds * workers.are_remote
+            _learn(network, optimiser, lessons, config, steps)
+            before, steps = steps, steps + len(lessons.steps)
+            due = steps // config.validate_every > before // config.validate_every
+            if due or steps >= config.steps or interrupted.is_set():
+                save_checkpoint(
+                    folder,
+                    _actor(network, config, steps),
+                    training_state(network, optimiser),
+                    history,
+                    deals=config.validation_deals,
+                    pool=pool,
+                    seconds=time.process_time() - clock_zero,
+                )
+                with contextlib.closing(SummaryWriter(folder / "tensorboard")) as board:
+                    board.add_scalar("validation/win_rate", history[-1]["win_rate"], steps)
+        on_progress("training", steps, config.steps, remark(history))
+    if steps < config.steps:
+        raise KeyboardInterrupt
+    return history
+
+
+def _actor(network: ApprenticeNetwork, config: ApprenticeConfig, steps: int) -> Weights:
+    tensors, rules = actor_tensors(network.playing_layers()), Rules.from_text(config.rules)
+    return Weights(config.network, rules, tensors, {"steps": steps}, APPRENTICE_FEATURES)
+
+
+def _play_round(
+    config: ApprenticeConfig, pool: Array | None, actor: Weights, workers: Workers
+) -> tuple[Lessons, float]:
+    """The round's lessons, and the CPU seconds that they took."""
+    network, seed = heads.pack(actor), (config.seed, actor.notes["steps"])
+    jobs = [
+        Job(network, actor.rules, pool, config.games, config.td_lambda, (*seed, job))
+        for job in range(config.jobs)
+    ]
+    parts, seconds = zip(*workers.map(play_games, jobs), strict=True)
+    return joined(parts), sum(seconds)
+
+
+def _learn(
+    network: ApprenticeNetwork,
+    optimiser: torch.optim.Optimizer,
+    lessons: Lessons,
+    config: ApprenticeConfig,
+    steps: int,
+) -> None:
+    if not steps:
+        network.outlook.fit_scale(lessons.outlook_places, lessons.outlook_signals)
+        network.effects.fit_scale(lessons.effects_places, lessons.effects_signals)
+    left = 1 - steps / config.steps
+    optimiser.param_groups[0]["lr"] = config.learning_rate * min(1, 1.5 * left)
+    entropy_weight = config.entropy_weight * (_LAST_ENTROPY + (1 - _LAST_ENTROPY) * left)
+    order = np.random.default_rng((config.seed, steps)).permutation(len(lessons.steps))
+    for batch in lessons.batches(order, config.batch_size):
+        owners, worth = torch.from_numpy(batch.owners), torch.from_numpy(batch.worth)
+        scores, verdicts, values = network(batch.outlooks, batch.effects, owners)
+        logs = _log_chances(scores, owners, len(values))
+        # Every move has its worth, so the policy's gradient is a sum over them, not a sample of one.
+        gain = (logs.exp() * (worth - entropy_weight * logs)).sum()
+        loss = config.verdict_weight * _surprise(verdicts, batch.keeps) - gain
+        loss += config.value_weight * _surprise(values, batch.values)
+        optimiser.zero_grad()
+        (loss / len(values)).backward()
+        optimiser.step()
+
+
+def _log_chances(scores: Tensor, owners: Tensor, views: int) -> Tensor:
+    """A log-softmax over each view's moves."""
+    tops = torch.zeros(views).scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
+    scores = scores - tops[owners]
+    return scores - torch.zeros(views).index_add(0, owners, scores.exp())[owners].log()
+
+
+def _surprise(logits: Tensor, targets: Array) -> Tensor:
+    return binary_cross_entropy_with_logits(logits, torch.from_numpy(targets), reduction="sum")
