@@ -179,7 +179,7 @@ def follow_line(game: Record, steps: Array, length: int, played: Array) -> int:
 
 @kernel
 def mend_line(game: Record, steps: Array, length: int, played: Array) -> int:
-    """As `follow_line`, but a step that is not legal in its turn waits until it is, so it fails less often."""
+    """As `follow_line`, but a step that is not legal in its turn waits until it is. It fails less often."""
     return line.mend_line(game, steps, length, played)
 
 

@@ -19,7 +19,7 @@ class RankedMove:
     action: int
     score: float  # what the agent maximises; not a chance of winning
     layouts_kept: int  # the winnable layouts that stay winnable after it
-    votes: int  # of those, the ones that the agent counts: for the champion, what one line keeps to a reveal
+    votes: int  # of those, the ones that the agent counts: the champion, those that it expects to win
     chance: float | None = None  # of winning after it with the best honest play, where that is exact
 
 

@@ -13,6 +13,7 @@ from scorpion_agents.benchmark.results import Results
 from scorpion_agents.benchmark.run import open_run
 from scorpion_agents.benchmark.runner import Entrant
 from scorpion_agents.benchmark.scoresheet import games_on, new_sheet
+from scorpion_agents.benchmark.store.folder import stored_version
 from scorpion_agents.benchmark.tally import Tally
 from scorpion_agents.progress import OnProgress, silent
 from scorpion_agents.registry.lookup import recipe_for
@@ -55,7 +56,7 @@ def evaluate(
     )
     folder = None if out is None else checked_path(out)
     chosen = choose_deals(suite, deals, first, rules, folder)
-    entrant = Entrant(recipe_for(policy).renamed(name, version), options)
+    entrant = Entrant(recipe_for(policy, stored_version(folder, 0)).renamed(name, version), options)
     with open_run([entrant], chosen, workers, scheduler, folder, resume_unchecked, on_progress) as run:
         games = [game for block in run.games(0) for game in block]
     results = Results(entrant.identity, run.conditions, games, entrant.transcripts)
@@ -97,7 +98,10 @@ def bench(
             f"--out {out} has the name of an agent; choose another, such as results/{folder.name}"
         )
     chosen = choose_deals(suite, deals, first, rules, folder)
-    entrants = [Entrant(recipe_for(agent).renamed(name), options) for name, agent in named]
+    entrants = [
+        Entrant(recipe_for(agent, stored_version(folder, index)).renamed(name), options)
+        for index, (name, agent) in enumerate(named)
+    ]
     with open_run(entrants, chosen, workers, scheduler, folder, resume_unchecked, on_progress) as run:
         tallies = [Tally(entrant.identity) for entrant in entrants]
         for index, tally in enumerate(tallies):

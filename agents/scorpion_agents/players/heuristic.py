@@ -1,6 +1,6 @@
 """The usual advice for Scorpion, as points for each legal move. No search.
 
-This is `heuristic-v1`, which also guides `rollout-v1` and `planner-v1`: do not change it.
+This is `heuristic-v1`, which also guides `rollout-v1`, `pomcp-v1` and `planner-v1`: do not change it.
 """
 
 import numpy as np

@@ -12,9 +12,12 @@ from scorpion_agents.players.network import network_player
 from scorpion_agents.players.oracle import Oracle
 from scorpion_agents.players.random_player import RandomPlayer
 from scorpion_agents.runs.weights import Weights, load_weights
-from scorpion_agents.search.champion import Champion
+from scorpion_agents.search.champion_v1 import ChampionV1
+from scorpion_agents.search.champion_v2 import ChampionV2
 from scorpion_agents.search.planner import Planner
+from scorpion_agents.search.pomcp import Pomcp
 from scorpion_agents.search.rollout import RolloutPlayer
+from scorpion_agents.search.worlds import Belief
 from scorpion_agents.settings import Settings
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -35,6 +38,11 @@ class RolloutSettings(Settings):
     samples: int = Field(default=24, ge=1, le=100_000)
 
 
+class PomcpSettings(Settings):
+    simulations: int = Field(default=500, ge=1, le=1_000_000)
+    exploration: float = Field(default=0.3, ge=0, le=1000)
+
+
 class ChampionSettings(NetworkSettings):
     samples: int = Field(default=400, ge=1, le=100_000)
     positions: int = Field(default=500, ge=1, le=1_000_000)
@@ -43,10 +51,17 @@ class ChampionSettings(NetworkSettings):
     trust: float = Field(default=0.002, ge=0, le=1000)
 
 
+class ChampionV2Settings(ChampionSettings):
+    lines: int = Field(default=40, ge=1, le=10_000)
+    reveals: int = Field(default=3, ge=1, le=25)
+    values: bool = True
+
+
 class BuiltIn(NamedTuple):
     settings: type[Settings]
     build: Callable[[Any], Any]
     sees_hidden_cards: bool = False
+    around: Callable[..., Any] | None = None  # builds the same search around other weights
 
 
 @functools.cache
@@ -59,18 +74,26 @@ def _shipped(name: str, settings: NetworkSettings) -> Any:
 
 
 def _planner(settings: PlannerSettings) -> Planner:
-    return Planner(HeuristicPlayer(), max(settings.trust, _TIE_BREAK), settings.samples, settings.positions)
+    belief = Belief(settings.samples, settings.positions)
+    return Planner(HeuristicPlayer(), max(settings.trust, _TIE_BREAK), belief)
+
+
+def _search(settings: type[Settings], around: Callable[..., Any], network: str) -> BuiltIn:
+    return BuiltIn(settings, lambda chosen: around(_weights(network), **dict(chosen)), around=around)
 
 
 VERSIONS = {
     "random-v1": BuiltIn(Settings, lambda _: RandomPlayer()),
     "heuristic-v1": BuiltIn(Settings, lambda _: HeuristicPlayer()),
     "rollout-v1": BuiltIn(RolloutSettings, lambda settings: RolloutPlayer(settings.samples)),
+    "pomcp-v1": BuiltIn(PomcpSettings, lambda settings: Pomcp(**dict(settings))),
     "ppo-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-v1", settings)),
     "ppo-mlp-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-mlp-v1", settings)),
     "ppo-graph-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-graph-v1", settings)),
+    "apprentice-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("apprentice-v1", settings)),
     "planner-v1": BuiltIn(PlannerSettings, _planner),
-    "champion-v1": BuiltIn(ChampionSettings, lambda settings: Champion(_weights("ppo-v1"), **dict(settings))),
+    "champion-v1": _search(ChampionSettings, ChampionV1, "ppo-v1"),
+    "champion-v2": _search(ChampionV2Settings, ChampionV2, "apprentice-v1"),
     "oracle-v1": BuiltIn(Settings, lambda _: Oracle(), sees_hidden_cards=True),
 }
 NEWEST = {version.rpartition("-v")[0]: version for version in VERSIONS}  # later entries win

@@ -18,12 +18,17 @@ from scorpion_agents.registry.builtin import NEWEST, VERSIONS, NetworkSettings
 from scorpion_agents.registry.sources import method_version, text_version
 from scorpion_agents.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
 from scorpion_agents.runs.run_folder import provenance, run_weights
-from scorpion_agents.settings import read_toml, validated
+from scorpion_agents.settings import Settings, read_toml, validated
 from scorpion_env.errors import InputError, brief, unknown
 from scorpion_env.rules import read_settings
 
 
 class _RunSettings(NetworkSettings):
+    latest: bool = False
+
+
+class _OwnNetwork(Settings):
+    network: str
     latest: bool = False
 
 
@@ -62,14 +67,19 @@ def load_agent(agent: str | os.PathLike[str]) -> Any:
     return policy
 
 
-def recipe_for(policy: Any) -> Recipe:
-    """For an agent's name, a callable, a class to instantiate or a Stable-Baselines3 model."""
+def recipe_for(policy: Any, begun_with: str = "") -> Recipe:
+    """For an agent's name, a callable, a class to instantiate or a Stable-Baselines3 model.
+
+    A bare name stands for the version `begun_with`, if that is one of its own, so that old results resume.
+    """
     if isinstance(policy, Recipe):
         return policy
     if isinstance(policy, str | os.PathLike):
-        return find_agent(policy)
+        return find_agent(policy, begun_with)
     policy = adapted(policy)
     if isinstance(policy, Agent) and policy.identity is not None:
+        if policy.identity.version in VERSIONS and begun_with in VERSIONS.keys() - NEWEST.values():
+            return find_agent(policy.identity.agent, begun_with)
         return Recipe(policy.identity, lambda: policy)
     if not callable(policy):
         raise InputError(f"a policy is callable as policy(observation, action_mask); {brief(policy)} is not")
@@ -94,7 +104,7 @@ def latest_of_run(folder: Path) -> Recipe:
     return _run_recipe(folder, _RunSettings(latest=True), str(folder))
 
 
-def find_agent(agent: str | os.PathLike[str]) -> Recipe:
+def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is named by text or a path, not {brief(agent)}")
     typed = os.fspath(agent)
@@ -114,6 +124,10 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
                 f"{name} is both a built-in agent and a folder here; write ./{name} for the folder"
                 + (f", or {NEWEST[name]} for the agent" if name in NEWEST else "")
             )
+        if begun_with in VERSIONS and begun_with.rpartition("-v")[0] == name:
+            name = begun_with
+        if "network" in settings:
+            return _search_recipe(NEWEST.get(name, name), settings, typed)
         return builtin_recipe(name, settings, typed)
     if _is_folder(name):
         return _run_recipe(Path(name), validated(_RunSettings, settings, name), typed)
@@ -139,6 +153,17 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
     recorded |= provenance(folder, weights, latest=chosen.latest)
     identity = Identity(typed, f"weights-{weights.fingerprint()}", recorded)
     return Recipe(identity, functools.partial(network_player, weights, any_rules=chosen.any_rules))
+
+
+def _search_recipe(version: str, settings: dict[str, Any], typed: str) -> Recipe:
+    """A built-in search around the network of a user's run."""
+    if (around := VERSIONS[version].around) is None:
+        raise InputError(f"{version} takes no network; the champions do")
+    given = {key: settings.pop(key) for key in _OwnNetwork.model_fields if key in settings}
+    own, chosen = validated(_OwnNetwork, given, typed), validated(VERSIONS[version].settings, settings, typed)
+    weights = run_weights(Path(own.network), latest=own.latest)
+    identity = Identity(typed, f"{version}+weights-{weights.fingerprint()}", chosen.model_dump())
+    return Recipe(identity, functools.partial(around, weights, **dict(chosen)))
 
 
 def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:

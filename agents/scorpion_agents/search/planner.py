@@ -31,9 +31,8 @@ class Planner(Player):
     guide's score.
     """
 
-    def __init__(self, guide: Player, trust: float, samples: int, positions: int) -> None:
-        self._guide, self._trust = guide, trust
-        self._belief = Belief(samples, positions)
+    def __init__(self, guide: Player, trust: float, belief: Belief) -> None:
+        self._guide, self._trust, self._belief = guide, trust, belief
         self.reset(seed=0, rules=guide.rules)
 
     def check_rules(self, rules: Rules) -> None:

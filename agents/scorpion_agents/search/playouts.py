@@ -3,7 +3,7 @@
 import numpy as np
 
 from scorpion_agents.runs.weights import MAX_UNITS, Weights
-from scorpion_agents.search.lines import LONGEST, Line
+from scorpion_agents.search.lines import Line, action_table
 from scorpion_agents.search.playout_kernels import play_out_lines
 from scorpion_agents.search.worlds import Belief, Worlds
 from scorpion_env import InputError
@@ -24,7 +24,7 @@ def pack_network(weights: Weights) -> Array:
     *hidden, (last, last_bias) = weights.layers()
     width = max((len(bias) for _, bias in hidden), default=0)
     if weights.network != "moves" or not 0 < width <= MAX_UNITS:
-        raise InputError(f"playouts need a move network with hidden layers of up to {MAX_UNITS:,} units")
+        raise InputError(f"champion-v1 needs a move network with hidden layers of up to {MAX_UNITS:,} units")
     layout = record(
         ("matrices", np.float32, (len(hidden), max(width, len(hidden[0][0])), width)),
         ("biases", np.float32, (len(hidden), width)),
@@ -49,9 +49,7 @@ def shortfalls(lines: list[Line], belief: Belief, worlds: Worlds, network: Array
     and only tells the lines apart. Its sum is divided by more worlds than were played, which shrinks a
     noisy correction toward none. `error` is the standard error of a line's difference from the best.
     """
-    actions = np.full((len(lines), LONGEST), -1)
-    for row, line in zip(actions, lines, strict=True):
-        row[: len(line.actions)] = line.actions
+    actions = action_table(lines)
     kept = np.stack([np.isin(worlds.numbers(), line.kept) for line in lines], axis=1)
     won, racing, behind = np.zeros_like(kept), np.ones(len(lines), np.bool_), np.zeros(len(lines))
     played = 0

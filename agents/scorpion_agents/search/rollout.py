@@ -7,7 +7,7 @@ from scorpion_agents.players.player import Player
 from scorpion_env import Rules, kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, local, record
 
-# These are `rollout-v1`.
+# These are `rollout-v1`, and the last two `pomcp-v1` too.
 _CANDIDATES = 3
 _MARGIN = 60  # a move this many points behind the best is not played out
 _TRUST = 0.004  # the share of playouts that one point is worth
@@ -18,7 +18,7 @@ _MOVES = record(("actions", np.int16, MAX_MOVES), ("points", np.float64, MAX_MOV
 
 
 @kernel
-def _wins_playout(world: Record, action: int) -> bool:
+def wins_playout(world: Record, action: int) -> bool:
     """Play the action, then the heuristic, which sees only what a player would in this world."""
     game, view, moves = local(POSITION), local(POSITION), local(_MOVES)
     kernels.copy(game, world)
@@ -39,15 +39,21 @@ def _wins_playout(world: Record, action: int) -> bool:
 
 
 @kernel
-def _play_out(view: Array, stream: Array, actions: Array, wins: Array) -> None:
-    """Draw a layout that is not deadlocked, if one comes up soon, and play each action out in it."""
-    world = local(POSITION)
+def draw_open_layout(world: Record, view: Record, stream: Array) -> bool:
+    """Draw a layout that is not deadlocked, and say whether one came up soon enough."""
     for _ in range(_DRAWS_A_SAMPLE):
-        kernels.sample(world, view[0], stream)
+        kernels.sample(world, view, stream)
         if not kernels.is_deadlocked(world):
-            for index in range(len(actions)):
-                wins[index] += _wins_playout(world, actions[index])
-            return
+            return True
+    return False
+
+
+@kernel
+def _play_out(view: Array, stream: Array, actions: Array, wins: Array) -> None:
+    world = local(POSITION)
+    if draw_open_layout(world, view[0], stream):
+        for index in range(len(actions)):
+            wins[index] += wins_playout(world, actions[index])
 
 
 class RolloutPlayer(Player):

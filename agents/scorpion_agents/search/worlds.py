@@ -45,7 +45,7 @@ class Belief:
 
     def reset(self, seed: int) -> None:
         self._stream = new_stream(seed)
-        self._worlds, self._view, self._exhaustive = _NONE, b"", False
+        self.worlds, self._view, self._exhaustive = _NONE, b"", False
         self.drawn = self.undecided = 0  # layouts, when worlds were last added
         # The same worlds survive to a view whatever the order of the moves, until worlds are added.
         self._survivors: dict[bytes, Worlds] = {}
@@ -54,30 +54,30 @@ class Belief:
     def _match(self, view: Array) -> None:
         """Drop the worlds in which another card turned up."""
         if view.tobytes() != self._view:
-            self._worlds = Worlds(self._worlds.records, keep_matching(*self._worlds, view))
+            self.worlds = Worlds(self.worlds.records, keep_matching(*self.worlds, view))
             self._view = view.tobytes()
             self._survivors, self._fewer_than = {}, {}
 
     def update(self, view: Array) -> Worlds:
         """The view's worlds, topped up with new ones; all that there are, if they are few."""
         self._match(view)
-        count, layouts = self._worlds.total, count_layouts(view)
+        count, layouts = self.worlds.total, count_layouts(view)
         if count == self._samples or (count and self._exhaustive):
-            return self._worlds
+            return self.worlds
         self._exhaustive, self.drawn, self.undecided = layouts <= self._samples, 0, 0
         count, draws = (
             (0, layouts) if self._exhaustive else (count, _DRAWS_A_SAMPLE * (self._samples - count))
         )
         records = np.empty(self._samples, WORLD)
-        records.view(np.uint8)[: count * records.itemsize] = self._worlds.records[:count].view(np.uint8)
+        records.view(np.uint8)[: count * records.itemsize] = self.worlds.records[:count].view(np.uint8)
         while count < self._samples and self.drawn < draws:
             first, size = self.drawn if self._exhaustive else -1, min(_SLICE, draws - self.drawn)
             count, made, undecided = draw_worlds(records, count, view, self._stream, size, first, self.solver)
             self.drawn += made
             self.undecided += undecided
         records["number"][:count] = range(count)
-        self._worlds, self._survivors, self._fewer_than = Worlds(records, count), {}, {}
-        return self._worlds
+        self.worlds, self._survivors, self._fewer_than = Worlds(records, count), {}, {}
+        return self.worlds
 
     def survivors(self, worlds: Worlds, action: int, after: Array, needed: int) -> Worlds:
         """The worlds that the action, which leads to the view `after`, keeps winnable; or none, if
@@ -102,4 +102,4 @@ class Belief:
     def follow(self, view: Array, action: int, after: Array) -> None:
         """Note that the action was played."""
         self._match(view)
-        self._worlds, self._view = self.survivors(self._worlds, action, after, 1), after.tobytes()
+        self.worlds, self._view = self.survivors(self.worlds, action, after, 1), after.tobytes()

@@ -138,6 +138,13 @@ def read_bound(folder: Path) -> tuple[dict[str, Any], Deals] | None:
         raise InputError(f"{folder / MANIFEST} is damaged: {type(error).__name__}: {error}") from None
 
 
+def stored_version(folder: Path | None, index: int) -> str:
+    """Of the agent at that place in a benchmark that has begun there; otherwise empty."""
+    if folder is None or not (folder / MANIFEST).exists() or _read_manifest(folder).get("kind") != "bench":
+        return ""
+    return "".join(agent.version for agent in read_benchmark(folder).agents[index : index + 1])
+
+
 def stored_fresh_deals(folder: Path) -> Deals | None:
     stored = _read_manifest(folder) if (folder / MANIFEST).exists() else {}
     if stored.get("kind") in ("census", "bound"):
