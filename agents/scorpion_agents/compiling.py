@@ -15,6 +15,7 @@ from scorpion_agents.players.caller import avoid_repeats
 from scorpion_agents.players.moves import deadlocked
 from scorpion_agents.progress import OnProgress, silent
 from scorpion_agents.registry.builtin import VERSIONS
+from scorpion_agents.registry.lookup import builtin_recipe
 from scorpion_env import (
     DEAL,
     MOVE_FEATURE_NAMES,
@@ -116,6 +117,7 @@ def _agents() -> None:
     with warnings.catch_warnings(action="ignore"):
         evaluate(avoid_repeats(lambda _, mask: mask.argmax()), deals=[_WINNABLE_DEAL], move_seconds=None)
     deadlocked(Games.deal([0]))
+    builtin_recipe("apprentice", {}, "").build().values(Games.deal([0]).views())
 
 
 def _analysis() -> None:

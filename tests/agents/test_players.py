@@ -31,7 +31,10 @@ HONEST = [
     "ppo",
     "ppo-mlp",
     "ppo-graph",
+    "apprentice",
+    "pomcp,simulations=10",
     "planner,samples=20",
+    "champion-v1,samples=20",
     "champion,samples=20",
 ]
 
@@ -78,7 +81,8 @@ def test_that_comparison_catches_the_oracle():
 
 
 @pytest.mark.parametrize(
-    "name", ["heuristic", "ppo,any_rules=true", "ppo-mlp,any_rules=true", "ppo-graph,any_rules=true"]
+    "name",
+    ["heuristic", *(f"{name},any_rules=true" for name in ("ppo", "ppo-mlp", "ppo-graph", "apprentice"))],
 )
 @pytest.mark.parametrize("rules", [Rules(), Rules.named("wasp")])
 def test_a_batch_is_played_and_scored_as_its_games_are_alone(name, rules):
@@ -109,7 +113,7 @@ def test_a_batch_is_played_and_scored_as_its_games_are_alone(name, rules):
 @pytest.mark.parametrize("rules", ["scorpion", "scorpion-ii,reserve=when_stuck,lift_suits=false"])
 def test_no_agent_loops_or_plays_illegally(name, rules):
     rules = Rules.from_text(rules)
-    name += ",any_rules=true" if name.startswith(("ppo", "champion")) else ""
+    name += ",any_rules=true" if name.startswith(("ppo", "apprentice", "champion")) else ""
     assert not evaluate(name, deals=[*winnable(25, rules), *range(10)], rules=rules).summary()["faults"]
 
 
@@ -120,6 +124,8 @@ def test_no_agent_loops_or_plays_illegally(name, rules):
         "rollout,samples=2",
         "ppo,any_rules=true",
         "planner,samples=4",
+        "pomcp,simulations=4",
+        "champion-v1,samples=4,any_rules=true",
         "champion,samples=4,any_rules=true",
     ],
 )
@@ -166,7 +172,9 @@ def test_playouts_take_a_move_network_of_any_size(widths):
         assert scores[chosen] == pytest.approx(scores[shown["actions"][safe]].max(), abs=1e-3)
 
 
-@pytest.mark.parametrize("settings", ["lines=1", "playouts=false", "trust=0", "samples=1"])
+@pytest.mark.parametrize(
+    "settings", ["lines=1", "playouts=false", "trust=0", "samples=1", "values=false", "reveals=1"]
+)
 def test_each_setting_of_the_champion_changes_its_play(settings):
     usual, changed = (
         evaluate(f"champion,{text}", deals=winnable(8))
@@ -221,6 +229,8 @@ def test_settings_from_a_toml_file(tmp_path):
         ("planner,sample=3", "did you mean 'samples'"),
         ("planner,samples=0", "samples = 0"),
         ("random,samples=3", "unknown setting"),
+        ("champion,network=runs/none", "not a training run"),
+        ("planner,network=runs/none", "takes no network"),
         ("runs/none", "no run folder"),
         ("no_such_module:policy", "cannot load"),
         ("math:pi", "not callable"),
@@ -231,7 +241,7 @@ def test_bad_agents_are_refused(name, cause):
         load_agent(name)
 
 
-@pytest.mark.parametrize("name", ["ppo", "champion"])
+@pytest.mark.parametrize("name", ["ppo", "apprentice", "champion"])
 def test_weights_are_not_silently_used_under_other_rules(name):
     with pytest.raises(InputError, match="trained under scorpion, not wasp"):
         evaluate(name, deals=[0], rules=Rules.named("wasp"))

@@ -152,6 +152,9 @@ def test_dask_gives_the_same_results_though_a_worker_is_killed(scorpion, launch,
     assert scorpion(*census, "--scheduler", address).json == scorpion(*census).json
     bound = ["bound", "--deals", "0-99", "--layouts", 20, "--json"]
     assert scorpion(*bound, "--scheduler", address).json["upper95"] == scorpion(*bound).json["upper95"]
+    train = ["train", SAMPLES / "run-v2-apprentice" / "config.toml", "--steps", 500, "--out"]
+    assert scorpion(*train, "far", "--scheduler", address).code == scorpion(*train, "near").code == 0
+    assert Path("far/best.safetensors").read_bytes() == Path("near/best.safetensors").read_bytes()
 
 
 def test_a_dask_worker_on_another_version_is_refused(scorpion, scheduler):

@@ -11,6 +11,7 @@ import re
 import pytest
 
 from scorpion_agents import evaluate, hint
+from scorpion_agents.registry import builtin
 from scorpion_agents.search import lines, playout_kernels, world_kernels
 from scorpion_env import Game, Rules, move_features, solve, suite
 
@@ -34,14 +35,14 @@ def moves(agent, rules, count):
     return list(evaluate(agent, deals=winnable(count, rules), rules=rules).to_frame()["moves"])
 
 
-def features_digest(rules):
+def features_digest(rules, version=1):
     rules, parts = Rules.from_text(rules), hashlib.sha256()
     for seed in range(300):
         rng, game = random.Random(seed), Game.deal(seed, rules=rules)
         for _ in range(rng.randint(0, 45)):
             if not game.is_over:
                 game.play(rng.choice(game.legal_actions()))
-        shown = move_features(game.observation(), rules=rules, version=1)
+        shown = move_features(game.observation(), rules=rules, version=version)
         parts.update(shown["actions"].tobytes() + shown["features"].tobytes())
     return parts.hexdigest()[:12]
 
@@ -98,7 +99,8 @@ def test_the_constants_that_rarely_change_a_move():
     assert (world_kernels.MAX_LINE, playout_kernels._PLAYOUT_LIMIT) == (128, 100)
 
 
-def test_the_champion_gives_the_same_scores():
+def test_the_champion_gives_the_same_scores(monkeypatch):
+    monkeypatch.setitem(builtin.NEWEST, "champion", "champion-v1")
     assert scores_digest() == "ea7647d41e31"
 
 
@@ -135,3 +137,8 @@ def test_an_agent_keeps_its_defaults(agent, settings):
 )
 def test_features_version_1_keep_their_values(rules, expected):
     assert features_digest(rules) == expected
+
+
+@pytest.mark.parametrize(("rules", "expected"), [("scorpion", "44429d221c03"), ("wasp", "2dfd866c4254"), (ODD, "6c8ee8860ade")])
+def test_features_version_2_keep_their_values(rules, expected):
+    assert features_digest(rules, 2) == expected

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from scorpion_env import Game, Games, InputError, Rules, kernels, move_features, solve
-from tests.support import any_rules, random_game, seeds, small_table
+from scorpion_env import Game, Games, InputError, Rules, kernels, move_feature_names, move_features, solve
+from tests.support import any_rules, random_game, seeds, small_table, with_hidden_cards_permuted
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
 
@@ -79,3 +79,52 @@ def test_hashes_tell_positions_apart_and_layouts_are_numbered():
 def test_the_python_side_checks_its_input(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@settings(max_examples=6 if numba.config.DISABLE_JIT else 300)
+@given(seeds, any_rules)
+def test_the_solvers_versions_agree_and_their_lines_win(seed, rules):
+    for game in (random_game(seed, rules), Game.from_text(small_table(seed, rules).to_text(), rules=rules)):
+        rows, (steps, spare) = kernels.to_positions(Games.of([game])), np.empty((2, 256), np.int16)
+        first, second = (kernels.new_solver(300, version=version) for version in (1, 2))
+        old, new = kernels.solve(rows[0], first), kernels.solve(rows[0], second)
+        assert new == old or (old, new) == (-1, 1)
+        if new == 1:
+            assert kernels.follow_line(rows[0], steps, kernels.winning_line(second, steps), spare) >= 0
+
+
+def test_a_mended_line_wins_and_fails_less_often_than_a_followed_one():
+    solver, (steps, mended, spare) = kernels.new_solver(300), np.empty((3, 256), np.int16)
+    follows = mends = 0
+    for deal in (5, 6, 11) if numba.config.DISABLE_JIT else range(300):
+        game, after = rows = kernels.to_positions(Games.deal([deal] * 2))
+        if kernels.solve(rows[0], solver) == 1:
+            length = kernels.winning_line(solver, steps)
+            for action in Game.deal(deal).legal_actions():
+                kernels.copy(after, game)
+                kernels.play(after, action)
+                follows += kernels.follow_line(after, steps, length, spare) >= 0
+                if (count := kernels.mend_line(after, steps, length, mended)) >= 0:
+                    assert kernels.follow_line(after, mended, count, spare) == count
+                    mends += 1
+    assert mends > follows or numba.config.DISABLE_JIT
+
+
+@settings(max_examples=6 if numba.config.DISABLE_JIT else 100)
+@given(seeds, any_rules)
+def test_features_version_2_are_the_effects_and_the_outlook_of_the_visible_cards(seed, rules):
+    game = random_game(seed, rules)
+    shown, twin = (
+        move_features(one.observation(), rules=rules, version=2)
+        for one in (game, with_hidden_cards_permuted(game, seed))
+    )
+    np.testing.assert_equal(shown, twin)
+    assert shown["features"].shape[1] == len(set(move_feature_names(2)))
+    views, count = kernels.to_positions(game.view()), len(game.legal_actions())
+    outlook, alone = np.empty((2, kernels.OUTLOOK_SIZE), np.float32)
+    effects = np.empty((count, kernels.EFFECTS_SIZE), np.float32)
+    kernels.write_effects(views[0], shown["actions"], count, outlook, effects)
+    kernels.write_outlook(views[0], alone)
+    np.testing.assert_equal(outlook, alone)
+    counts = np.hstack([effects, np.tile(outlook, (count, 1))])
+    np.testing.assert_equal(np.sign(counts), np.sign(shown["features"][:count]))

@@ -22,6 +22,7 @@ AGENTS = [
     "ppo",
     "ppo-mlp",
     "ppo-graph",
+    "apprentice",
     "planner,samples=20",
     "champion,samples=20",
     "oracle",

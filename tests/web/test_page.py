@@ -137,11 +137,11 @@ def test_a_damaged_saved_game_gives_way_to_a_new_one(visit):
     assert [len(column) for column in tab.columns()] == [7] * 7
 
 
-def test_a_hint_shows_the_planners_move(visit):
+def test_a_hint_shows_the_champions_move(visit):
     move = action_to_text(hint(Game.deal(6).view()).moves[0].action)
     tab = visit("#deal=6")
     tab.press("Hint")
-    expect(tab.message).to_contain_text("Hint: ")
+    expect(tab.message).to_contain_text("Chosen by champion-v2")
     assert (tab.marked("held")[0], tab.marked("open")) == (move[:2], [int(move[3])])
 
 

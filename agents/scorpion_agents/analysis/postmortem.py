@@ -21,7 +21,7 @@ _SAMPLES, _WASP_SAMPLES = 200, 20  # a hard Wasp layout takes a thousand times a
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
-    """From `move_number` to `kept_by_alternative`, and `cost`, are set only if the game was thrown away."""
+    """`move_number` to `kept_by_alternative`, `cost` and `agent` are set only for a game thrown away."""
 
     outcome: Outcome
     reason: str | None = None  # the deadlock in cards, if there is one
@@ -34,6 +34,7 @@ class Analysis:
     risks: tuple[float, ...] = ()  # of each move that was made while the game could be won
     cost: float | None = None  # the chance of winning that the losing move gave up, where that is exact
     costs: tuple[float | None, ...] = ()  # the same for each move in `risks`: 0 for the best play
+    agent: str | None = None  # whose hint the losing move was held against
 
 
 def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
@@ -85,5 +86,14 @@ def _blame(replay: Replay, index: int, seed: int) -> Analysis:
     game.play(action)
     reason = solve(game, max_positions=1).reason
     return Analysis(
-        "thrown_away", reason, index + 1, action, tuple(alternatives), blame, kept[action], best, cost=cost
+        "thrown_away",
+        reason,
+        index + 1,
+        action,
+        tuple(alternatives),
+        blame,
+        kept[action],
+        best,
+        cost=cost,
+        agent=advice.agent,
     )

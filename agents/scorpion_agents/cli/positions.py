@@ -225,6 +225,6 @@ def _blame(found: "Analysis") -> str:
         else "The hint would have done little better"
     )
     return (
-        f"{verdict}: of the winnable layouts that fit the visible cards, the move leads on to keep "
-        f"{found.kept_by_move:.0%} and the best of those moves {found.kept_by_alternative:.0%}."
+        f"{verdict}: of the winnable layouts that fit the visible cards, {found.agent} counts on "
+        f"{found.kept_by_move:.0%} after the move, and {found.kept_by_alternative:.0%} after the best other."
     )

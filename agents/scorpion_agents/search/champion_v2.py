@@ -80,7 +80,7 @@ class ChampionV2(LinePlanner):
             new, solver = np.empty((played - start, len(racing))), self._belief.solver
             part = worlds.records[start:played]
             play_lines_on(self._network, part, actions[racing], self._reveals, self._memo, solver, new)
-            values[start:played, racing] = new
+            values[start:played, racing] = new if self._values else new > 0
             seen, weight = values[:played, racing], played + _DOUBT
             scores = (_DOUBT * priors[racing] + seen.sum(axis=0)) / weight
             best = int(scores.argmax())

@@ -49,6 +49,7 @@ def review(replay: Replay) -> dict[str, Any]:
         "losing": None if found.move_number is None else found.move_number - 1,
         "better": action_to_text(found.alternatives[0]) if found.alternatives else None,
         "blame": found.blame,
+        "judge": found.agent,
         "cost": found.cost,
         "risks": found.risks,
     }

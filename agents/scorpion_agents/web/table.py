@@ -40,9 +40,9 @@ def warm_up() -> None:
 
 
 def advise(view: View) -> dict[str, Any]:
-    """The planner's move, and how the game stands as far as the visible cards tell."""
+    """The hint's move, and how the game stands as far as the visible cards tell."""
     if view.is_over:
-        return {"move": None, "outlook": "over", "reason": None, "chance": None}
+        return {"move": None, "outlook": "over", "reason": None, "chance": None, "agent": None}
     advice = hint(view)
     hopeless = advice.winnable_layouts + advice.undecided_layouts <= _HOPELESS * advice.layouts
     reason = advice.deadlock or ("no order of the hidden cards allows a win" if advice.chance == 0 else None)
@@ -51,4 +51,5 @@ def advise(view: View) -> dict[str, Any]:
         "outlook": "lost" if reason else "likely_lost" if hopeless and not advice.chance else "open",
         "reason": reason,
         "chance": advice.chance,
+        "agent": advice.agent,
     }

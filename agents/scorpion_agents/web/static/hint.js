@@ -14,7 +14,7 @@ export function askForHint() {
   search("Thinking…", "hint", play.progress(), showHint);
 }
 
-function showHint({ move, outlook, reason, chance }) {
+function showHint({ move, outlook, reason, chance, agent }) {
   interrupted ||= Boolean(play.held); // asking emptied the hand, so the player has picked this card up since
   if (move && interrupted) {
     board.markMove(move, "better");
@@ -29,7 +29,7 @@ function showHint({ move, outlook, reason, chance }) {
   const begun = play.game.moves.length > 0;
   const waysOut = begun ? ["review", "winnable"] : ["winnable"];
   if (outlook === "over") return play.sayEnding();
-  if (outlook === "open" && move) return say(`Hint: ${advice}${chanceInWords(chance)}`, "advice");
+  if (outlook === "open" && move) return say(`Hint: ${advice}${basisInWords(chance, agent)}`, "advice");
   if (outlook === "open") return say("The search found no win, but cannot rule one out", "advice");
   const verdict =
     outlook === "lost"
@@ -38,8 +38,8 @@ function showHint({ move, outlook, reason, chance }) {
   say(move ? `${verdict}. The best try: ${advice}` : verdict, "advice", waysOut);
 }
 
-function chanceInWords(chance) {
-  if (!chance) return "";
+function basisInWords(chance, agent) {
+  if (!chance) return `. Chosen by ${agent}`;
   if (chance === 1) return ". The best play is sure to win";
   return `. The best play wins ${Math.min(Math.max(100 * chance, 0.1), 99.9).toFixed(1)}% of the time; that is exact`;
 }

@@ -31,7 +31,7 @@ const STOPS = {
 
 const part = (name) => document.getElementById(`replay-${name}`);
 
-let replay = null; // { start, moves, outcome, losing, better, blame, cost, risks, stopped }
+let replay = null; // { start, moves, outcome, losing, better, blame, judge, cost, risks, stopped }
 let frames = []; // { number, played }: the table after each move, and once more before the losing one
 let at = 0; // the frame on the table
 let table = null;
@@ -75,8 +75,9 @@ function showPanel(visible) {
   document.body.classList.toggle("replay", visible);
 }
 
-function blameInWords({ blame, cost }) {
-  if (cost === null || blame === "provable") return BLAME[blame];
+function blameInWords({ blame, judge, cost }) {
+  if (blame === "provable") return BLAME[blame];
+  if (cost === null) return `${BLAME[blame]} The judge is ${judge}.`;
   if (!cost) return "It was bad luck: an exact search shows that it was the best play.";
   return `By an exact search, it cost ${Number((100 * cost).toPrecision(2))} points of the chance of winning.`;
 }

@@ -1,0 +1,191 @@
+"""Training an apprentice, its values, and the champion's search around it."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from scorpion_agents import analyse, bench, evaluate, hint, load_agent, load_results, train
+from scorpion_agents.learning import apprentice, checkpoints
+from scorpion_agents.learning.apprentice_network import ApprenticeNetwork
+from scorpion_agents.learning.lessons import Job, play_games
+from scorpion_agents.players.network import network_player
+from scorpion_agents.runs.weights import Weights
+from scorpion_agents.search.value_kernels import best_move, mean_value, new_memo
+from scorpion_agents.search.world_kernels import WORLD
+from scorpion_env import Game, Games, InputError, Replay, Rules, kernels, suite
+from tests.support import ROOT, SAMPLES, random_game, with_hidden_cards_permuted, write
+
+SMALL = """
+network = "apprentice"
+layers = [16, 8]
+jobs = 2
+games = 8
+batch_size = 64
+validation_deals = 100
+"""
+WINNABLE = suite("validation-winnable")
+
+
+def trained(out, steps=1500, **changes):
+    write("small.toml", SMALL)
+    return train("small.toml", out, steps=steps, **changes)
+
+
+def scores(run):
+    return load_agent(f"{run},latest=true").scores(Games.deal(range(20)).views()).tobytes()
+
+
+def test_the_command_learns_to_beat_random_twice_over(scorpion):
+    write("quick.toml", SMALL + "learning_rate = 0.005")
+    assert scorpion("train", "quick.toml", "--steps", 40_000, "--out", "run").code == 0
+    random, learnt = bench(["random", "./run"], deals=WINNABLE[:300])
+    assert learnt["wins"] > 2 * random["wins"]
+
+
+def test_neither_workers_nor_a_stop_change_the_weights(scorpion):
+    def interrupt(_, done, *__):
+        if done:
+            signal.raise_signal(signal.SIGINT)
+
+    trained("plain")
+    trained("spread", workers=2)
+    trained("other", seed=1)
+    with pytest.raises(KeyboardInterrupt):
+        trained("stopped", on_progress=interrupt)
+    assert scores("stopped") != scores("plain")
+    assert len(trained("stopped")) == 2
+    assert scores("plain") == scores("spread") == scores("stopped") != scores("other")
+
+
+def test_a_killed_run_goes_on_from_its_last_checkpoint(scorpion, monkeypatch):
+    trained("whole", validate_every=600)
+    save = apprentice.save_checkpoint
+
+    def die_at_the_second(folder, actor, state, history, **more):
+        if history:
+            raise SystemExit
+        save(folder, actor, state, history, **more)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(apprentice, "save_checkpoint", die_at_the_second)
+        trained("killed", validate_every=600)
+    trained("killed", validate_every=600)
+    assert scores("killed") == scores("whole")
+
+
+@pytest.mark.parametrize("changes", [{"rules": "wasp"}, {"deals": 5}])
+def test_it_trains_under_other_rules_and_on_fixed_deals(scorpion, changes):
+    (row,) = trained("run", 1, validation_deals=10, **changes)
+    assert row["steps"] > 0
+    assert ("share_of_trained_on" in row) == ("deals" in changes)
+
+
+def test_what_cannot_be_trained_is_refused(scorpion):
+    write("small.toml", SMALL)
+    write("lost.txt", "1\n")
+    with pytest.raises(InputError, match="too few of these deals"):
+        trained("lost", deals=Path("lost.txt"))
+    with pytest.raises(InputError, match="gamma"):
+        trained("a", gamma=0.5)
+    assert scorpion("train", "ppo", "--out", "b", "--workers", 2).refuses("takes one core")
+    assert scorpion("train", "small.toml", "--out", "c", "--seeds", 2, "--scheduler", "x").code == 2
+
+
+def test_the_kernels_compute_what_torch_does():
+    torch.manual_seed(0)
+    network = ApprenticeNetwork([12, 7, 5])
+    weights = Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {}, 2)
+    player, views = network_player(weights), Games.deal([5]).views()
+    lessons, _ = play_games(Job(player.network, Rules(), np.array([5]), 1, 0.8, (0,)))
+    (batch,) = lessons.batches(np.array([0]), 1)
+    moves, _, value = network(batch.outlooks, batch.effects, torch.from_numpy(batch.owners))
+    ours = player.scores(views)[views.action_mask()]
+    np.testing.assert_allclose(np.sort(ours), np.sort(moves.detach()), atol=1e-4)
+    np.testing.assert_allclose(player.values(views), value.detach().sigmoid(), atol=1e-5)
+    assert sorted(batch.keeps) == sorted(Games.deal([5]).move_verdicts()[views.action_mask()])
+
+
+def test_the_values_of_openings_are_calibrated():
+    deals = WINNABLE[:3000]
+    values = load_agent("apprentice").values(Games.deal(deals).views())
+    won = evaluate("apprentice", deals=deals).won
+    for third in np.array_split(values.argsort(), 3):
+        assert won[third].mean() == pytest.approx(values[third].mean(), abs=0.05)
+    assert won[values > np.median(values)].mean() > won[values <= np.median(values)].mean() + 0.1
+
+
+def test_values_take_views_alone():
+    agent = load_agent("apprentice")
+    assert agent.values(Games.of([Game.from_text(":\n" * 7)]).views()).tolist() == [1]
+    assert agent.values(Games.deal([0])[:0].views()).shape == (0,)
+    with pytest.raises(InputError, match="takes Views"):
+        agent.values(Games.deal([0]))
+    with pytest.raises(InputError, match="trained under scorpion"):
+        agent.values(Games.deal([0], rules=Rules.named("wasp")).views())
+
+
+def test_the_champions_playouts_and_values_are_the_apprentices_whatever_is_hidden():
+    agent, worlds = load_agent("apprentice"), np.zeros(1, WORLD)
+    for game in (random_game(seed, moves=seed % 12) for seed in range(100)):
+        views = Games.of([game]).views()
+        for twin in (game, with_hidden_cards_permuted(game, 0)) if not game.is_over else ():
+            worlds["position"] = kernels.to_positions(twin)
+            (expected,) = agent.scores(views)
+            assert expected[best_move(agent.network, worlds["position"][0], new_memo())] == expected.max()
+            assert mean_value(agent.network, worlds, 1, -1, new_memo()) == pytest.approx(
+                agent.values(views)[0]
+            )
+
+
+def test_a_champion_searches_with_a_users_network(scorpion):
+    shutil.copytree(SAMPLES / "run-v2-apprentice", "mine")
+    shutil.copytree(SAMPLES / "run-v1", "moves")
+    ours, theirs = (
+        evaluate(f"champion,samples=10{more}", deals=WINNABLE[:4], out=f"results-{len(more)}")
+        for more in ("", ",network=mine")
+    )
+    assert theirs.version.startswith("champion-v2+weights-")
+    assert load_results("results-13")[0].version == theirs.version
+    assert list(ours.to_frame()["moves"]) != list(theirs.to_frame()["moves"])
+    assert not evaluate("champion-v1,samples=10,network=moves", deals=[5]).summary()["faults"]
+    with pytest.raises(InputError, match="champion-v1 takes a move network"):
+        load_agent("champion,network=moves")
+    with pytest.raises(InputError, match="needs a move network"):
+        load_agent("champion-v1,network=mine")
+
+
+def test_a_stored_apprentice_trains_on(scorpion):
+    shutil.copytree(SAMPLES / "run-v2-apprentice", "run")
+    assert len(train("run/config.toml", "run", steps=2000)) == 2
+
+
+@pytest.mark.parametrize("given", [str, load_agent])
+def test_results_begun_with_the_bare_name_resume_with_their_version(scorpion, given):
+    whole = evaluate("champion-v1,samples=8", deals=WINNABLE[:4], name="champion,samples=8", out="old")
+    (games,) = Path("old").glob("*.csv")
+    games.unlink()
+    resumed = evaluate(given("champion,samples=8"), deals=WINNABLE[:4], out="old")
+    assert resumed.version == "champion-v1"
+    assert list(resumed.to_frame()["moves"]) == list(whole.to_frame()["moves"])
+    assert evaluate(given("champion,samples=8"), deals=[5], out="new").version == "champion-v2"
+
+
+def test_the_kept_games_of_the_first_champion_still_resume(scorpion):
+    shutil.copytree(ROOT / "leaderboard" / "search", "kept")
+    rows = scorpion("bench", "--config", "leaderboard-search", "--out", "kept", "--json").json
+    assert rows[-1]["version"] == json.loads(Path("kept/results.json").read_text())["agents"][-1]["version"]
+    assert rows[-1]["version"] == "champion-v1"
+
+
+def test_hints_and_post_mortems_name_their_agent():
+    found = hint(Game.deal(5).view())
+    assert found.agent == "champion-v2"
+    assert all(0 <= move.votes <= move.layouts_kept for move in found.moves)
+    lost = evaluate("random", deals=WINNABLE[:1]).replay(WINNABLE[0])
+    assert analyse(lost, risks=False).agent == "champion-v2"
+    assert analyse(Replay(deal=1, actions=[])).agent is None
