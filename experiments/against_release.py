@@ -17,7 +17,7 @@ from pathlib import Path
 from scorpion_env import suite
 
 AGENTS = {"random": 4000, "heuristic": 4000, "ppo": 4000, "ppo-mlp": 4000, "oracle": 4000}
-AGENTS |= {"rollout": 60, "planner": 15, "champion": 15}
+AGENTS |= {"rollout": 60, "planner": 15, "champion-v1": 15}
 
 
 def run_both(checkouts: list[Path], commands: list[list[str]]) -> list[tuple[float, str]]:

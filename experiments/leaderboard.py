@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from scorpion_agents import bench, evaluate, load_results, report
+from scorpion_agents import bench, builtin_agents, evaluate, load_results, report
 from scorpion_agents.benchmark.report.formats import markdown_table
 from scorpion_agents.benchmark.report.plots import plot_leaderboard, plot_risk_stages
 from scorpion_agents.tables import Table, duration, label, share
@@ -20,6 +20,12 @@ from scorpion_agents.tables import Table, duration, label, share
 BOUND = Path("leaderboard/bound")
 RISK_DEALS, SAMPLES = 2000, 8
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
+
+
+def name_today(summary: dict[str, Any]) -> Any:
+    """Games that were stored under a bare name go by their version once that name has moved on."""
+    newest = builtin_agents().get(summary["agent"], summary["version"])
+    return summary["agent" if newest == summary["version"] else "version"]
 
 
 def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
@@ -48,9 +54,9 @@ if __name__ == "__main__":
     print(found.to_markdown())
 
     risks = {record["agent"]: record for record in found.to_json()["leaderboard"]}
-    table = Table(
-        "leaderboard", "", HEADINGS, [row(one, risks[one["agent"]]) for one in summaries], summaries
-    )
+    named = [one | {"agent": name_today(one)} for one in summaries]
+    rows = [row(new, risks[old["agent"]]) for old, new in zip(summaries, named, strict=True)]
+    table = Table("leaderboard", "", HEADINGS, rows, named)
     for page in (Path("README.md"), Path("docs/agents.md")):
         page.write_text(
             re.sub(r"\| agent \| deals \|.*\n(\|.*\n)+", markdown_table(table) + "\n", page.read_text())

@@ -6,7 +6,7 @@ import sys
 
 from matplotlib.figure import Figure
 
-SAMPLES = {"rollout": (2, 8, 32), "planner": (2, 8, 32, 128), "champion": (2, 8, 32, 128)}
+SAMPLES = {"rollout": (2, 8, 32), "planner": (2, 8, 32, 128), "champion-v1": (2, 8, 32, 128)}
 
 if __name__ == "__main__":
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")

@@ -115,7 +115,9 @@ def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept()
     assert len(kept) >= 3
     for results in kept:
         assert tuple(results.deals) == scorpion_env.suite("test-winnable")[: len(results)]
-        assert f"| {results.agent} | {len(results):,} | {results.wins:,} | {results.win_rate:.1%} |" in table
+        newest = scorpion_agents.builtin_agents().get(results.agent, results.version)
+        name = results.agent if newest == results.version else results.version
+        assert f"| {name} | {len(results):,} | {results.wins:,} | {results.win_rate:.1%} |" in table
 
 
 def test_the_published_curves_are_of_the_bundled_protocols_and_agree_with_their_page():

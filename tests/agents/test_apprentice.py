@@ -186,6 +186,7 @@ def test_hints_and_post_mortems_name_their_agent():
     found = hint(Game.deal(5).view())
     assert found.agent == "champion-v2"
     assert all(0 <= move.votes <= move.layouts_kept for move in found.moves)
-    lost = evaluate("random", deals=WINNABLE[:1]).replay(WINNABLE[0])
+    played = evaluate("random", deals=WINNABLE[:10])
+    lost = played.replay(played.deals[~played.won][0])
     assert analyse(lost, risks=False).agent == "champion-v2"
     assert analyse(Replay(deal=1, actions=[])).agent is None

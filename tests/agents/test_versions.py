@@ -139,6 +139,8 @@ def test_features_version_1_keep_their_values(rules, expected):
     assert features_digest(rules) == expected
 
 
-@pytest.mark.parametrize(("rules", "expected"), [("scorpion", "44429d221c03"), ("wasp", "2dfd866c4254"), (ODD, "6c8ee8860ade")])
+@pytest.mark.parametrize(
+    ("rules", "expected"), [("scorpion", "44429d221c03"), ("wasp", "2dfd866c4254"), (ODD, "6c8ee8860ade")]
+)
 def test_features_version_2_keep_their_values(rules, expected):
     assert features_digest(rules, 2) == expected

@@ -39,7 +39,7 @@ class RolloutSettings(Settings):
 
 
 class PomcpSettings(Settings):
-    simulations: int = Field(default=500, ge=1, le=1_000_000)
+    simulations: int = Field(default=200, ge=1, le=1_000_000)
     exploration: float = Field(default=0.3, ge=0, le=1000)
 
 

@@ -1,0 +1,48 @@
+"""What each ingredient of `champion-v2` is worth, and `pomcp` beside `heuristic`, by paired differences.
+
+python experiments/ingredients.py [WORKERS]
+
+Games go to results/ingredients, and resume.
+"""
+
+import sys
+
+import numpy as np
+
+from scorpion_agents import Results, compare, evaluate
+from scorpion_agents.benchmark.statistics import mean_interval
+from scorpion_agents.tables import duration
+from scorpion_env.kernels import Array
+
+DEALS, SAMPLES = 1000, 16
+PAIRS = [
+    ("apprentice-v1", "ppo-v1"),
+    ("champion-v2,playouts=false,values=false", "apprentice-v1"),
+    ("champion-v2,playouts=false", "champion-v2,playouts=false,values=false"),
+    ("champion-v2", "champion-v2,playouts=false"),
+    ("champion-v2", "champion-v1"),
+    ("pomcp-v1", "heuristic-v1"),
+]
+
+
+def play(agent: str, workers: int = 1) -> Results:
+    out = f"results/ingredients/{agent}"
+    return evaluate(agent, suite="validation-winnable", first=DEALS, workers=workers, out=out)
+
+
+def cells(mean: float, interval: tuple[float, float] | None, style: str) -> str:
+    low, high = interval or (np.nan, np.nan)
+    return f"{100 * mean:{style}} ({100 * low:{style}} to {100 * high:{style}})"
+
+
+if __name__ == "__main__":
+    workers = int(sys.argv[1]) if sys.argv[1:] else 1
+    played = {agent: play(agent, workers) for agent in dict.fromkeys(sum(PAIRS, ()))}
+    kept: dict[str, Array] = {agent: 1 - one.risks(SAMPLES, threads=workers) for agent, one in played.items()}
+    for agent, one in sorted(played.items(), key=lambda item: -kept[item[0]].mean()):
+        wins, risk = cells(one.win_rate, one.ci95, ".1f"), cells(*mean_interval(kept[agent]), ".1f")
+        print(f"| `{agent}` | {wins} | {risk} | {duration(one.summary()['cpu_seconds_a_winnable_deal'])} |")
+    for first, second in PAIRS:
+        paired = compare(played[first], played[second])
+        risk = cells(*mean_interval(kept[first] - kept[second]), "+.1f")
+        print(f"| `{first}` | `{second}` | {cells(paired.difference, paired.ci95, '+.1f')} | {risk} |")
