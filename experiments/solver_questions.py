@@ -68,3 +68,8 @@ if __name__ == "__main__":
         changes = np.unique(verdicts[:, verdicts[0] != verdicts[1]], axis=1, return_counts=True)
         print(f"{len(asked):,} {name}: {old:.1f} and {new:.1f} µs, {old / new:.2f} times as fast")
         print(f"  verdicts that differ, and how often: {changes[0].T.tolist()}, {changes[1].tolist()}")
+    # A move's verdict is 0 if it is undecided too, so ask version 1 again with more room.
+    rows = np.flatnonzero(verdicts[0] != verdicts[1])
+    again = np.empty(len(rows), np.int64)
+    solve_moved(before[rows], actions[rows], kernels.new_solver(10**6, max_moves=MAX_LINE), False, again)
+    print(f"  with a million positions, version 1 agrees on {(again == verdicts[1, rows]).sum()} of those")
