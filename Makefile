@@ -25,7 +25,7 @@ test-slow: .venv/dev.stamp
 # Kernels check no bounds, so run their tests with checks on, and then uncompiled to see what they reach.
 test-kernels: .venv/dev.stamp
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 tests/env tests/agents/test_players.py tests/agents/test_graph_network.py
-	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest tests/env/test_uncompiled.py tests/env/test_kernels.py
+	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run -m pytest tests/env/test_uncompiled.py tests/env/test_kernels.py tests/env/test_cycles.py
 	$(BIN)/coverage report --show-missing --fail-under 95
 
 test-installed: .venv/dev.stamp

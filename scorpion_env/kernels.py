@@ -25,7 +25,9 @@ from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, FACE_DOWN, MAX_MOVES
 from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import STREAM, mix, next_below
+from scorpion_env.core.features.cycles_v2 import MAX_TRAITS
 from scorpion_env.core.features.outlook_v2 import OUTLOOK_SIZE
+from scorpion_env.core.features.traits_v2 import CYCLE_SHAPES, CYCLE_TRAITS
 from scorpion_env.core.features.v1 import FACTS, write_facts, write_features
 from scorpion_env.core.features.v2 import EFFECTS_SIZE, write_effects, write_outlook
 from scorpion_env.core.moves import breaks_pair, is_reversible, is_shift, play
@@ -46,11 +48,14 @@ from scorpion_env.views import Views
 __all__ = [
     "ACTIONS",
     "COLUMNS",
+    "CYCLE_SHAPES",
+    "CYCLE_TRAITS",
     "DECK",
     "EFFECTS_SIZE",
     "FACE_DOWN",
     "FACTS",
     "MAX_MOVES",
+    "MAX_TRAITS",
     "NO_CARD",
     "OUTLOOK_SIZE",
     "POSITION",

@@ -106,9 +106,12 @@ def _door() -> None:
     for of_line in (kernels.follow_line, kernels.mend_line):
         of_line(game, steps, kernels.winning_line(solver, steps), actions)
     outlook = np.zeros(kernels.OUTLOOK_SIZE, np.float32)
-    kernels.write_outlook(view, outlook)
     count = kernels.list_moves(view, actions)
-    kernels.write_effects(view, actions, count, outlook, np.zeros((count, kernels.EFFECTS_SIZE), np.float32))
+    cycles = np.zeros((1 + 2 * count, kernels.MAX_TRAITS), np.int16)
+    kernels.write_outlook(view, outlook, cycles[0])
+    kernels.write_effects(
+        view, actions, count, outlook, np.zeros((count, kernels.EFFECTS_SIZE), np.float32), cycles
+    )
 
 
 def _agents() -> None:

@@ -78,7 +78,7 @@ def test_a_killed_run_goes_on_from_its_last_checkpoint(scorpion, monkeypatch):
     assert scores("killed") == scores("whole")
 
 
-@pytest.mark.parametrize("changes", [{"rules": "wasp"}, {"deals": 5}])
+@pytest.mark.parametrize("changes", [{"rules": "wasp"}, {"deals": 5}, {"channels": 0}])
 def test_it_trains_under_other_rules_and_on_fixed_deals(scorpion, changes):
     (row,) = trained("run", 1, validation_deals=10, **changes)
     assert row["steps"] > 0
@@ -90,20 +90,47 @@ def test_what_cannot_be_trained_is_refused(scorpion):
     write("lost.txt", "1\n")
     with pytest.raises(InputError, match="too few of these deals"):
         trained("lost", deals=Path("lost.txt"))
+    with pytest.raises(InputError, match="channels"):
+        trained("a", channels=20)
     with pytest.raises(InputError, match="gamma"):
         trained("a", gamma=0.5)
     assert scorpion("train", "ppo", "--out", "b", "--workers", 2).refuses("takes one core")
     assert scorpion("train", "small.toml", "--out", "c", "--seeds", 2, "--scheduler", "x").code == 2
 
 
+def player_of(network):
+    return network_player(
+        Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {}, 2)
+    )
+
+
+def test_the_gradient_for_the_cycles_is_their_slope():
+    torch.manual_seed(0)
+    network = ApprenticeNetwork(32, [4])
+    lessons, _ = play_games(Job(player_of(network).network, Rules(), np.array(WINNABLE[:9]), 4, 0.8, (0,)))
+    (batch,) = lessons.batches(np.arange(len(lessons.steps)), 1000)
+    logs, mix = network.cycles.logs, torch.randn(2, len(batch.owners), 32)
+
+    def total():
+        return (torch.stack(network.cycles(batch.move_cycles, 2)) * mix).sum()
+
+    total().backward()
+    for step in 1e-4 * torch.randn(3, *logs.shape):
+        logs.data += step
+        high = total().item()
+        logs.data -= 2 * step
+        low = total().item()
+        logs.data += step
+        assert (high - low) / 2 == pytest.approx((logs.grad * step).sum().item(), rel=0.02)
+
+
 def test_the_kernels_compute_what_torch_does():
     torch.manual_seed(0)
-    network = ApprenticeNetwork([12, 7, 5])
-    weights = Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {}, 2)
-    player, views = network_player(weights), Games.deal([5]).views()
-    lessons, _ = play_games(Job(player.network, Rules(), np.array([5]), 1, 0.8, (0,)))
-    (batch,) = lessons.batches(np.array([0]), 1)
-    moves, _, value = network(batch.outlooks, batch.effects, torch.from_numpy(batch.owners))
+    network, views = ApprenticeNetwork(32, [12, 7, 5]), Games.deal([5]).views()
+    lessons, _ = play_games(Job(player_of(network).network, Rules(), np.array([5]), 1, 0.8, (0,)))
+    network.outlook.fit_inputs(len(lessons.steps), lessons.outlook_places, lessons.outlook_signals)
+    player, (batch,) = player_of(network), lessons.batches(np.array([0]), 1)
+    moves, _, value = network(batch)
     ours = player.scores(views)[views.action_mask()]
     np.testing.assert_allclose(np.sort(ours), np.sort(moves.detach()), atol=1e-4)
     np.testing.assert_allclose(player.values(views), value.detach().sigmoid(), atol=1e-5)

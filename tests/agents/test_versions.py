@@ -68,6 +68,9 @@ def scores_digest():
         ("ppo-v1,any_rules=true", "wasp", 30, "14a4639f93c7"),
         ("ppo-mlp-v1", "scorpion", 200, "1d22f6130446"),
         ("ppo-graph-v1", "scorpion", 100, "d7dc0feebcc6"),
+        ("apprentice-v1", "scorpion", 300, "0b48fa3a012b"),
+        ("pomcp-v1,simulations=20", "scorpion", 10, "4f64ac63c5cd"),
+        ("champion-v2,samples=40", "scorpion", 20, "c2d740ee84bc"),
         ("rollout-v1", "scorpion", 8, "c22a7294d8d4"),
         ("rollout-v1,samples=4", "wasp", 6, "2c4bca70679e"),
         ("planner-v1,samples=30", "scorpion", 20, "c49cc2358ddb"),
@@ -108,6 +111,7 @@ def test_the_champion_gives_the_same_scores(monkeypatch):
     ("agent", "settings"),
     [
         ("rollout-v1", {"samples": 24}),
+        ("pomcp-v1", {"simulations": 200, "exploration": 0.3}),
         ("planner-v1", {"samples": 1200, "positions": 500, "trust": 0.0015}),
         (
             "champion-v1",

@@ -123,8 +123,15 @@ def test_features_version_2_are_the_effects_and_the_outlook_of_the_visible_cards
     views, count = kernels.to_positions(game.view()), len(game.legal_actions())
     outlook, alone = np.empty((2, kernels.OUTLOOK_SIZE), np.float32)
     effects = np.empty((count, kernels.EFFECTS_SIZE), np.float32)
-    kernels.write_effects(views[0], shown["actions"], count, outlook, effects)
-    kernels.write_outlook(views[0], alone)
+    cycles = np.full((2 + 2 * count, kernels.MAX_TRAITS), -1, np.int16)
+    kernels.write_effects(views[0], shown["actions"], count, outlook, effects, cycles)
+    for place, action in enumerate([*shown["actions"][:count], None]):
+        after = views.copy()
+        if action is not None:
+            kernels.play(after[0], np.int64(action))
+        kernels.write_outlook(after[0], alone, cycles[-1])
+        size = cycles[-1].argmin() + 1
+        np.testing.assert_equal(cycles[0 if action is None else 1 + 2 * place, :size], cycles[-1, :size])
     np.testing.assert_equal(outlook, alone)
     counts = np.hstack([effects, np.tile(outlook, (count, 1))])
     np.testing.assert_equal(np.sign(counts), np.sign(shown["features"][:count]))

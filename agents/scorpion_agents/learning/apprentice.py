@@ -43,7 +43,7 @@ def train_apprentice(
         steps, history = (latest.notes["steps"], latest.notes["history"]) if latest else (0, [])
         torch.set_num_threads(1)
         torch.manual_seed(config.seed)
-        network = ApprenticeNetwork(config.layers)
+        network = ApprenticeNetwork(config.channels, config.layers)
         optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
         if latest:
             restore_training_state(network, optimiser, latest.tensors)
@@ -99,15 +99,15 @@ def _learn(
     steps: int,
 ) -> None:
     if not steps:
-        network.outlook.fit_scale(lessons.outlook_places, lessons.outlook_signals)
-        network.effects.fit_scale(lessons.effects_places, lessons.effects_signals)
+        network.outlook.fit_inputs(len(lessons.steps), lessons.outlook_places, lessons.outlook_signals)
+        network.effects.fit_inputs(len(lessons.moves), lessons.effects_places, lessons.effects_signals)
     left = 1 - steps / config.steps
     optimiser.param_groups[0]["lr"] = config.learning_rate * min(1, 1.5 * left)
     entropy_weight = config.entropy_weight * (_LAST_ENTROPY + (1 - _LAST_ENTROPY) * left)
     order = np.random.default_rng((config.seed, steps)).permutation(len(lessons.steps))
     for batch in lessons.batches(order, config.batch_size):
         owners, worth = torch.from_numpy(batch.owners), torch.from_numpy(batch.worth)
-        scores, verdicts, values = network(batch.outlooks, batch.effects, owners)
+        scores, verdicts, values = network(batch)
         logs = _log_chances(scores, owners, len(values))
         # Every move has its worth, so the policy's gradient is a sum over them, not a sample of one.
         gain = (logs.exp() * (worth - entropy_weight * logs)).sum()

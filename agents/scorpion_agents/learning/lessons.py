@@ -18,6 +18,8 @@ from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
 from scorpion_env.kernels import (
     EFFECTS_SIZE,
     MAX_MOVES,
+    MAX_TRAITS,
+    OUTLOOK_SIZE,
     POSITION,
     Array,
     Record,
@@ -38,22 +40,28 @@ _HOPELESS_DRAWS = 100_000
 STEP = record(
     ("moves", np.int32),
     ("outlook_size", np.int32),
+    ("cycles_size", np.int32),
     ("value", np.float32),  # the target
     ("expected", np.float32),  # the worth of a move drawn from the policy
     ("taken", np.int32),  # the move's index in the game's table
     ("chance", np.float32),  # that the policy gave it
 )
-MOVE = record(("effects_size", np.int32), ("keeps", np.float32), ("worth", np.float32))
+MOVE = record(
+    ("effects_size", np.int32), ("cycles_size", np.int32), ("keeps", np.float32), ("worth", np.float32)
+)
 _SCRATCH = record(("actions", np.int16, MAX_MOVES), ("chances", np.float32, MOVES_AT_ONCE))
 
 
 Rows = tuple[Array, Array, Array, Array]  # where each row starts and stops in the next two; places; signals
+Cycles = tuple[Array, Array]  # where each row's lists start in the next; traits, with -1 after each list
 
 
 class Batch(NamedTuple):
     outlooks: Rows
+    view_cycles: Cycles
     values: Array
     effects: Rows
+    move_cycles: Cycles  # two lists a move
     owners: Array  # each move's position
     keeps: Array
     worth: Array
@@ -68,6 +76,8 @@ class Lessons(NamedTuple):
     outlook_signals: Array
     effects_places: Array
     effects_signals: Array
+    view_traits: Array
+    move_traits: Array
 
     def batches(self, order: Array, size: int) -> Iterator[Batch]:
         """The positions in that order, about `size` at a time, without their forced moves."""
@@ -75,14 +85,17 @@ class Lessons(NamedTuple):
         outlooks, effects, firsts = map(
             _bounds, (steps["outlook_size"], moves["effects_size"], steps["moves"])
         )
+        view_cycles, move_cycles = _bounds(steps["cycles_size"]), _bounds(moves["cycles_size"])
         for chosen in np.array_split(order, max(1, round(len(order) / size))):
             counts = steps["moves"][chosen] * (steps["moves"][chosen] > 1)
             owners = np.repeat(np.arange(len(chosen)), counts)
             listed = np.arange(len(owners)) + (firsts[chosen] - _bounds(counts)[:-1])[owners]
             yield Batch(
                 (outlooks[chosen], outlooks[chosen + 1], self.outlook_places, self.outlook_signals),
+                (view_cycles[chosen], self.view_traits),
                 steps["value"][chosen],
                 (effects[listed], effects[listed + 1], self.effects_places, self.effects_signals),
+                (move_cycles[listed], self.move_traits),
                 owners,
                 moves["keeps"][listed],
                 moves["worth"][listed],
@@ -111,8 +124,8 @@ def play_games(job: Job) -> tuple[Lessons, float]:
     rng, start = np.random.default_rng(job.seed), time.thread_time()
     solver = kernels.new_solver(_POSITIONS, max_moves=MAX_LINE, version=2)
     stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[Lessons](), 0
-    room = _LONGEST * MOVES_AT_ONCE * (EFFECTS_SIZE + 1)
-    sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2)
+    room = _LONGEST * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * MAX_TRAITS)
+    sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2 + (np.int16,) * 2)
     spare = Lessons(np.empty(_LONGEST, STEP), np.empty(_LONGEST * MOVES_AT_ONCE, MOVE), *sparse)
     while len(parts) < job.games:
         if (drawn := drawn + _DEALS_AT_ONCE) > _HOPELESS_DRAWS and not parts:
@@ -125,9 +138,8 @@ def play_games(job: Job) -> tuple[Lessons, float]:
         worlds = np.empty(_DEALS_AT_ONCE, WORLD)
         worlds["position"] = kernels.to_positions(Games.deal(deals, rules=job.rules))
         for index in range(_keep_winnable(worlds, job.games - len(parts), solver)):
-            steps, moves, outlooks, effects = _play(job.network, worlds, index, solver, stream, tuple(spare))
-            _look_back(spare.steps[:steps], spare.moves, job.td_lambda)
-            sizes = steps, moves, outlooks, outlooks, effects, effects
+            sizes = _play(job.network, worlds, index, solver, stream, tuple(spare))
+            _look_back(spare.steps[: sizes[0]], spare.moves, job.td_lambda)
             parts.append(Lessons(*(array[:size].copy() for array, size in zip(spare, sizes, strict=True))))
     return joined(parts), time.thread_time() - start
 
@@ -176,32 +188,44 @@ def _draw(scores: Array, stream: Array) -> int:
 @kernel
 def _play(
     network: Network, worlds: Array, index: int, solver: Solver, stream: Array, out: tuple[Array, ...]
-) -> tuple[int, int, int, int]:
-    """Play one game into the arrays of `Lessons`, and say how much of them it filled."""
-    steps, moves, outlook_places, outlook_signals, effects_places, effects_signals = out
+) -> tuple[int, ...]:
+    """Play one game into the arrays of `Lessons`, and say how much of each it filled."""
+    (
+        steps,
+        moves,
+        outlook_places,
+        outlook_signals,
+        effects_places,
+        effects_signals,
+        view_traits,
+        move_traits,
+    ) = out
     world, after, chosen = worlds[index], local(WORLD), local(WORLD)
     view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
-    length = first = outlooks = effects = shifts = 0
-    while length < len(steps):
+    length = first = outlooks = effects = view_cycles = move_cycles = shifts = 0
+    quits = False
+    while length < len(steps) and not quits:
         kernels.copy(view, world.position)
         kernels.hide(view)
         count = _list_choices(view, shifts, stream, scratch.actions)
         if not count:
             break
-        kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects)
+        kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects, inputs.cycles)
         heads.score_inputs(network, inputs, count, scratch.chances)
         step, taken = steps[length], _draw(scratch.chances[:count], stream)
         step.moves, step.taken, step.chance, step.expected = count, first + taken, scratch.chances[taken], 0
         step.outlook_size = heads.drop_zeros(
-            inputs.outlook, len(inputs.outlook), outlook_places[outlooks:], outlook_signals[outlooks:]
+            inputs.outlook, OUTLOOK_SIZE, outlook_places[outlooks:], outlook_signals[outlooks:]
         )
-        outlooks += step.outlook_size
+        step.cycles_size = _copy_lists(inputs.cycles[:1], view_traits[view_cycles:])
+        outlooks, view_cycles = outlooks + step.outlook_size, view_cycles + step.cycles_size
         for place in range(count):
             move, result = moves[first + place], chosen if place == taken else after
             move.effects_size = heads.drop_zeros(
                 inputs.effects[place], EFFECTS_SIZE, effects_places[effects:], effects_signals[effects:]
             )
-            effects += move.effects_size
+            move.cycles_size = _copy_lists(inputs.cycles[1 + 2 * place :][:2], move_traits[move_cycles:])
+            effects, move_cycles = effects + move.effects_size, move_cycles + move.cycles_size
             move.keeps = play_world(world, scratch.actions[place], result, solver, True)
             move.worth = _worth(network, view, scratch.actions[place], result.position) if move.keeps else 0
             step.expected += scratch.chances[place] * move.worth
@@ -210,14 +234,24 @@ def _play(
             break
         shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
         reveals = kernels.hidden_count(chosen.position) < kernels.hidden_count(view)
-        if reveals and kernels.random_below(stream, 100) < _QUITS:
-            return length, first, outlooks, effects
+        quits = reveals and kernels.random_below(stream, 100) < _QUITS
         kernels.copy(world, chosen)
-    if not kernels.is_won(world.position) and length:  # out of moves, or of time
+    if length and not (quits or kernels.is_won(world.position)):  # out of moves, or of time
         last = steps[length - 1]
         last.expected -= last.chance * moves[last.taken].worth
         moves[last.taken].worth = 0
-    return length, first, outlooks, effects
+    return length, first, outlooks, outlooks, effects, effects, view_cycles, move_cycles
+
+
+@kernel
+def _copy_lists(lists: Array, traits: Array) -> int:
+    count = 0
+    for row in range(len(lists)):
+        for trait in lists[row]:
+            traits[count], count = trait, count + 1
+            if trait < 0:
+                break
+    return count
 
 
 @kernel

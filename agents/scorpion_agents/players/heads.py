@@ -7,20 +7,37 @@ from typing import TypeAlias
 
 import numpy as np
 
-from scorpion_agents.runs.weights import MAX_UNITS, Weights
+from scorpion_agents.runs.weights import CHANNELS_AT_ONCE, MAX_CHANNELS, MAX_UNITS, Weights
 from scorpion_env import kernels
-from scorpion_env.kernels import EFFECTS_SIZE, OUTLOOK_SIZE, Array, Record, kernel, local, record
+from scorpion_env.kernels import (
+    CYCLE_SHAPES,
+    EFFECTS_SIZE,
+    MAX_TRAITS,
+    OUTLOOK_SIZE,
+    Array,
+    Record,
+    kernel,
+    local,
+    record,
+)
 
 # The layers of `apprentice_shapes`, each `(inputs + 1, outputs)` with its bias as the last row.
 Network: TypeAlias = tuple[Array, ...]
 
-_OUTLOOK, _EFFECTS, _POLICY = range(3)
+_CYCLES, _OUTLOOK, _EFFECTS, _POLICY = range(4)
 _AT_ONCE = 4  # inputs added in one pass over the sums
 MOVES_AT_ONCE = 32  # all of them, except in Wasp
 
 _UNITS = record(("numbers", np.float32, MAX_UNITS))
 _SPARSE = record(("places", np.int16, MAX_UNITS), ("signals", np.float32, MAX_UNITS))
-INPUTS = record(("outlook", np.float32, OUTLOOK_SIZE), ("effects", np.float32, (MOVES_AT_ONCE, EFFECTS_SIZE)))
+_ODDS = record(("numbers", np.float32, CHANNELS_AT_ONCE))
+_TRAITS = record(("numbers", np.int16, MAX_TRAITS))
+# The cycles' channels follow the counts.
+INPUTS = record(
+    ("outlook", np.float32, OUTLOOK_SIZE + MAX_CHANNELS),
+    ("effects", np.float32, (MOVES_AT_ONCE, EFFECTS_SIZE + 2 * MAX_CHANNELS)),
+    ("cycles", np.int16, (1 + 2 * MOVES_AT_ONCE, MAX_TRAITS)),
+)
 
 
 def pack(weights: Weights) -> Network:
@@ -53,6 +70,31 @@ def add_inputs(matrix: Array, places: Array, signals: Array, count: int, sums: A
 
 
 @kernel
+def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
+    """In each channel, a cycle's traits multiply its odds, and the cycles' chances are summed.
+
+    Return the number of traits read, with the -1 that ends them.
+    """
+    odds, sums, at, one = local(_ODDS).numbers, local(_ODDS).numbers, 0, np.float32(1)
+    for first in range(0, layer.shape[1], CHANNELS_AT_ONCE):
+        at, start = 0, layer[len(layer) - 1, first:]
+        for unit in range(CHANNELS_AT_ONCE):
+            odds[unit], sums[unit] = start[unit], 0
+        while traits[at] >= 0:
+            factors = layer[traits[at], first:]
+            for unit in range(CHANNELS_AT_ONCE):
+                odds[unit] *= factors[unit]
+            if traits[at] < CYCLE_SHAPES:
+                for unit in range(CHANNELS_AT_ONCE):
+                    sums[unit] += one - one / (one + odds[unit])
+                    odds[unit] = start[unit]
+            at += 1
+        for unit in range(CHANNELS_AT_ONCE):
+            channels[first + unit] = sums[unit]
+    return at + 1
+
+
+@kernel
 def _layer(layer: Array, inputs: Array, sums: Array) -> None:
     """`sums` may be `inputs`."""
     sparse, size = local(_SPARSE), len(layer) - 1
@@ -72,26 +114,29 @@ def _head(network: Network, first: int, sums: Array) -> float:
 
 
 @kernel
-def value_of_outlook(network: Network, outlook: Array) -> float:
-    sums = local(_UNITS).numbers
-    _layer(network[_OUTLOOK], outlook, sums)
+def value_of(network: Network, view: Record) -> float:
+    if kernels.is_won(view):
+        return 1.0
+    sums, cycles = local(_UNITS).numbers, local(_TRAITS).numbers
+    kernels.write_outlook(view, sums, cycles)
+    weigh_cycles(network[_CYCLES], cycles, sums[OUTLOOK_SIZE:])
+    _layer(network[_OUTLOOK], sums, sums)
     return float(1 / (1 + np.exp(-_head(network, (len(network) + _POLICY) // 2, sums))))
 
 
 @kernel
-def value_of(network: Network, view: Record) -> float:
-    if kernels.is_won(view):
-        return 1.0
-    outlook = local(_UNITS).numbers
-    kernels.write_outlook(view, outlook)
-    return value_of_outlook(network, outlook)
-
-
-@kernel
 def score_inputs(network: Network, inputs: Record, count: int, scores: Array) -> None:
-    shared, sums = local(_UNITS).numbers, local(_UNITS).numbers
+    shared, sums, channels = local(_UNITS).numbers, local(_UNITS).numbers, network[_CYCLES].shape[1]
+    now = inputs.outlook[OUTLOOK_SIZE:]
+    weigh_cycles(network[_CYCLES], inputs.cycles[0], now)
     _layer(network[_OUTLOOK], inputs.outlook, shared)
     for move in range(count):
+        change, then = inputs.effects[move, EFFECTS_SIZE:], inputs.effects[move, EFFECTS_SIZE + channels :]
+        weigh_cycles(network[_CYCLES], inputs.cycles[1 + 2 * move], change)
+        weigh_cycles(network[_CYCLES], inputs.cycles[2 + 2 * move], then)
+        for channel in range(channels):
+            then[channel] -= change[channel]
+            change[channel] -= now[channel]
         _layer(network[_EFFECTS], inputs.effects[move], sums)
         for unit in range(network[_EFFECTS].shape[1]):
             sums[unit] += shared[unit]
@@ -103,7 +148,7 @@ def score_moves(network: Network, view: Record, actions: Array, count: int, scor
     inputs = local(INPUTS)
     for start in range(0, count, MOVES_AT_ONCE):
         part = min(count - start, MOVES_AT_ONCE)
-        kernels.write_effects(view, actions[start:], part, inputs.outlook, inputs.effects)
+        kernels.write_effects(view, actions[start:], part, inputs.outlook, inputs.effects, inputs.cycles)
         score_inputs(network, inputs, part, scores[start:])
 
 

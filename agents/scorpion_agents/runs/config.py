@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from scorpion_agents.graphs.shapes import checked_widths
-from scorpion_agents.runs.weights import MAX_UNITS
+from scorpion_agents.runs.weights import CHANNELS_AT_ONCE, MAX_CHANNELS, MAX_UNITS
 from scorpion_agents.settings import RulesText, Seed, Settings, find_config, read_toml, validated
 from scorpion_env.errors import brief
 
@@ -85,16 +85,17 @@ class ApprenticeConfig(Settings):
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
     deals: Pool = "winnable"
-    layers: Widths = Field(default=[128, 64])
+    channels: int = Field(default=32, ge=0, le=MAX_CHANNELS, multiple_of=CHANNELS_AT_ONCE)
+    layers: Widths = Field(default=[256, 64])
 
     jobs: int = Field(default=8, ge=1, le=1024)
     games: int = Field(default=64, ge=1, le=1024)
     batch_size: int = Field(default=1024, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     td_lambda: Share = 0.8
-    entropy_weight: Share = 0.005
+    entropy_weight: Share = 0.012
     value_weight: Share = 0.2
-    verdict_weight: Share = 0.05
+    verdict_weight: Share = 0.3
 
     validate_every: int = Field(default=1_000_000, ge=1)
     validation_deals: int = Field(default=10_000, ge=1, le=10_000)

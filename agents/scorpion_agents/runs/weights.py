@@ -23,6 +23,7 @@ MAX_WEIGHTS_BYTES = 1024**3
 TRAINED_FEATURES = 1  # the version of the move features, or of the card graph, that new runs learn from
 APPRENTICE_FEATURES = 2
 MAX_UNITS = 2048  # in a layer
+CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # of an apprentice's layer for cycles
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
 
 
@@ -100,7 +101,7 @@ def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int
     if weights.network == "apprentice":
         if weights.features_version != APPRENTICE_FEATURES:
             raise InputError("it needs newer move features; upgrade scorpion-env")
-        return apprentice_shapes(widths[1 : len(widths) // 2])
+        return apprentice_shapes(sum(widths[:1]), widths[2 : (len(widths) + 1) // 2])
     try:
         features = len(move_feature_names(weights.features_version))
     except InputError:
@@ -112,9 +113,14 @@ def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int
     return list(itertools.pairwise([inputs, *widths[:-1], outputs]))
 
 
-def apprentice_shapes(widths: list[int]) -> list[tuple[int, int]]:
-    """The outlook's layer and the effects', which are summed; then the policy's head, and the value's."""
+def apprentice_shapes(channels: int, widths: list[int]) -> list[tuple[int, int]]:
+    """The layers for cycles, the outlook and the effects; then the policy's head, and the value's."""
+    if channels % CHANNELS_AT_ONCE or channels > MAX_CHANNELS:
+        raise InputError(
+            f"an apprentice's channels are a multiple of {CHANNELS_AT_ONCE}, up to {MAX_CHANNELS}"
+        )
     if not widths or max(widths) > MAX_UNITS:
         raise InputError(f"an apprentice has at least one layer, and at most {MAX_UNITS:,} units in each")
     head = list(itertools.pairwise([*widths, 1]))
-    return [(kernels.OUTLOOK_SIZE, widths[0]), (kernels.EFFECTS_SIZE, widths[0]), *head, *head]
+    outlook, effects = kernels.OUTLOOK_SIZE + channels, kernels.EFFECTS_SIZE + 2 * channels
+    return [(len(kernels.CYCLE_TRAITS), channels), (outlook, widths[0]), (effects, widths[0]), *head, *head]

@@ -134,7 +134,7 @@ class _Whole(_Unoptimised):
             if function.name in inlined and not self._light:
                 function.add_function_attribute("alwaysinline")
         tuning = llvm.create_pipeline_tuning_options(speed_level=1 if self._light else 3)
-        tuning.loop_unrolling = tuning.loop_vectorization = not self._light
+        tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = not self._light
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 

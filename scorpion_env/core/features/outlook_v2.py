@@ -29,25 +29,25 @@ STOPS = ("reveal1", "reveal2", "reveal3", "gap", "ace", "unseen")
 _GAP, _ACE, _UNSEEN = range(3, 6)
 # What a card waits for: only moves that are sure, a King's move, an unseen card, or a tangle to come undone.
 WAITS = ("sure", "king", "unseen", "tangle")
-_SURE, _FOR_KING, _FOR_UNSEEN, _FOR_TANGLE = range(4)
+_SURE, FOR_KING, FOR_UNSEEN, _FOR_TANGLE = range(4)
 
 _STARTS = ("end", "reserve_end", "king")
 _END, _RESERVE_END, _KING = range(3)
-_EXITS = (*WAITS, "bare", "unseen_target", "is_king")  # of an unseen card, by its target
+EXITS = (*WAITS, "bare", "unseen_target", "is_king")  # of an unseen card, by its target
 _BARE, _UNSEEN_TARGET, _IS_KING = range(4, 7)
-_WAYS = ("1", "2", "3")  # loose cards that could part a tangle; the last stands for more too
+WAYS = ("1", "2", "3")  # loose cards that could part a tangle; the last stands for more too
 
 # Name, the count that maps to 1, and the kinds along each axis.
 _TABLES: tuple[tuple[str, int, tuple[tuple[str, ...], ...]], ...] = (
     ("chains", 3, (_STARTS, STOPS)),
     ("stopped", 3, (_STARTS[:_KING], STOPS[_ACE:])),  # chains with no move in them
-    ("unseen", 3, (_EXITS, STOPS)),
+    ("unseen", 3, (EXITS, STOPS)),
     ("loose", 20, (WAITS, ("all", "hiding", "reserve"))),
     ("bases", 3, ((*WAITS, "is_king"), ("0", "1", "2", "3"))),  # first face-up cards, by the cards hidden
-    ("tangles", 2, (_WAYS, WAITS, STOPS)),  # by what the best way out waits for, and the card's stop
-    ("tangled", 2, (_WAYS, WAITS, WAITS)),  # the same, and what the card waits for
-    ("crossings", 3, (_WAYS, WAITS, ("0", "1", "2"))),  # by how many of the two cards are sure to move
-    ("carried", 3, (_WAYS,)),  # unseen cards whose follower has their target in its pile
+    ("tangles", 2, (WAYS, WAITS, STOPS)),  # by what the best way out waits for, and the card's stop
+    ("tangled", 2, (WAYS, WAITS, WAITS)),  # the same, and what the card waits for
+    ("crossings", 3, (WAYS, WAITS, ("0", "1", "2"))),  # by how many of the two cards are sure to move
+    ("carried", 3, (WAYS,)),  # unseen cards whose follower has their target in its pile
     ("stacked", 60, (WAITS, WAITS)),  # pairs of loose cards in a column, the lower one first
     ("cards", 4, (("turned", "unseen_aces", "housed_kings"),)),
 )
@@ -73,13 +73,17 @@ CHAINS = record(
     ("wait", np.uint8, DECK),
     ("stop", np.uint8, DECK),
     ("stop_from", np.uint8, FACE_DOWN + 1),  # for a bare or unseen card: of the chain that starts on it
+    ("start", np.uint8, DECK),  # the card that a loose card's chain starts from
+    ("before", np.int64, DECK),  # the cards that move earlier in that chain
+    ("exit", np.uint8, DECK),  # of an unseen card
+    ("under_reserve", np.int64),  # cards whose chains start where the reserve will land
 )
 
 
 @kernel
 def _walk(view: Record, links: Record, chains: Record, card: int, is_bare: bool) -> tuple[int, int]:
     """The cards that move, and the stop, in the chain that starts on a bare card or with a King's move."""
-    moved, mover = 0, card
+    moved, mover, start = 0, card, card
     while True:
         if is_bare:
             if (ACES >> card) & 1:
@@ -89,6 +93,7 @@ def _walk(view: Record, links: Record, chains: Record, card: int, is_bare: bool)
             if (links.unseen >> mover) & 1:
                 stop = _UNSEEN
                 break
+        chains.start[mover], chains.before[mover] = start, moved
         moved |= 1 << mover
         card, is_bare = links.under[mover], True
         if card >= FACE_DOWN:
@@ -114,8 +119,9 @@ def _top_card(view: Record, column: int) -> int:
 def _trace_chains(view: Record, links: Record, sure: int, chains: Record, outlook: Array) -> None:
     for card in range(DECK):
         chains.stop[card] = _ACE  # a card on a closed loop leads nowhere
+        chains.start[card], chains.before[card] = card, 0
     chains.stop_from[FACE_DOWN] = _UNSEEN
-    after_kings = after_unseen = ends = 0
+    after_kings = after_unseen = ends = chains.under_reserve = 0
     for column in range(COLUMNS):
         end, height = _top_card(view, column), wide(view.height[column])
         is_covered = height > 0 and view.cards[column, height - 1] == FACE_DOWN
@@ -125,6 +131,7 @@ def _trace_chains(view: Record, links: Record, sure: int, chains: Record, outloo
             start = _RESERVE_END if is_covered or (view.undealt and column < RESERVE) else _END
             outlook[_CHAINS + _STOPS * start + stop if moved else _STOPPED + 2 * start + stop - _ACE] += 1
             chains.stop_from[end], ends = stop, ends | 1 << end
+            chains.under_reserve |= moved if view.undealt and column < RESERVE else 0
     rest = links.loose & KINGS
     while rest:
         card, rest = take_lowest(rest)
@@ -137,8 +144,8 @@ def _trace_chains(view: Record, links: Record, sure: int, chains: Record, outloo
         moved, chains.stop_from[card] = _walk(view, links, chains, card, True)
         after_unseen |= moved
 
-    chains.waiting[_SURE], chains.waiting[_FOR_KING] = sure, after_kings
-    chains.waiting[_FOR_UNSEEN] = after_unseen
+    chains.waiting[_SURE], chains.waiting[FOR_KING] = sure, after_kings
+    chains.waiting[FOR_UNSEEN] = after_unseen
     chains.waiting[_FOR_TANGLE] = links.loose & ~(sure | after_kings | after_unseen)
     for wait in range(_WAITS):
         rest = chains.waiting[wait]
@@ -162,23 +169,24 @@ def _count_unseen(view: Record, links: Record, chains: Record, ends: int, outloo
             way = _BARE
         else:
             way = wide(chains.wait[view.cards[view.column_of[target], wide(view.row_of[target]) + 1]])
+        chains.exit[card] = way
         outlook[_UNSEENS + _STOPS * way + chains.stop_from[card]] += 1
         if way != _IS_KING and way != _UNSEEN_TARGET and not ((ACES | links.unseen << 1) >> card) & 1:
             below = links.below[target]
             if (below >> (card - 1)) & 1:
                 ways = count_bits(below & ~links.below[card - 1] & links.loose)
-                outlook[_CARRIED + _ways_index(ways)] += 1
+                outlook[_CARRIED + ways_index(ways)] += 1
     outlook[_CARDS + 1] = count_bits(links.unseen & ACES)
     outlook[_CARDS + 2] = SUITS - count_bits((links.unseen | links.loose) & KINGS)
 
 
 @kernel
-def _ways_index(ways: int) -> int:
-    return min(max(ways, 1), len(_WAYS)) - 1
+def ways_index(ways: int) -> int:
+    return min(max(ways, 1), len(WAYS)) - 1
 
 
 @kernel
-def _soonest(chains: Record, cards: int) -> int:
+def soonest(chains: Record, cards: int) -> int:
     for wait in range(_FOR_TANGLE):
         if cards & chains.waiting[wait]:
             return wait
@@ -217,7 +225,7 @@ def _count_tangles(view: Record, links: Record, chains: Record, outlook: Array) 
         ways = outlook_v1.ways_out(links, card) if below & (links.needs[card] | 1 << card) else -1
         if ways >= 0:
             leaving = ways & ~((pile >> 1) & NOT_KINGS)  # the others would land in the same pile
-            kind = _WAITS * _ways_index(count_bits(leaving)) + _soonest(chains, leaving)
+            kind = _WAITS * ways_index(count_bits(leaving)) + soonest(chains, leaving)
             outlook[_TANGLES + _STOPS * kind + chains.stop[card]] += 1
             outlook[_TANGLED + _WAITS * kind + chains.wait[card]] += 1
             continue
@@ -226,8 +234,8 @@ def _count_tangles(view: Record, links: Record, chains: Record, outlook: Array) 
             other, partners = take_lowest(partners)
             between = (below & ~links.below[other]) | (links.below[other + 1] & ~links.below[card])
             ways = between & links.loose
-            if count_bits(ways) <= len(_WAYS):
-                kind = _WAITS * _ways_index(count_bits(ways)) + _soonest(chains, ways)
+            if count_bits(ways) <= len(WAYS):
+                kind = _WAITS * ways_index(count_bits(ways)) + soonest(chains, ways)
                 sure = count_bits(chains.waiting[_SURE] & (1 << card | 1 << other))
                 outlook[_CROSSINGS + 3 * kind + sure] += 1
 

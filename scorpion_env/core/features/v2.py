@@ -6,10 +6,11 @@ its chain has been played as far as it goes. Its row of features is its effects,
 
 import numpy as np
 
-from scorpion_env.core.cards import ACES, COLUMNS, DEAL, DECK, KINGS
+from scorpion_env.core.cards import ACES, COLUMNS, DEAL, DECK, KINGS, MAX_MOVES
 from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.features import v1
+from scorpion_env.core.features.cycles_v2 import write_cycles
 from scorpion_env.core.features.outlook_v2 import CHAINS, OUTLOOK_FACTS, OUTLOOK_SIZE, STOPS, WAITS, survey
 from scorpion_env.core.moves import LEGAL, card_objection, play, write_moves
 from scorpion_env.core.position import POSITION, end_card
@@ -41,12 +42,15 @@ FEATURE_NAMES = tuple(name for name, _ in _FACTS)
 FEATURES, EFFECTS_SIZE = len(_FACTS), len(_FACTS) - OUTLOOK_SIZE
 _SCALES = (1 / np.array([count for _, count in _FACTS])).astype(np.float32)
 _OUTLOOK = record(("numbers", np.float32, OUTLOOK_SIZE))
+_NO_CYCLES = record(("rows", np.int16, (1 + 2 * MAX_MOVES, 1)))
 
 
 @kernel
-def write_outlook(view: Record, outlook: Array) -> None:
-    """Write OUTLOOK_SIZE float32 counts for the view: the `now_` features of version 2, unscaled."""
-    survey(view, local(LINKS), local(CHAINS), outlook)
+def write_outlook(view: Record, outlook: Array, cycles: Array) -> None:
+    """Write the view's OUTLOOK_SIZE float32 counts, and the int16 traits of its cycles, ended by -1."""
+    links, chains = local(LINKS), local(CHAINS)
+    survey(view, links, chains, outlook)
+    write_cycles(view, links, chains, outlook, cycles)
 
 
 @kernel
@@ -82,16 +86,23 @@ def _describe_card(view: Record, links: Record, chains: Record, action: int, eff
 
 
 @kernel
-def write_effects(view: Record, actions: Array, count: int, outlook: Array, rows: Array) -> None:
-    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` actions."""
+def write_effects(
+    view: Record, actions: Array, count: int, outlook: Array, rows: Array, cycles: Array
+) -> None:
+    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` actions.
+
+    `cycles` gets a row for the view, and two for each action: after it, and after its chain.
+    """
     links, chains, facts, after = local(LINKS), local(CHAINS), local(v1.FACTS), local(POSITION)
     next_outlook, last_outlook = local(_OUTLOOK).numbers, local(_OUTLOOK).numbers
     survey(view, links, chains, outlook)
+    write_cycles(view, links, chains, outlook, cycles[0])
     for index in range(count):
         action, effects = wide(actions[index]), rows[index]
         copy_record(after, view)
         play(after, action)
-        write_outlook(after, next_outlook)
+        next_cycles, last_cycles = cycles[1 + 2 * index], cycles[2 + 2 * index]
+        write_outlook(after, next_outlook, next_cycles)
         v1.describe_own(view, links, action, after, facts)
         facts.is_fatal = next_outlook[_IS_LOST]
         for fact in range(_CHANGE):
@@ -102,8 +113,13 @@ def write_effects(view: Record, actions: Array, count: int, outlook: Array, rows
                 _play_chain(after, wide(view.column_of[action // COLUMNS]), effects)
         last = next_outlook
         if effects[_PLAYED]:
-            write_outlook(after, last_outlook)
+            write_outlook(after, last_outlook, last_cycles)
             last = last_outlook
+        else:
+            for place in range(len(next_cycles)):
+                last_cycles[place] = next_cycles[place]
+                if next_cycles[place] < 0:
+                    break
         for fact in range(OUTLOOK_SIZE):
             effects[_CHANGE + fact] = next_outlook[fact] - outlook[fact]
         for fact in range(OUTLOOK_SIZE):
@@ -113,10 +129,10 @@ def write_effects(view: Record, actions: Array, count: int, outlook: Array, rows
 @kernel
 def write_all_features(views: Array, actions: Array, features: Array) -> None:
     """Fill each view's first slots with its legal moves and their features. Other slots are left alone."""
-    outlook, one = local(_OUTLOOK).numbers, np.float32(1)
+    outlook, no_cycles, one = local(_OUTLOOK).numbers, local(_NO_CYCLES).rows, np.float32(1)
     for index in range(len(views)):
         count = write_moves(views[index], actions[index])
-        write_effects(views[index], actions[index], count, outlook, features[index])
+        write_effects(views[index], actions[index], count, outlook, features[index], no_cycles)
         for row in features[index, :count]:
             for fact in range(OUTLOOK_SIZE):
                 row[EFFECTS_SIZE + fact] = outlook[fact]

@@ -1,0 +1,101 @@
+"""The cycles of features version 2, beside a slow search for them."""
+
+import itertools
+from collections import Counter
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from scorpion_env import View, card_from_text, kernels, permute_suits
+from tests.support import any_rules, random_game, seeds
+
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
+EXAMPLES = 6 if numba.config.DISABLE_JIT else 300
+
+
+def cycles(view, room=4 * kernels.MAX_TRAITS):
+    """Each cycle's trait names."""
+    outlook, traits = np.empty(kernels.OUTLOOK_SIZE, np.float32), np.full(room + 1, 7777, np.int16)
+    kernels.write_outlook(kernels.to_positions(view)[0], outlook, traits[:room])
+    assert traits[room] == 7777
+    traits = traits[: traits.tolist().index(-1)]
+    *parts, rest = np.split(traits, np.flatnonzero(traits < kernels.CYCLE_SHAPES) + 1)
+    assert not len(rest)
+    return [tuple(kernels.CYCLE_TRAITS[trait] for trait in part) for part in parts]
+
+
+def slow_cycles(view):
+    """How many go through one suit, and through two."""
+    lines = [line.replace(":", "").split() for line in view.to_text().splitlines()[-7:]]
+    columns = [[word if word == "??" else card_from_text(word) for word in line] for line in lines]
+    under = {
+        card: column[:row][::-1] for column in columns for row, card in enumerate(column) if card != "??"
+    }
+    on = {below[0]: card for card, below in under.items() if below}
+    loose = {card for card, below in under.items() if below[:1] != ([] if card % 13 == 12 else [card + 1])}
+    unseen = {
+        card for card in range(52) if card not in under and not view.observation()["completed"][card // 13]
+    }
+
+    def earlier(card):
+        chain = [card]
+        while chain[-1] in loose and chain[-1] % 13 < 12 and chain[-1] + 1 in on:
+            if on[chain[-1] + 1] == card:
+                return set()
+            chain.append(on[chain[-1] + 1])
+        return set(chain[1:])
+
+    def climb(low, high):
+        return (loose | unseen) & set(range(low, high + 1)) if low // 13 == high // 13 else set()
+
+    def is_open(members, ways):
+        return not ways & members.union(*map(earlier, members & loose))
+
+    drops = []
+    for card in loose | unseen:
+        if card % 13 < 12 and card + 1 in under:
+            pile = [one for one in [card + 1, *under[card + 1]] if one in loose]
+            drops += [
+                (card, onto, set(pile[:depth]))
+                for depth, onto in enumerate(pile)
+                if 0 < depth <= 4 and onto % 13 < 12
+            ]
+    found = Counter()
+    for card, onto, ways in drops:
+        found["one"] += 0 < len(climb(onto, card)) <= 5 and is_open(climb(onto, card), ways)
+    for (card, onto, ways), (other, back, more) in itertools.combinations(drops, 2):
+        there, home = climb(onto, other), climb(back, card)
+        if there and home and card // 13 != other // 13 and max(len(ways), len(more)) <= 3:
+            found["two"] += (
+                len(ways | more) <= 4
+                and len(there | home | ways | more) <= 7
+                and is_open(there | home, ways | more)
+            )
+    return +found
+
+
+@settings(max_examples=EXAMPLES)
+@given(seeds, any_rules)
+def test_the_kernel_finds_what_the_slow_search_does(seed, rules):
+    view = random_game(seed, rules, moves=seed % 20).view()
+    assert Counter(cycle[-1].split("_")[1] for cycle in cycles(view)) == slow_cycles(view)
+
+
+@settings(max_examples=EXAMPLES)
+@given(seeds, any_rules)
+def test_the_suits_names_change_no_trait(seed, rules):
+    view = random_game(seed, rules, moves=seed % 20).view()
+    renamed = permute_suits(view.observation(), np.random.default_rng(seed).permutation(4))
+    ours, theirs = (
+        sorted(map(sorted, cycles(one))) for one in (view, View.from_observation(renamed, rules=rules))
+    )
+    assert ours == theirs
+
+
+@settings(max_examples=EXAMPLES)
+@given(seeds, any_rules)
+def test_a_short_array_gets_whole_cycles(seed, rules):
+    view = random_game(seed, rules, moves=seed % 20).view()
+    assert Counter(cycles(view, 1 + seed % 150)) <= Counter(cycles(view))
