@@ -7,13 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from scorpion_agents.learning.lessons import Batch, Cycles, Rows
-from scorpion_agents.players.heads import add_inputs, weigh_cycles
+from scorpion_agents.players.heads import ODDS, add_inputs, weigh_cycles
 from scorpion_agents.runs.weights import CHANNELS_AT_ONCE, apprentice_shapes
-from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, record
+from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local
 
 _CYCLE_PACE = 6  # Adam moves the traits' log-odds so much faster than other weights
 _CHANNEL_SCALE = 2
-_BLOCK = record(("numbers", np.float32, CHANNELS_AT_ONCE))
 
 
 @kernel
@@ -61,7 +60,7 @@ def _weigh(cycles: Cycles, layer: Array, channels: Array) -> None:
 @kernel
 def _blame(cycles: Cycles, layer: Array, slopes: Array, gradient: Array) -> None:
     """The gradient for the logs of `layer`."""
-    (starts, traits), odds, one = cycles, local(_BLOCK).numbers, np.float32(1)
+    (starts, traits), odds, one = cycles, local(ODDS).numbers, np.float32(1)
     for first in range(0, layer.shape[1], CHANNELS_AT_ONCE):
         start = layer[len(layer) - 1, first:]
         for row in range(len(starts)):

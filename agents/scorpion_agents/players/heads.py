@@ -30,7 +30,7 @@ MOVES_AT_ONCE = 32  # all of them, except in Wasp
 
 _UNITS = record(("numbers", np.float32, MAX_UNITS))
 _SPARSE = record(("places", np.int16, MAX_UNITS), ("signals", np.float32, MAX_UNITS))
-_ODDS = record(("numbers", np.float32, CHANNELS_AT_ONCE))
+ODDS = record(("numbers", np.float32, CHANNELS_AT_ONCE))
 _TRAITS = record(("numbers", np.int16, MAX_TRAITS))
 # The cycles' channels follow the counts.
 INPUTS = record(
@@ -75,7 +75,7 @@ def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
 
     Return the number of traits read, with the -1 that ends them.
     """
-    odds, sums, at, one = local(_ODDS).numbers, local(_ODDS).numbers, 0, np.float32(1)
+    odds, sums, at, one = local(ODDS).numbers, local(ODDS).numbers, 0, np.float32(1)
     for first in range(0, layer.shape[1], CHANNELS_AT_ONCE):
         at, start = 0, layer[len(layer) - 1, first:]
         for unit in range(CHANNELS_AT_ONCE):

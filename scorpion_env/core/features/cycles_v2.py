@@ -8,7 +8,7 @@ the next. Where these close a ring, the last of its *members* to move has its ta
 import numpy as np
 
 from scorpion_env.core.bits import take_lowest
-from scorpion_env.core.cards import DECK, KINGS, NOT_KINGS, RANKS, SUITS
+from scorpion_env.core.cards import DECK, NOT_KINGS, RANKS, SUITS
 from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, local, record
 from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.features.outlook_v2 import OUTLOOK_FACTS
@@ -45,7 +45,7 @@ def _within_suits(
         card, rest = take_lowest(rest)
         onto, ways = card + 1, 0
         while onto < DECK and count_bits(ways) <= _MOST_WAYS:
-            if ways and ((links.loose & ~KINGS) >> onto) & 1:
+            if ways and ((links.loose & NOT_KINGS) >> onto) & 1:
                 if onto // RANKS != card // RANKS:
                     pair = SUITS * (card // RANKS) + onto // RANKS
                     at = drops.count[pair]

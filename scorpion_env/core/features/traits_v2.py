@@ -67,7 +67,7 @@ NOTES = record(
 
 @kernel
 def take_notes(links: Record, chains: Record, gaps: int, notes: Record) -> None:
-    notes.count, notes.gaps, notes.few_ways, tangled = 0, gaps, 0, 0
+    notes.gaps, notes.few_ways, tangled = gaps, 0, 0
     rest = links.loose & NOT_KINGS & ~(links.unseen >> 1)
     while rest:
         card, rest = take_lowest(rest)
