@@ -78,7 +78,7 @@ def test_a_killed_run_goes_on_from_its_last_checkpoint(scorpion, monkeypatch):
     assert scores("killed") == scores("whole")
 
 
-@pytest.mark.parametrize("changes", [{"rules": "wasp"}, {"deals": 5}, {"channels": 0}])
+@pytest.mark.parametrize("changes", [{"rules": "wasp"}, {"deals": 5}, {"channels": 0}, {"layouts": 4}])
 def test_it_trains_under_other_rules_and_on_fixed_deals(scorpion, changes):
     (row,) = trained("run", 1, validation_deals=10, **changes)
     assert row["steps"] > 0
@@ -104,10 +104,23 @@ def player_of(network):
     )
 
 
+def lessons_of(network, deals, games=1, layouts=1):
+    return play_games(Job(player_of(network).network, Rules(), np.array(deals), games, layouts, 0.8, (0,)))[0]
+
+
+@pytest.mark.parametrize("deal", WINNABLE[:3])
+def test_with_many_layouts_a_move_is_labelled_with_its_risk(deal):
+    torch.manual_seed(0)
+    views, lessons = Games.deal([deal]).views(), lessons_of(ApprenticeNetwork(0, [4]), [deal], layouts=1000)
+    (batch,) = lessons.batches(np.array([0]), 1)
+    risks = views.move_risks(np.random.default_rng(0), samples=1000)[views.action_mask()]
+    np.testing.assert_allclose(np.sort(batch.keeps), np.sort(1 - risks), atol=0.08)
+
+
 def test_the_gradient_for_the_cycles_is_their_slope():
     torch.manual_seed(0)
     network = ApprenticeNetwork(32, [4])
-    lessons, _ = play_games(Job(player_of(network).network, Rules(), np.array(WINNABLE[:9]), 4, 0.8, (0,)))
+    lessons = lessons_of(network, WINNABLE[:9], games=4)
     (batch,) = lessons.batches(np.arange(len(lessons.steps)), 1000)
     logs, mix = network.cycles.logs, torch.randn(2, len(batch.owners), 32)
 
@@ -127,7 +140,7 @@ def test_the_gradient_for_the_cycles_is_their_slope():
 def test_the_kernels_compute_what_torch_does():
     torch.manual_seed(0)
     network, views = ApprenticeNetwork(32, [12, 7, 5]), Games.deal([5]).views()
-    lessons, _ = play_games(Job(player_of(network).network, Rules(), np.array([5]), 1, 0.8, (0,)))
+    lessons = lessons_of(network, [5])
     network.outlook.fit_inputs(len(lessons.steps), lessons.outlook_places, lessons.outlook_signals)
     player, (batch,) = player_of(network), lessons.batches(np.array([0]), 1)
     moves, _, value = network(batch)

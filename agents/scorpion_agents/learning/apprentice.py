@@ -84,7 +84,7 @@ def _play_round(
     """The round's lessons, and the CPU seconds that they took."""
     network, seed = heads.pack(actor), (config.seed, actor.notes["steps"])
     jobs = [
-        Job(network, actor.rules, pool, config.games, config.td_lambda, (*seed, job))
+        Job(network, actor.rules, pool, config.games, config.layouts, config.td_lambda, (*seed, job))
         for job in range(config.jobs)
     ]
     parts, seconds = zip(*workers.map(play_games, jobs), strict=True)

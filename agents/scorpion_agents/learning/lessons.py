@@ -1,8 +1,9 @@
 """The apprentice's data: its own games on winnable deals, with the solver's verdict on every move.
 
-A move is worth nothing if it loses the real layout, and otherwise the value of the view that follows. Given
+In a layout, a move is worth nothing if it loses, and otherwise the value of the view that follows. Given
 that a deal can still be won, the real layout is a fair draw from the view's winnable ones, so on average that
-is the move's chance of winning, and it holds no foresight. A game ends at the move that loses it.
+is the move's chance of winning, and it holds no foresight. More such layouts make the average steadier.
+A game ends at the move that loses the real one, which is always the first of the worlds.
 """
 
 import time
@@ -14,7 +15,7 @@ import numpy as np
 from scorpion_agents.players import heads
 from scorpion_agents.players.heads import INPUTS, MOVES_AT_ONCE, Network
 from scorpion_agents.search.world_kernels import MAX_LINE, WORLD, play_world, solve_world
-from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
+from scorpion_env import DEAL, FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
 from scorpion_env.kernels import (
     EFFECTS_SIZE,
     MAX_MOVES,
@@ -34,6 +35,8 @@ _LONGEST = 150  # moves in a game
 _MAX_SHIFTS = 2  # in a row, as the loop guard allows
 _DELAY = 0.998  # the worth of a move that can be undone is multiplied by this, or nothing would end dithering
 _QUITS = 12  # games in a hundred stop at each reveal, since the early moves have the most to teach
+_FEW_HIDDEN = 3  # so late, the real layout says enough
+_DRAWS_A_LAYOUT = 4  # bounds the work in a view that is seldom winnable
 _DEALS_AT_ONCE = 128
 _HOPELESS_DRAWS = 100_000
 
@@ -45,6 +48,7 @@ STEP = record(
     ("expected", np.float32),  # the worth of a move drawn from the policy
     ("taken", np.int32),  # the move's index in the game's table
     ("chance", np.float32),  # that the policy gave it
+    ("followed", np.float32),  # its worth in the real layout
 )
 MOVE = record(
     ("effects_size", np.int32), ("cycles_size", np.int32), ("keeps", np.float32), ("worth", np.float32)
@@ -111,6 +115,7 @@ class Job(NamedTuple):
     rules: Rules
     pool: Array | None
     games: int
+    layouts: int
     td_lambda: float
     seed: tuple[int, ...]
 
@@ -127,6 +132,7 @@ def play_games(job: Job) -> tuple[Lessons, float]:
     room = _LONGEST * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * MAX_TRAITS)
     sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2 + (np.int16,) * 2)
     spare = Lessons(np.empty(_LONGEST, STEP), np.empty(_LONGEST * MOVES_AT_ONCE, MOVE), *sparse)
+    layouts = np.empty((2, job.layouts), WORLD)
     while len(parts) < job.games:
         if (drawn := drawn + _DEALS_AT_ONCE) > _HOPELESS_DRAWS and not parts:
             raise InputError(f"too few of these deals can be won under {job.rules} to train on")
@@ -138,7 +144,8 @@ def play_games(job: Job) -> tuple[Lessons, float]:
         worlds = np.empty(_DEALS_AT_ONCE, WORLD)
         worlds["position"] = kernels.to_positions(Games.deal(deals, rules=job.rules))
         for index in range(_keep_winnable(worlds, job.games - len(parts), solver)):
-            sizes = _play(job.network, worlds, index, solver, stream, tuple(spare))
+            layouts[0, 0] = worlds[index]
+            sizes = _play(job.network, layouts[0], layouts[1], solver, stream, tuple(spare))
             _look_back(spare.steps[: sizes[0]], spare.moves, job.td_lambda)
             parts.append(Lessons(*(array[:size].copy() for array, size in zip(spare, sizes, strict=True))))
     return joined(parts), time.thread_time() - start
@@ -187,7 +194,7 @@ def _draw(scores: Array, stream: Array) -> int:
 
 @kernel
 def _play(
-    network: Network, worlds: Array, index: int, solver: Solver, stream: Array, out: tuple[Array, ...]
+    network: Network, worlds: Array, chosen: Array, solver: Solver, stream: Array, out: tuple[Array, ...]
 ) -> tuple[int, ...]:
     """Play one game into the arrays of `Lessons`, and say how much of each it filled."""
     (
@@ -200,7 +207,7 @@ def _play(
         view_traits,
         move_traits,
     ) = out
-    world, after, chosen = worlds[index], local(WORLD), local(WORLD)
+    world, held, stale = worlds[0], 1, True
     view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
     length = first = outlooks = effects = view_cycles = move_cycles = shifts = 0
     quits = False
@@ -210,6 +217,8 @@ def _play(
         count = _list_choices(view, shifts, stream, scratch.actions)
         if not count:
             break
+        if stale and count > 1 and kernels.hidden_count(view) > _FEW_HIDDEN:
+            held, stale = _top_up(worlds, held, view, stream, solver), False
         kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects, inputs.cycles)
         heads.score_inputs(network, inputs, count, scratch.chances)
         step, taken = steps[length], _draw(scratch.chances[:count], stream)
@@ -220,26 +229,39 @@ def _play(
         step.cycles_size = _copy_lists(inputs.cycles[:1], view_traits[view_cycles:])
         outlooks, view_cycles = outlooks + step.outlook_size, view_cycles + step.cycles_size
         for place in range(count):
-            move, result = moves[first + place], chosen if place == taken else after
+            move = moves[first + place]
             move.effects_size = heads.drop_zeros(
                 inputs.effects[place], EFFECTS_SIZE, effects_places[effects:], effects_signals[effects:]
             )
             move.cycles_size = _copy_lists(inputs.cycles[1 + 2 * place :][:2], move_traits[move_cycles:])
             effects, move_cycles = effects + move.effects_size, move_cycles + move.cycles_size
-            move.keeps = play_world(world, scratch.actions[place], result, solver, True)
-            move.worth = _worth(network, view, scratch.actions[place], result.position) if move.keeps else 0
+        kept = 0
+        for turn in range(count):  # the move that is taken comes last, so that its worlds are left
+            place = (taken + 1 + turn) % count
+            move = moves[first + place]
+            kept, move.worth, step.followed = _judge(
+                network, view, scratch.actions[place], worlds[:held], chosen, solver
+            )
+            move.keeps = kept / held
             step.expected += scratch.chances[place] * move.worth
         length, first = length + 1, first + count
-        if not moves[step.taken].keeps:
+        if not step.followed:
             break
         shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
-        reveals = kernels.hidden_count(chosen.position) < kernels.hidden_count(view)
+        reveals = kernels.hidden_count(chosen[0].position) < kernels.hidden_count(view)
         quits = reveals and kernels.random_below(stream, 100) < _QUITS
-        kernels.copy(world, chosen)
+        stale |= reveals or scratch.actions[taken] == DEAL
+        kernels.copy(view, chosen[0].position)
+        kernels.hide(view)
+        held = 0
+        for index in range(kept):
+            if kernels.shows(view, chosen[index].position):
+                kernels.copy(worlds[held], chosen[index])
+                held += 1
     if length and not (quits or kernels.is_won(world.position)):  # out of moves, or of time
         last = steps[length - 1]
-        last.expected -= last.chance * moves[last.taken].worth
-        moves[last.taken].worth = 0
+        last.expected -= last.chance * last.followed
+        moves[last.taken].worth -= last.followed
     return length, first, outlooks, outlooks, effects, effects, view_cycles, move_cycles
 
 
@@ -255,11 +277,29 @@ def _copy_lists(lists: Array, traits: Array) -> int:
 
 
 @kernel
-def _worth(network: Network, view: Record, action: int, after: Record) -> float:
-    seen = local(POSITION)
-    kernels.copy(seen, after)
-    kernels.hide(seen)
-    return heads.value_of(network, seen) * (_DELAY if kernels.is_reversible(view, action) else 1.0)
+def _top_up(worlds: Array, held: int, view: Record, stream: Array, solver: Solver) -> int:
+    for _ in range(_DRAWS_A_LAYOUT * (len(worlds) - held)):
+        if held < len(worlds):
+            kernels.sample(worlds[held].position, view, stream)
+            held += solve_world(worlds[held], solver) == 1
+    return held
+
+
+@kernel
+def _judge(
+    network: Network, view: Record, action: int, worlds: Array, after: Array, solver: Solver
+) -> tuple[int, float, float]:
+    """Write the kept worlds to `after`. Return how many, the move's mean worth, and its real worth."""
+    seen, delay = local(POSITION), _DELAY if kernels.is_reversible(view, action) else 1.0
+    kept, worth, total, real = 0, 0.0, 0.0, 0.0
+    for index in range(len(worlds)):
+        if play_world(worlds[index], action, after[kept], solver, True):
+            if not (kept and kernels.shows(seen, after[kept].position)):
+                kernels.copy(seen, after[kept].position)
+                kernels.hide(seen)
+                worth = delay * heads.value_of(network, seen)
+            kept, total, real = kept + 1, total + worth, real if index else worth
+    return kept, total / len(worlds), real
 
 
 @kernel
@@ -268,7 +308,7 @@ def _look_back(steps: Array, moves: Array, td_lambda: float) -> None:
     for index in range(len(steps) - 1, -1, -1):
         step, surprise = steps[index], 0.0
         if index + 1 < len(steps):
-            surprise = td_lambda * (steps[index + 1].value - moves[step.taken].worth)
+            surprise = td_lambda * (steps[index + 1].value - step.followed)
         step.value = step.expected + surprise
         # Only the move that was taken gets a correction, so it counts for as much more as it was unlikely.
         moves[step.taken].worth += surprise / max(step.chance, 0.05)

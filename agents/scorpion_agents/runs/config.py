@@ -90,6 +90,7 @@ class ApprenticeConfig(Settings):
 
     jobs: int = Field(default=8, ge=1, le=1024)
     games: int = Field(default=64, ge=1, le=1024)
+    layouts: int = Field(default=1, ge=1, le=1024)
     batch_size: int = Field(default=1024, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0, le=1)
     td_lambda: Share = 0.8
