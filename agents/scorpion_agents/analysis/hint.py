@@ -12,6 +12,8 @@ from scorpion_env.errors import whole_number
 
 _MOST_UNSEEN = 8  # for the best play to be looked for
 _POSITIONS, _WASP_POSITIONS = 3_000_000, 300_000  # for that: two seconds or so
+# The layouts that a hint counts are the scouts. A narrower search keeps it quick.
+_SETTINGS = {"champion-v2": {"scouts": 1.0, "lines": 20, "trust": 0.002, "reveals": 1}}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,7 +70,8 @@ def hint(view: View, *, seed: int = 0) -> Hint:
         version, samples = NEWEST["planner"], 100 if view.rules.empty_column == "any" else 1000
     position = kernels.to_positions(view)
     positions = 500 * samples // min(count_layouts(position), samples)  # few get more each
-    planner = builtin_recipe(version, {"samples": samples, "positions": positions}, version).build()
+    settings = {"samples": samples, "positions": positions, **_SETTINGS.get(version, {})}
+    planner = builtin_recipe(version, settings, version).build()
     text = f"{whole_number('a seed', seed, 0)} {view.rules} {view.to_text()}"
     planner.reset(seed=int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]), rules=view.rules)
     moves, layouts, winnable, undecided = planner.rank(position)

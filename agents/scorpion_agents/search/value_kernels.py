@@ -13,7 +13,7 @@ _MOVES_A_REVEAL = 20  # a playout that dithers stops where it is
 
 # What the network has said about a view. Many worlds and lines meet the same ones.
 _MEMO = record(("view_hash", np.int64), ("value", np.float32), ("action", np.int32))
-_MEMO_SIZE, _NOT_ASKED = 1 << 15, -2
+_MEMO_SIZE, _NOT_ASKED = 1 << 17, -2
 _MOVES = record(("actions", np.int16, MAX_MOVES), ("scores", np.float32, MAX_MOVES))
 
 

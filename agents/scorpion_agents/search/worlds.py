@@ -79,6 +79,11 @@ class Belief:
         self.worlds, self._survivors, self._fewer_than = Worlds(records, count), {}, {}
         return self.worlds
 
+    def draw(self, view: Array, count: int) -> Array:
+        """Up to `count` new worlds, which the belief does not keep."""
+        records, draws = np.empty(count, WORLD), _DRAWS_A_SAMPLE * count
+        return records[: draw_worlds(records, 0, view, self._stream, draws, -1, self.solver)[0]]
+
     def survivors(self, worlds: Worlds, action: int, after: Array, needed: int) -> Worlds:
         """The worlds that the action, which leads to the view `after`, keeps winnable; or none, if
         they are fewer than `needed`.
