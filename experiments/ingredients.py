@@ -14,7 +14,7 @@ from scorpion_agents.benchmark.statistics import mean_interval
 from scorpion_agents.tables import duration
 from scorpion_env.kernels import Array
 
-DEALS, SAMPLES = 1000, 16
+DEALS, TIMED_DEALS, SAMPLES = 1000, 200, 16
 PAIRS = [
     ("apprentice-v1", "ppo-v1"),
     ("champion-v2,playouts=false,values=false", "apprentice-v1"),
@@ -30,6 +30,12 @@ def play(agent: str, workers: int = 1) -> Results:
     return evaluate(agent, suite="validation-winnable", first=DEALS, workers=workers, out=out)
 
 
+def cpu_seconds(agent: str, deals: int) -> float:
+    """Timed afresh, since stored games may have been played on another machine."""
+    evaluate(agent, suite="validation-winnable", first=1)  # loads the kernels
+    return float(evaluate(agent, suite="validation-winnable", first=deals).summary()["cpu_seconds"] / deals)
+
+
 def cells(mean: float, interval: tuple[float, float] | None, style: str) -> str:
     low, high = interval or (np.nan, np.nan)
     return f"{100 * mean:{style}} ({100 * low:{style}} to {100 * high:{style}})"
@@ -41,7 +47,7 @@ if __name__ == "__main__":
     kept: dict[str, Array] = {agent: 1 - one.risks(SAMPLES, threads=workers) for agent, one in played.items()}
     for agent, one in sorted(played.items(), key=lambda item: -kept[item[0]].mean()):
         wins, risk = cells(one.win_rate, one.ci95, ".1f"), cells(*mean_interval(kept[agent]), ".1f")
-        print(f"| `{agent}` | {wins} | {risk} | {duration(one.summary()['cpu_seconds_a_winnable_deal'])} |")
+        print(f"| `{agent}` | {wins} | {risk} | {duration(cpu_seconds(agent, TIMED_DEALS))} |")
     for first, second in PAIRS:
         paired = compare(played[first], played[second])
         risk = cells(*mean_interval(kept[first] - kept[second]), "+.1f")
