@@ -13,7 +13,7 @@ from scorpion_env.errors import whole_number
 _MOST_UNSEEN = 8  # for the best play to be looked for
 _POSITIONS, _WASP_POSITIONS = 3_000_000, 300_000  # for that: two seconds or so
 # The layouts that a hint counts are the scouts. A narrower search keeps it quick.
-_SETTINGS = {"champion-v2": {"scouts": 1.0, "lines": 20, "trust": 0.002, "reveals": 1}}
+_SETTINGS = {"champion-v2": {"scouts": 1.0, "lines": 14, "trust": 0.002, "reveals": 1}}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -54,7 +54,7 @@ class ChampionSettings(NetworkSettings):
 class ChampionV2Settings(ChampionSettings):
     trust: float = Field(default=0.001, ge=0, le=1000)
     lines: int = Field(default=120, ge=1, le=10_000)
-    samples: int = Field(default=2000, ge=1, le=100_000)
+    samples: int = Field(default=1600, ge=1, le=100_000)
     scouts: float = Field(default=0.05, gt=0, le=1)
     reveals: int = Field(default=2, ge=1, le=25)
     values: bool = True
