@@ -1,4 +1,4 @@
-"""Make the published leaderboard: write its table into the README and the manual, and draw its pictures.
+"""Make the published leaderboard: write its tables into the README and the manual, and draw its pictures.
 
 python experiments/leaderboard.py [WORKERS]
 
@@ -6,20 +6,24 @@ The quick agents play into results/leaderboard. leaderboard/bound holds the boun
 other folder there games that are kept.
 """
 
+import itertools
 import re
 import sys
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from scorpion_agents import bench, builtin_agents, evaluate, load_results, report
+from ingredients import cells
+
+from scorpion_agents import Results, bench, builtin_agents, compare, evaluate, load_results, report
 from scorpion_agents.benchmark.report.formats import markdown_table
 from scorpion_agents.benchmark.report.plots import plot_leaderboard, plot_risk_stages
 from scorpion_agents.tables import Table, duration, label, share
 
-BOUND = Path("leaderboard/bound")
-RISK_DEALS, SAMPLES = 2000, 8
+QUICK, BOUND = Path("results/leaderboard"), Path("leaderboard/bound")
+RISK_DEALS, SAMPLES, STAGE_LINES = 2000, 8, 5
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
+PAIR_HEADINGS = ["first less second", "deals", "points", f"by risk, on {RISK_DEALS:,}"]
 
 
 def name_today(summary: dict[str, Any]) -> Any:
@@ -39,15 +43,33 @@ def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
     ]
 
 
+def pair_row(first: Results, second: Results, by_risk: list[dict[str, Any]]) -> list[str]:
+    paired = compare(first, second)
+    (risk,) = (pair for pair in by_risk if {pair["first"], pair["second"]} == {first.agent, second.agent})
+    sign = 1 if risk["first"] == first.agent else -1
+    low, high = sorted(sign * end for end in risk["ci95"])
+    return [
+        ", ".join(name_today(one.summary()) for one in (first, second)),
+        f"{paired.deals:,}",
+        cells(paired.difference, paired.ci95, "+.1f"),
+        cells(sign * risk["difference"], (low, high), "+.1f"),
+    ]
+
+
+def rewrite(page: str, table: Table) -> None:
+    """Replace the page's table that has the same first two headings."""
+    old = re.escape("| {} | {} |".format(*table.headings)) + r".*\n(\|.*\n)+"
+    Path(page).write_text(re.sub(old, markdown_table(table) + "\n", Path(page).read_text()))
+
+
 if __name__ == "__main__":
     workers = int(sys.argv[1]) if sys.argv[1:] else 1
     quick = tomllib.loads(Path("configs/bench/leaderboard-quick.toml").read_text())
-    summaries = bench(quick["agents"], suite=quick["suite"], workers=workers, out="results/leaderboard")
+    bench(quick["agents"], suite=quick["suite"], workers=workers, out=QUICK)
     folders = sorted(set(Path("leaderboard").glob("*/")) - {BOUND})
     kept = [one for folder in folders for one in load_results(folder)]
-    summaries = sorted(
-        [*summaries, *(one.summary() for one in kept)], key=lambda summary: -summary["win_rate"]
-    )
+    ranked = sorted([*load_results(QUICK), *kept], key=lambda one: -one.win_rate)
+    summaries = [one.summary() for one in ranked]
     # The same games again, since every agent repeats its moves.
     starts = [evaluate(agent, suite=quick["suite"], first=RISK_DEALS) for agent in quick["agents"]]
     found = report([*kept, *starts], risk=True, samples=SAMPLES, threads=workers)
@@ -57,10 +79,16 @@ if __name__ == "__main__":
     named = [one | {"agent": name_today(one)} for one in summaries]
     rows = [row(new, risks[old["agent"]]) for old, new in zip(summaries, named, strict=True)]
     table = Table("leaderboard", "", HEADINGS, rows, named)
-    for page in (Path("README.md"), Path("docs/agents.md")):
-        page.write_text(
-            re.sub(r"\| agent \| deals \|.*\n(\|.*\n)+", markdown_table(table) + "\n", page.read_text())
-        )
+    rewrite("README.md", table)
+    rewrite("docs/agents.md", table)
+    honest = [one for one in ranked if not one.summary()["sees_hidden_cards"]]
+    pairs = [pair_row(*pair, found.to_json()["risk_pairs"]) for pair in itertools.pairwise(honest)]
+    rewrite("docs/agents.md", Table("pairs", "", PAIR_HEADINGS, pairs, []))
     plot_leaderboard(table, report(BOUND).to_json()["bounds"]).savefig("docs/images/leaderboard.png", dpi=100)
     (stages,) = (table for table in found.tables if table.name == "risk_stages")
-    plot_risk_stages(stages).savefig("docs/images/risk-stages.png", dpi=100)
+    names = {one["agent"]: name_today(one) for one in summaries}
+    shown = stages._replace(
+        cells=[[names[agent]] for agent, *_ in stages.cells[:STAGE_LINES]],
+        records=stages.records[:STAGE_LINES],
+    )
+    plot_risk_stages(shown).savefig("docs/images/risk-stages.png", dpi=100)
