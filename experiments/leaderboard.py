@@ -43,13 +43,15 @@ def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
     ]
 
 
-def pair_row(first: Results, second: Results, by_risk: list[dict[str, Any]]) -> list[str]:
+def pair_row(
+    first: Results, second: Results, names: dict[str, str], by_risk: list[dict[str, Any]]
+) -> list[str]:
     paired = compare(first, second)
     (risk,) = (pair for pair in by_risk if {pair["first"], pair["second"]} == {first.agent, second.agent})
     sign = 1 if risk["first"] == first.agent else -1
     low, high = sorted(sign * end for end in risk["ci95"])
     return [
-        ", ".join(name_today(one.summary()) for one in (first, second)),
+        f"{names[first.agent]}, {names[second.agent]}",
         f"{paired.deals:,}",
         cells(paired.difference, paired.ci95, "+.1f"),
         cells(sign * risk["difference"], (low, high), "+.1f"),
@@ -75,18 +77,19 @@ if __name__ == "__main__":
     found = report([*kept, *starts], risk=True, samples=SAMPLES, threads=workers)
     print(found.to_markdown())
 
-    risks = {record["agent"]: record for record in found.to_json()["leaderboard"]}
-    named = [one | {"agent": name_today(one)} for one in summaries]
+    figures = found.to_json()
+    risks = {record["agent"]: record for record in figures["leaderboard"]}
+    names = {one["agent"]: name_today(one) for one in summaries}
+    named = [one | {"agent": names[one["agent"]]} for one in summaries]
     rows = [row(new, risks[old["agent"]]) for old, new in zip(summaries, named, strict=True)]
     table = Table("leaderboard", "", HEADINGS, rows, named)
     rewrite("README.md", table)
     rewrite("docs/agents.md", table)
-    honest = [one for one in ranked if not one.summary()["sees_hidden_cards"]]
-    pairs = [pair_row(*pair, found.to_json()["risk_pairs"]) for pair in itertools.pairwise(honest)]
+    honest = [one for one, summary in zip(ranked, summaries, strict=True) if not summary["sees_hidden_cards"]]
+    pairs = [pair_row(*pair, names, figures["risk_pairs"]) for pair in itertools.pairwise(honest)]
     rewrite("docs/agents.md", Table("pairs", "", PAIR_HEADINGS, pairs, []))
     plot_leaderboard(table, report(BOUND).to_json()["bounds"]).savefig("docs/images/leaderboard.png", dpi=100)
     (stages,) = (table for table in found.tables if table.name == "risk_stages")
-    names = {one["agent"]: name_today(one) for one in summaries}
     shown = stages._replace(
         cells=[[names[agent]] for agent, *_ in stages.cells[:STAGE_LINES]],
         records=stages.records[:STAGE_LINES],
