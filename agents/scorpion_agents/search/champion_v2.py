@@ -18,6 +18,7 @@ from scorpion_env.kernels import Array
 _SOLVER_VERSION = 2
 _FEW_UNSEEN = 4  # so late, the values are as good as playouts
 _FEWEST_SCOUTS = 8
+_STEADY_SCOUTS = 80  # the votes of fewer are mostly luck, so the network's advice must weigh more
 _DRAWS_A_LAYOUT = 3  # a race in few layouts has soon met them all
 
 
@@ -49,6 +50,7 @@ class ChampionV2(LinePlanner):
         self._network, self._values, self._samples = guide.network, values, samples
         self._reveals = reveals if playouts else 0
         held = max(round(scouts * samples), min(samples, _FEWEST_SCOUTS))
+        trust *= max(_STEADY_SCOUTS / held, 1)
         super().__init__(guide, trust, Belief(held, positions, _SOLVER_VERSION), lines)
 
     def reset(self, *, seed: int, rules: Rules) -> None:
