@@ -1,33 +1,63 @@
-"""Strength against search budget, on `validation`. Results go to results/budget, and resume."""
+"""Strength against CPU time for each search agent, from a hundredth of its default budget to ten times it.
 
-import json
-import subprocess
+python experiments/search_budget.py [WORKERS]
+
+Games go to results/budget, and resume.
+"""
+
 import sys
 
+import numpy as np
+from ingredients import SAMPLES, cells, cpu_seconds
 from matplotlib.figure import Figure
 
-SAMPLES = {"rollout": (2, 8, 32), "planner": (2, 8, 32, 128), "champion-v1": (2, 8, 32, 128)}
+from scorpion_agents import Results, evaluate
+from scorpion_agents.benchmark.statistics import mean_interval
+from scorpion_agents.tables import duration
+
+DEALS, TIMED_DEALS = 500, 25
+BUDGETS = {
+    "rollout-v1,samples": (1, 2, 24, 240),
+    "pomcp-v1,simulations": (2, 20, 200, 2000),
+    "planner-v1,samples": (12, 120, 1200, 12_000),
+    "champion-v1,samples": (4, 40, 400, 4000),
+    "champion-v2,samples": (16, 160, 1600, 16_000),
+}
+
+
+def play(agent: str, workers: int = 1) -> Results:
+    out = f"results/budget/{agent}"
+    return evaluate(agent, suite="validation-winnable", first=DEALS, workers=workers, out=out)
+
 
 if __name__ == "__main__":
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    workers = int(sys.argv[1]) if sys.argv[1:] else 1
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
-    for name, budgets in SAMPLES.items():
-        agents = [f"{name},samples={samples}" for samples in budgets]
-        options = ["--suite", "validation", "--winnable-only", "--out", f"results/budget/{name}", "--json"]
-        command = [sys.executable, "-m", "scorpion_agents", "bench", *agents, *options, *sys.argv[1:]]
-        rows = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        seconds = [row["cpu_seconds_a_winnable_deal"] for row in rows]
-        shares = [100 * row["share_of_winnable"] for row in rows]
-        axes.plot(seconds, shares, marker="o", label=name)
-        low, high = ([100 * row["share_ci95"][end] for row in rows] for end in (0, 1))
-        axes.fill_between(seconds, low, high, alpha=0.12)
-        for agent, samples, cost, share in zip(agents, budgets, seconds, shares, strict=True):
-            axes.annotate(
-                str(samples), (cost, share), (0, 5), textcoords="offset points", ha="center", fontsize=8
+    for setting, budgets in BUDGETS.items():
+        name = setting.partition(",")[0]
+        played = [play(f"{setting}={budget}", workers) for budget in budgets]
+        kept = [1 - one.risks(SAMPLES, threads=workers) for one in played]
+        seconds = [cpu_seconds(f"{setting}={budget}", TIMED_DEALS) for budget in budgets]
+        shares, intervals = zip(*map(mean_interval, kept), strict=True)
+        axes.plot(seconds, 100 * np.array(shares), marker="o", label=name)
+        axes.fill_between(seconds, *(100 * np.array(intervals).T), alpha=0.12)
+        for step, one in enumerate(played):
+            gain = cells(*mean_interval(kept[step] - kept[step - 1]), "+.1f") if step else ""
+            row = (
+                f"`{name}`",
+                f"{budgets[step]:,}",
+                duration(seconds[step]),
+                cells(one.win_rate, one.ci95, ".1f"),
+                cells(shares[step], intervals[step], ".1f"),
+                gain,
             )
-            print(f"{agent:24} {share:.1f}%  {cost:.3f} s", flush=True)
-    axes.set(xscale="log", xlabel="CPU seconds a winnable deal", ylabel="% of winnable validation deals won")
-    axes.set_title("Points are labelled with samples; bands are 95% intervals", fontsize=10)
+            print("|", " | ".join(row), "|", flush=True)
+    alone, interval = mean_interval(1 - play("apprentice-v1", workers).risks(SAMPLES, threads=workers))
+    print("apprentice-v1, by risk:", cells(alone, interval, ".1f"))
+    axes.axhline(100 * alone, color="grey", linestyle="--", linewidth=1, label="apprentice-v1, no search")
+    axes.set(xscale="log", xlabel="CPU seconds a deal", ylabel="% of winnable deals won, by risk")
+    axes.set_title(f"{DEALS} deals of validation-winnable; bands are 95% intervals", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="lower right", fontsize=9)
     figure.savefig("docs/images/search-budget.png", dpi=110)
