@@ -14,7 +14,7 @@ from scorpion_agents.benchmark.statistics import mean_interval
 from scorpion_agents.tables import duration
 from scorpion_env.kernels import Array
 
-DEALS, TIMED_DEALS, SAMPLES = 1000, 200, 16
+DEALS, TIMED_DEALS, SAMPLES = 2000, 200, 16
 PAIRS = [
     ("apprentice-v1", "ppo-v1"),
     ("champion-v2,playouts=false,values=false", "apprentice-v1"),
