@@ -20,6 +20,7 @@ PAIRS = [
     ("champion-v2,playouts=false,values=false", "apprentice-v1"),
     ("champion-v2,playouts=false", "champion-v2,playouts=false,values=false"),
     ("champion-v2", "champion-v2,playouts=false"),
+    ("champion-v2", "champion-v2,values=false"),
     ("champion-v2", "champion-v1"),
     ("pomcp-v1", "heuristic-v1"),
 ]
