@@ -7,14 +7,14 @@ Games go to results/ingredients, and resume.
 
 import sys
 
-import numpy as np
+from measuring import SAMPLES, cells, cpu_seconds, play
 
-from scorpion_agents import Results, compare, evaluate
+from scorpion_agents import compare
 from scorpion_agents.benchmark.statistics import mean_interval
 from scorpion_agents.tables import duration
 from scorpion_env.kernels import Array
 
-DEALS, TIMED_DEALS, SAMPLES = 2000, 200, 16
+FOLDER, DEALS, TIMED_DEALS = "results/ingredients", 2000, 200
 PAIRS = [
     ("apprentice-v1", "ppo-v1"),
     ("champion-v2,playouts=false,values=false", "apprentice-v1"),
@@ -25,26 +25,9 @@ PAIRS = [
     ("pomcp-v1", "heuristic-v1"),
 ]
 
-
-def play(agent: str, workers: int = 1) -> Results:
-    out = f"results/ingredients/{agent}"
-    return evaluate(agent, suite="validation-winnable", first=DEALS, workers=workers, out=out)
-
-
-def cpu_seconds(agent: str, deals: int) -> float:
-    """Timed afresh, since stored games may have been played on another machine."""
-    evaluate(agent, suite="validation-winnable", first=1)  # loads the kernels
-    return float(evaluate(agent, suite="validation-winnable", first=deals).summary()["cpu_seconds"] / deals)
-
-
-def cells(mean: float, interval: tuple[float, float] | None, style: str) -> str:
-    low, high = interval or (np.nan, np.nan)
-    return f"{100 * mean:{style}} ({100 * low:{style}} to {100 * high:{style}})"
-
-
 if __name__ == "__main__":
     workers = int(sys.argv[1]) if sys.argv[1:] else 1
-    played = {agent: play(agent, workers) for agent in dict.fromkeys(sum(PAIRS, ()))}
+    played = {agent: play(agent, FOLDER, DEALS, workers) for agent in dict.fromkeys(sum(PAIRS, ()))}
     kept: dict[str, Array] = {agent: 1 - one.risks(SAMPLES, threads=workers) for agent, one in played.items()}
     for agent, one in sorted(played.items(), key=lambda item: -kept[item[0]].mean()):
         wins, risk = cells(one.win_rate, one.ci95, ".1f"), cells(*mean_interval(kept[agent]), ".1f")

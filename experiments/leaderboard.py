@@ -13,7 +13,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ingredients import cells
+from measuring import cells
 
 from scorpion_agents import Results, bench, builtin_agents, compare, evaluate, load_results, report
 from scorpion_agents.benchmark.report.formats import markdown_table

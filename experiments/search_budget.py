@@ -8,14 +8,13 @@ Games go to results/budget, and resume.
 import sys
 
 import numpy as np
-from ingredients import SAMPLES, cells, cpu_seconds
 from matplotlib.figure import Figure
+from measuring import SAMPLES, cells, cpu_seconds, play
 
-from scorpion_agents import Results, evaluate
 from scorpion_agents.benchmark.statistics import mean_interval
 from scorpion_agents.tables import duration
 
-DEALS, TIMED_DEALS = 500, 25
+FOLDER, DEALS, TIMED_DEALS = "results/budget", 500, 25
 BUDGETS = {
     "rollout-v1,samples": (1, 2, 24, 240),
     "pomcp-v1,simulations": (2, 20, 200, 2000),
@@ -24,19 +23,13 @@ BUDGETS = {
     "champion-v2,samples": (16, 160, 1600, 16_000),
 }
 
-
-def play(agent: str, workers: int = 1) -> Results:
-    out = f"results/budget/{agent}"
-    return evaluate(agent, suite="validation-winnable", first=DEALS, workers=workers, out=out)
-
-
 if __name__ == "__main__":
     workers = int(sys.argv[1]) if sys.argv[1:] else 1
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for setting, budgets in BUDGETS.items():
         name = setting.partition(",")[0]
-        played = [play(f"{setting}={budget}", workers) for budget in budgets]
+        played = [play(f"{setting}={budget}", FOLDER, DEALS, workers) for budget in budgets]
         kept = [1 - one.risks(SAMPLES, threads=workers) for one in played]
         seconds = [cpu_seconds(f"{setting}={budget}", TIMED_DEALS) for budget in budgets]
         shares, intervals = zip(*map(mean_interval, kept), strict=True)
@@ -53,7 +46,8 @@ if __name__ == "__main__":
                 gain,
             )
             print("|", " | ".join(row), "|", flush=True)
-    alone, interval = mean_interval(1 - play("apprentice-v1", workers).risks(SAMPLES, threads=workers))
+    apprentice = play("apprentice-v1", FOLDER, DEALS, workers)
+    alone, interval = mean_interval(1 - apprentice.risks(SAMPLES, threads=workers))
     print("apprentice-v1, by risk:", cells(alone, interval, ".1f"))
     axes.axhline(100 * alone, color="grey", linestyle="--", linewidth=1, label="apprentice-v1, no search")
     axes.set(xscale="log", xlabel="CPU seconds a deal", ylabel="% of winnable deals won, by risk")
