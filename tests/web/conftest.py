@@ -119,11 +119,13 @@ class Tab:
 
     def press(self, name):
         """Click a button of the open dialog, or else of the page."""
+        self.settle()  # an answer on its way may yet open or close a dialog
         dialog = self.page.locator("dialog[open]")
         (dialog if dialog.count() else self.page).get_by_role("button", name=re.compile(f"^{name}")).click()
         self.settle()
 
     def keys(self, *keys):
+        self.settle()
         for key in keys:
             self.page.keyboard.press(key)
         self.settle()

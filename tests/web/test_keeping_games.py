@@ -109,7 +109,9 @@ def test_a_game_saved_by_the_first_release_opens_and_outlives_a_link(visit, url)
     expect(tab.page.locator("#challenge")).to_contain_text("60 moves")
     linked = visit("#deal=7")
     assert linked.shows(Game.deal(7))
+    linked.hold_up("table")
     earlier_games(linked).click()
+    linked.page.evaluate("setTimeout(release, 500)")  # a slow answer keeps the dialog open a while
     linked.press("Redo")
     assert linked.shows(after(game["moves"] + game["undone"]))
 
