@@ -62,14 +62,14 @@ class LineSolver:
         """The view in which it is made, and its action."""
         game, unseen = self._game.copy(), count_unseen(self._game)
         for made, action in enumerate(line, 1):
-            view = game.view()._position
             game.play(action)
             if count_unseen(game) < unseen:
                 if made < len(line):
                     raise InputError(
                         f"a line ends at its first reveal, which is move {made} of {brief(line)}"
                     )
-                return view, game.actions[-1]
+                last = game.undo()
+                return game.view()._position, last
         raise InputError(f"a line ends with a move that shows a card, but {brief(line)} shows none")
 
 

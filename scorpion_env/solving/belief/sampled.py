@@ -5,13 +5,14 @@ import math
 
 import numpy as np
 
+from scorpion_env.core.cards import RESERVE
 from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, whole_number
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.solver import solve
 from scorpion_env.solving.belief.exact import DEFAULT_MAX_POSITIONS
-from scorpion_env.solving.belief.search import SOLVER_LIMITS, HonestSearch, rows_of, unseen_cards
+from scorpion_env.solving.belief.search import SOLVER_LIMITS, HonestSearch, rows_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +83,8 @@ def _solve_layout(game: Game, limit: int) -> SamplePlay:
 
 
 def count_unseen(game: Game) -> int:
-    return len(unseen_cards(game.view()._position))
+    position = game._position
+    return sum(position["hidden"].tobytes()) + RESERVE * position["undealt"].item()
 
 
 def _search(view: Array, rows: Array, limit: int) -> SamplePlay:

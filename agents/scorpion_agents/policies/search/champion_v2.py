@@ -19,8 +19,8 @@ from scorpion_agents.policies.search.lines import Line, action_table, unit_value
 from scorpion_agents.policies.search.pimc import Guide, Positions, Samples, Trust
 from scorpion_agents.policies.search.playouts import mean_value, new_cache, play_out_lines
 from scorpion_agents.policies.search.race import race
+from scorpion_agents.policies.trained_player import check_has_values
 from scorpion_agents.policies.weights import Weights
-from scorpion_env import InputError
 from scorpion_env.kernels import Array
 
 
@@ -45,11 +45,7 @@ class ChampionV2Settings(ChampionSettings):
 
 
 def champion_v2(weights: Weights, settings: ChampionV2Settings) -> Champion:
-    if weights.network != "apprentice":
-        raise InputError(
-            f"champion-v2 needs an apprentice's values, which a {weights.network!r} network lacks; "
-            "champion-v1 takes a move network"
-        )
+    check_has_values(weights, "champion-v2")
     apprentice = Apprentice(weights, settings.any_rules)
     size = max(round(settings.scouts * settings.samples), min(settings.samples, settings.min_belief))
     guide = Guide(apprentice, settings.trust * max(settings.steady_belief / size, 1))

@@ -23,7 +23,7 @@ from scorpion_agents.policies.search.belief import Belief, Layouts, count_layout
 from scorpion_agents.policies.search.lines import action_table, plan_of
 from scorpion_agents.policies.search.pimc import Guide, Positions, Ranking, Samples, pimc_tally, to_ranking
 from scorpion_agents.policies.search.playouts import new_cache, play_out_lines
-from scorpion_agents.policies.trained_player import other_rules_error
+from scorpion_agents.policies.trained_player import check_has_values, other_rules_error
 from scorpion_agents.policies.weights import Weights
 from scorpion_env import DEAL, InputError, LineSolver, Rules, kernels, list_lines, solve_sample
 from scorpion_env.kernels import Array
@@ -138,11 +138,7 @@ class Race:
 class ChampionV3(Player):
     def __init__(self, weights: Weights, settings: ChampionV3Settings, *, may_drop: bool = False) -> None:
         """Unless it `may_drop` the network, it plays only the rules that the network knows."""
-        if weights.network != "apprentice":
-            raise InputError(
-                f"champion-v3 needs an apprentice's values, which a {weights.network!r} network lacks; "
-                "champion-v1 takes a move network"
-            )
+        check_has_values(weights, "champion-v3")
         self._network, self._trained_under, self._settings = pack(weights), weights.rules, settings
         self._heuristic, self._may_drop = HeuristicPlayer(), may_drop
         self.reset(seed=0, rules=weights.rules)
