@@ -11,13 +11,11 @@ import time
 import timeit
 
 import numpy as np
-from measuring import SUITE, cells
+from measuring import SUITE, gain_cells
 from publishing import ROOT, publish
 from scipy.stats import pearsonr
 
 from scorpion_agents import evaluate
-from scorpion_agents.analysis.risk import blend
-from scorpion_agents.benchmark.statistics.intervals import bounded_interval
 from scorpion_env import Games
 
 DEALS, SAMPLES, ROWS = 600, 32, 20_000
@@ -43,10 +41,7 @@ if __name__ == "__main__":
     low, high = correlation.confidence_interval()
     print(ours, theirs, sep="\n")
     row = [
-        *(
-            cells(*bounded_interval(gaps, -1, 1), "+.1f")
-            for gaps in (by_wins, by_risk, blend(by_wins, by_risk))
-        ),
+        *gain_cells(ours, theirs, by_risk),
         f"{correlation.statistic:+.2f} ({low:+.2f} to {high:+.2f})",
         f"{ours.summary()['cpu_seconds_a_winnable_deal']:.1f} s",
     ]

@@ -8,13 +8,10 @@ defaults' games are read from `leaderboard`. The quick setting's go to results/c
 
 import sys
 
-import numpy as np
-from measuring import QUICK_CHAMPION, cells, cpu_seconds
+from measuring import QUICK_CHAMPION, cells, cpu_seconds, gain_cells
 from publishing import ROOT, publish
 
 from scorpion_agents import evaluate, load_results
-from scorpion_agents.analysis.risk import blend
-from scorpion_agents.benchmark.statistics.intervals import bounded_interval
 from scorpion_agents.tables import duration
 
 DEALS, TIMED_DEALS, SAMPLES = 2000, 100, 32
@@ -28,12 +25,7 @@ if __name__ == "__main__":
     old_risks, old_seconds = old.risks(SAMPLES, threads=workers), cpu_seconds("champion-v2", TIMED_DEALS)
     rows = []
     for name, ours in {"champion-v3": new, QUICK_CHAMPION: quick}.items():
-        by_wins = ours.won.astype(np.int64) - old.won
-        by_risk = old_risks - ours.risks(SAMPLES, threads=workers)
-        gaps = [
-            cells(*bounded_interval(one, -1, 1), "+.1f")
-            for one in (by_wins, by_risk, blend(by_wins, by_risk))
-        ]
+        gaps = gain_cells(ours, old, old_risks - ours.risks(SAMPLES, threads=workers))
         seconds = cpu_seconds(name, TIMED_DEALS)
         won = cells(ours.win_rate, ours.ci95, ".1f")
         rows.append([f"`{name}`", won, *gaps, duration(seconds), f"{seconds / old_seconds:.2f}"])

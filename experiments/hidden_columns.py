@@ -7,17 +7,14 @@ Games go to results/hidden-columns, and resume.
 
 import sys
 
-import numpy as np
-from measuring import QUICK_CHAMPION, SAMPLES, cells
+from measuring import QUICK_CHAMPION, SAMPLES, cells, first_winnable, gain_cells
 from publishing import publish
 
 from scorpion_agents import evaluate
-from scorpion_agents.analysis.risk import blend
-from scorpion_agents.benchmark.statistics.intervals import bounded_interval
 from scorpion_agents.tables import duration
-from scorpion_env import Rules, deal_verdicts
+from scorpion_env import Rules
 
-FOLDER, FIRST_DEAL, DEALS = "results/hidden-columns", 5_000_000, 200
+FOLDER, DEALS = "results/hidden-columns", 200
 PEERS = ("heuristic-v1", "apprentice-v1,any_rules=true")
 NAMES = {3: "3, Scorpion II"}
 HEADINGS = ["hidden columns", "`heuristic`", "`apprentice`", "`champion`", "lead, by the blend", "CPU/deal"]
@@ -25,10 +22,8 @@ HEADINGS = ["hidden columns", "`heuristic`", "`apprentice`", "`champion`", "lead
 
 def row(columns: int, workers: int) -> list[str]:
     rules = Rules(hidden_columns=columns)
-    tried = round(1000 * 1.7**columns)  # each column makes a winnable deal that much rarer
-    verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
-    deals = FIRST_DEAL + np.flatnonzero(verdicts == 1)[:DEALS]
-    assert len(deals) == DEALS and (verdicts >= 0).all()
+    deals = first_winnable(DEALS, rules)
+    assert len(deals) == DEALS
     *_, peer, ours = played = [
         evaluate(agent, deals=deals, rules=rules, workers=workers, out=f"{FOLDER}/{columns}-{agent}")
         for agent in (*PEERS, QUICK_CHAMPION)
@@ -37,7 +32,7 @@ def row(columns: int, workers: int) -> list[str]:
     return [
         NAMES.get(columns, str(columns)),
         *(cells(one.win_rate, one.ci95, ".1f") for one in played),
-        cells(*bounded_interval(blend(ours.won.astype(np.int64) - peer.won, by_risk), -1, 1), "+.1f"),
+        gain_cells(ours, peer, by_risk)[-1],
         duration(ours.summary()["cpu_seconds_a_winnable_deal"]),
     ]
 

@@ -6,18 +6,17 @@ python experiments/honest_bound.py [cost] [ladder]
 import sys
 from typing import Any
 
-import numpy as np
+from measuring import first_winnable
 from publishing import publish
 
 from scorpion_agents import bound, evaluate
 from scorpion_agents.tables import upper_limit
-from scorpion_env import Rules, deal_verdicts
+from scorpion_env import Rules
 
 COST_VIEWS = 60
 SHORTLISTS = {100: (0, 2, 3, 4, 6), 1000: (0, 2, 3, 4, 6), 10_000: (0, 3, 4)}  # by the number of layouts
 LADDER_LAYOUTS, LADDER_VIEWS, PLAYED = 1000, 200, 2000
 EXACT_VIEWS = 50  # with one hidden column, where all 720 layouts are solved in full
-FIRST_DEAL = 5_000_000
 
 
 def mean(found: dict[str, Any]) -> str:
@@ -47,9 +46,7 @@ def ladder() -> None:
     rows = []
     for columns in range(8):
         rules = Rules(hidden_columns=columns)
-        tried = round(5000 * 1.7**columns)  # each column makes a winnable deal that much rarer
-        verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
-        deals = FIRST_DEAL + np.flatnonzero(verdicts == 1)[:PLAYED]
+        deals = first_winnable(PLAYED, rules)
         views = EXACT_VIEWS if columns == 1 else LADDER_VIEWS
         found = bound(deals=deals[:views], rules=rules, layouts=LADDER_LAYOUTS)
         played = evaluate("ppo,any_rules=true", deals=deals, rules=rules)

@@ -3,13 +3,26 @@
 import numpy as np
 
 from scorpion_agents import Results, evaluate
+from scorpion_agents.analysis.risk import blend
+from scorpion_agents.benchmark.statistics.intervals import bounded_interval
+from scorpion_env import Rules, deal_verdicts
+from scorpion_env.kernels import Array
 
 SUITE, SAMPLES = "validation-winnable", 16
 QUICK_CHAMPION = "champion-v3,samples=600,lines=250,playouts=false"
+FIRST_DEAL = 5_000_000  # under other rules, which have no suites
 
 
 def play(agent: str, folder: str, deals: int, workers: int) -> Results:
     return evaluate(agent, suite=SUITE, first=deals, workers=workers, out=f"{folder}/{agent}")
+
+
+def first_winnable(count: int, rules: Rules) -> Array:
+    """At most `count`, from a range of deals that is wider where more columns are hidden."""
+    tried = round(max(1000, 2.5 * count) * 1.7**rules.hidden_columns)
+    verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
+    assert (verdicts >= 0).all()
+    return FIRST_DEAL + np.flatnonzero(verdicts == 1)[:count]
 
 
 def cpu_seconds(agent: str, deals: int) -> float:
@@ -21,3 +34,11 @@ def cpu_seconds(agent: str, deals: int) -> float:
 def cells(mean: float, interval: tuple[float, float] | None, style: str) -> str:
     low, high = interval or (np.nan, np.nan)
     return f"{100 * mean:{style}} ({100 * low:{style}} to {100 * high:{style}})"
+
+
+def gain_cells(ours: Results, theirs: Results, by_risk: Array) -> list[str]:
+    """The paired difference by wins, by risk and by the blend."""
+    by_wins = ours.won.astype(np.int64) - theirs.won
+    return [
+        cells(*bounded_interval(one, -1, 1), "+.1f") for one in (by_wins, by_risk, blend(by_wins, by_risk))
+    ]
