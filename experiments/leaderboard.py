@@ -5,8 +5,9 @@ python experiments/leaderboard.py [--workers N] [--only AGENT ...]
 The quick agents play into results/leaderboard, and resume. leaderboard/bound holds the bound on honest play,
 and each other folder there games that are kept.
 
-With --only, the other rows and pairs stay as the page has them, and so does the picture of risk by stage.
+With --only, the other rows and pairs stay as the page has them.
 A pair is made deal by deal, so the neighbours of a named agent are played and judged too.
+So are the best five, for the picture of risk by stage.
 """
 
 import argparse
@@ -86,9 +87,11 @@ def make(only: list[str], workers: int) -> None:
     summaries = {name: summary_of(old) for name, old in rows.items()}
     summaries |= {name: games(name).summary() for name in fresh}
     ranked = sorted(summaries, key=lambda name: -summaries[name]["share_of_winnable"])
-    neighbours = list(itertools.pairwise(name for name in ranked if not summaries[name]["sees_hidden_cards"]))
+    honest = [name for name in ranked if not summaries[name]["sees_hidden_cards"]]
+    neighbours = list(itertools.pairwise(honest))
     new_pairs = [pair for pair in neighbours if pair not in pairs or set(pair) & set(fresh)]
-    judged = [first_games(name) for name in ranked if name in itertools.chain(fresh, *new_pairs)]
+    needed = {*fresh, *honest[:STAGE_LINES], *itertools.chain(*new_pairs)}
+    judged = [first_games(name) for name in ranked if name in needed]
     found = report(judged, risk=True, samples=SAMPLES, threads=workers)
     print(found.to_markdown())
 
@@ -101,10 +104,9 @@ def make(only: list[str], workers: int) -> None:
     publish("leaderboard-short", HEADINGS, [rows[name] for name in ranked if name in IN_README])
     publish("leaderboard-pairs", PAIR_HEADINGS, [pairs[pair] for pair in neighbours])
     plot_leaderboard(table, report(BOUND).to_json()["bounds"]).savefig(IMAGES / "leaderboard.png", dpi=100)
-    if not only:
-        (stages,) = (table for table in found.tables if table.name == "risk_stages")
-        shown = stages._replace(cells=stages.cells[:STAGE_LINES], records=stages.records[:STAGE_LINES])
-        plot_risk_stages(shown).savefig(IMAGES / "risk-stages.png", dpi=100)
+    (stages,) = (table for table in found.tables if table.name == "risk_stages")
+    shown = stages._replace(cells=stages.cells[:STAGE_LINES], records=stages.records[:STAGE_LINES])
+    plot_risk_stages(shown).savefig(IMAGES / "risk-stages.png", dpi=100)
 
 
 if __name__ == "__main__":
