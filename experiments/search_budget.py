@@ -62,7 +62,7 @@ def plot(curves: dict[str, tuple[list[float], list[str]]], no_search: float) -> 
     axes.set(xscale="log", xlabel="CPU seconds per deal", ylabel="% of winnable deals won, by risk")
     axes.set_title(f"{DEALS} deals of validation-winnable; bands are 95% intervals", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right", fontsize=9)
+    axes.legend(frameon=False, loc="lower right", fontsize=9, ncols=2)
     return figure
 
 

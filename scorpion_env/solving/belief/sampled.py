@@ -84,7 +84,7 @@ def _solve_layout(game: Game, limit: int) -> SamplePlay:
 
 def count_unseen(game: Game) -> int:
     position = game._position
-    return sum(position["hidden"].tobytes()) + RESERVE * position["undealt"].item()
+    return sum(position["hidden"].tobytes()) + RESERVE * bool(position["undealt"][0])
 
 
 def _search(view: Array, rows: Array, limit: int) -> SamplePlay:
