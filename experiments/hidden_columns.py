@@ -7,7 +7,7 @@ Games go to results/hidden-columns, and resume.
 
 import sys
 
-from measuring import QUICK_CHAMPION, SAMPLES, cells, first_winnable, gain_cells
+from measuring import QUICK_CHAMPION, SAMPLES, cells, gain_cells, winnable_deals
 from publishing import publish
 
 from scorpion_agents import evaluate
@@ -22,8 +22,9 @@ HEADINGS = ["hidden columns", "`heuristic`", "`apprentice`", "`champion`", "lead
 
 def row(columns: int, workers: int) -> list[str]:
     rules = Rules(hidden_columns=columns)
-    deals = first_winnable(DEALS, rules)
-    assert len(deals) == DEALS
+    winnable, undecided = winnable_deals(rules, tried=1000)
+    deals = winnable[:DEALS]
+    assert len(deals) == DEALS and not undecided
     *_, peer, ours = played = [
         evaluate(agent, deals=deals, rules=rules, workers=workers, out=f"{FOLDER}/{columns}-{agent}")
         for agent in (*PEERS, QUICK_CHAMPION)

@@ -6,7 +6,7 @@ python experiments/honest_bound.py [cost] [ladder]
 import sys
 from typing import Any
 
-from measuring import first_winnable
+from measuring import winnable_deals
 from publishing import publish
 
 from scorpion_agents import bound, evaluate
@@ -46,7 +46,8 @@ def ladder() -> None:
     rows = []
     for columns in range(8):
         rules = Rules(hidden_columns=columns)
-        deals = first_winnable(PLAYED, rules)
+        winnable, _ = winnable_deals(rules, tried=5000)
+        deals = winnable[:PLAYED]
         views = EXACT_VIEWS if columns == 1 else LADDER_VIEWS
         found = bound(deals=deals[:views], rules=rules, layouts=LADDER_LAYOUTS)
         played = evaluate("ppo,any_rules=true", deals=deals, rules=rules)

@@ -17,12 +17,11 @@ def play(agent: str, folder: str, deals: int, workers: int) -> Results:
     return evaluate(agent, suite=SUITE, first=deals, workers=workers, out=f"{folder}/{agent}")
 
 
-def first_winnable(count: int, rules: Rules) -> Array:
-    """At most `count`, from a range of deals that is wider where more columns are hidden."""
-    tried = round(max(1000, 2.5 * count) * 1.7**rules.hidden_columns)
+def winnable_deals(rules: Rules, tried: int) -> tuple[Array, int]:
+    """Those proven winnable, and how many are undecided. `tried` is the range with no hidden column."""
+    tried = round(tried * 1.7**rules.hidden_columns)  # each column makes a winnable deal that much rarer
     verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
-    assert (verdicts >= 0).all()
-    return FIRST_DEAL + np.flatnonzero(verdicts == 1)[:count]
+    return FIRST_DEAL + np.flatnonzero(verdicts == 1), int((verdicts < 0).sum())
 
 
 def cpu_seconds(agent: str, deals: int) -> float:
