@@ -17,10 +17,10 @@ from torch import Tensor
 from scorpion_agents import Results, avoid_repeats, evaluate, load_results
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
 from scorpion_agents.policies.graph.batch import BLOCKER, FREED
-from scorpion_agents.policies.ppo.model import ppo_settings
+from scorpion_agents.policies.runs.config import load_config
 from scorpion_agents.sb3 import CardGraphNetwork, CardGraphPolicy, GraphBatch, ScorpionVecEnv
 from scorpion_agents.tables import share
-from scorpion_agents.training.config import load_config
+from scorpion_agents.training.ppo.model import ppo_settings
 from scorpion_env import card_graph
 
 FRAMES, SEEDS, DEALS = 253_952, 3, 4000  # 31 whole rollouts

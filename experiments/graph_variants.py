@@ -18,10 +18,10 @@ from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor, nn
 
 from scorpion_agents import avoid_repeats, evaluate
-from scorpion_agents.policies.ppo.model import ppo_settings
+from scorpion_agents.policies.runs.config import load_config
 from scorpion_agents.sb3 import CardGraphNetwork, CardGraphPolicy, GraphBatch, ScorpionVecEnv
 from scorpion_agents.tables import share
-from scorpion_agents.training.config import load_config
+from scorpion_agents.training.ppo.model import ppo_settings
 from scorpion_env import card_graph
 
 DEALS, SECONDS, SEED = 4000, 120, 0

@@ -14,7 +14,7 @@ import tomli_w
 from matplotlib.figure import Figure
 from publishing import publish
 
-from scorpion_agents.training.config import load_config
+from scorpion_agents.policies.runs.config import load_config
 
 RUNS, IMAGES = Path("runs/curves"), Path("docs/images")
 SEEDS = (0, 1, 2)

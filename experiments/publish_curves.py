@@ -13,7 +13,7 @@ from typing import Any
 
 from publishing import ROOT, marked_pages, publish
 
-from scorpion_agents.training.protocol_curves import by_curve
+from scorpion_agents.benchmark.report.protocol_curves import by_curve
 from scorpion_env._util.files import write_atomic
 
 

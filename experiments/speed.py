@@ -341,9 +341,9 @@ def training() -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
-    from scorpion_agents.policies.ppo.model import build_model
+    from scorpion_agents.policies.runs.config import load_config
     from scorpion_agents.sb3 import ScorpionVecEnv
-    from scorpion_agents.training.config import load_config
+    from scorpion_agents.training.ppo.model import build_model
 
     torch.set_num_threads(1)
     ours = load_config("ppo")
@@ -367,8 +367,8 @@ def training() -> None:
 def graph() -> None:
     import torch
 
-    from scorpion_agents.policies.ppo.model import build_model
-    from scorpion_agents.training.config import load_config
+    from scorpion_agents.policies.runs.config import load_config
+    from scorpion_agents.training.ppo.model import build_model
 
     torch.set_num_threads(1)
     plain: Any = build_model(load_config("ppo-graph", device="cpu"), 0)

@@ -24,8 +24,8 @@ from against_release import run_both
 from publishing import ROOT, publish
 
 from scorpion_agents import evaluate
-from scorpion_agents.policies.ppo.model import build_model
-from scorpion_agents.training.config import load_config
+from scorpion_agents.policies.runs.config import load_config
+from scorpion_agents.training.ppo.model import build_model
 
 FRAMES, SEEDS, DEALS = 30 * 8192, range(3), 4000
 CONFIG = f"steps = {FRAMES}\nvalidate_every = {FRAMES // 10}\nvalidation_deals = 10\ndevice = 'cpu'\n"

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_env._util.files import parse_stored
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import unknown
 from scorpion_env.text.notation import action_from_text
 from scorpion_env.view import View

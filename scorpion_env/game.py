@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from scorpion_env._util import records
 from scorpion_env.core import calls
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.errors import IllegalMoveError
 from scorpion_env.observations.tableau import Observation, legal_masks, observe
 from scorpion_env.rules import SCORPION, Rules

@@ -9,7 +9,7 @@ import numpy as np
 from scorpion_env._util import records
 from scorpion_env._util.threads import MAX_THREADS
 from scorpion_env.core import batch
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.errors import require_flat, whole_number
 from scorpion_env.game import Game
 from scorpion_env.observations.tableau import hidden_places

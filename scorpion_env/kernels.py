@@ -45,8 +45,9 @@ from typing import TypeAlias
 import numpy as np
 
 from scorpion_env._util import records
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, FACE_DOWN, MAX_MOVES, NO_CARD, SUITS
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared, unrolled
 from scorpion_env.core.deal import STREAM, mix, next_below
 from scorpion_env.core.features.cycles_v2 import MAX_TRAITS

@@ -8,8 +8,8 @@ import numpy as np
 
 from scorpion_env._util import records
 from scorpion_env.core import batch
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.position import POSITION
 from scorpion_env.errors import IllegalMoveError, InputError, as_array, brief, has_masked
 from scorpion_env.game import Game

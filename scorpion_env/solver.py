@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from scorpion_env._util.records import dealt_positions, from_bytes
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.depth_first import WINNABLE
 from scorpion_env.errors import InputError, whole_number
 from scorpion_env.game import Game

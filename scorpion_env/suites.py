@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from scorpion_env._util.files import parse_stored
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.errors import InputError, require_flat, unknown, whole_number
 from scorpion_env.rules import SCORPION, Rules, checked_rules
 

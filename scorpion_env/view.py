@@ -8,7 +8,7 @@ import numpy as np
 
 from scorpion_env._util import records
 from scorpion_env.core import calls
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.calls import sample_one
 from scorpion_env.game import Game
 from scorpion_env.observations.tableau import Observation, legal_masks, observe, read_view

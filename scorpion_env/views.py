@@ -8,8 +8,8 @@ import numpy as np
 
 from scorpion_env._util import records
 from scorpion_env._util.threads import MAX_THREADS
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.search.depth_first import UNKNOWN, UNWINNABLE, WINNABLE
 from scorpion_env.errors import PositionError, UndecidedError, UndecidedWarning, whole_number
 from scorpion_env.games import Games

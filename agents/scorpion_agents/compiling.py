@@ -20,11 +20,11 @@ from scorpion_agents.analysis.hint import hint
 from scorpion_agents.analysis.postmortem import analyse
 from scorpion_agents.benchmark.evaluate import evaluate
 from scorpion_agents.benchmark.execution.workers import open_workers
-from scorpion_agents.policies.apprentice.self_play import Job, play_games
 from scorpion_agents.policies.caller import avoid_repeats
 from scorpion_agents.policies.moves import deadlocked
 from scorpion_agents.policies.registry.builtin import VERSIONS
 from scorpion_agents.policies.registry.lookup import builtin_recipe
+from scorpion_agents.training.apprentice.self_play import Job, play_games
 from scorpion_agents.training.train import train
 from scorpion_env import (
     DEAL,

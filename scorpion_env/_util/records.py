@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from scorpion_env.core import batch, calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK, MAX_MOVES
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.position import POSITION, UNSEEN
 from scorpion_env.errors import InputError, brief, whole_number
 from scorpion_env.rules import Rules, checked_rules

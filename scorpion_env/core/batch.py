@@ -1,10 +1,11 @@
 """Entry points for an array of positions."""
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array, copy_record, local
+from scorpion_env.core.compiler.intrinsics import copy_record, local
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import deal_number
-from scorpion_env.core.moves import LEGAL, MOVES, list_moves, objection, play
+from scorpion_env.core.moves import LEGAL, MOVES, illegal_reason, list_moves, play
 from scorpion_env.core.position import hide_cards, index_cards, is_won
 
 STAY = -1  # in place of an action: leave the row as it is
@@ -30,7 +31,7 @@ def step_all(before: Array, actions: Array, after: Array) -> int:
         action = actions[index]
         copy_record(after[index], before[index])
         if action != STAY:
-            if not 0 <= action < ACTIONS or objection(before[index], action) != LEGAL:
+            if not 0 <= action < ACTIONS or illegal_reason(before[index], action) != LEGAL:
                 return index
             play(after[index], action)
     return -1

@@ -4,10 +4,10 @@ Python passes an array to a kernel several times faster than it passes a record.
 """
 
 from scorpion_env.core import moves
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.compiler.jit import light
 from scorpion_env.core.deal import deal_number, lay_out
-from scorpion_env.core.moves import LEGAL, objection, play
+from scorpion_env.core.moves import LEGAL, illegal_reason, play
 from scorpion_env.core.position import finished_suits, hide_cards, is_won
 
 
@@ -33,12 +33,12 @@ def legal_actions(position: Array, actions: Array) -> int:
 
 @light
 def judge(position: Array, action: int) -> int:
-    return objection(position[0], action)
+    return illegal_reason(position[0], action)
 
 
 @light
 def play_if_legal(position: Array, action: int) -> bool:
-    if objection(position[0], action) != LEGAL:
+    if illegal_reason(position[0], action) != LEGAL:
         return False
     play(position[0], action)
     return True

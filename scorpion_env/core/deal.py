@@ -4,15 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RESERVE
-from scorpion_env.core.compiler.intrinsics import (
-    Array,
-    Record,
-    fill_bytes,
-    local,
-    record,
-    wide,
-)
+from scorpion_env.core.compiler.intrinsics import fill_bytes, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.position import index_cards
 

@@ -7,11 +7,12 @@ import inspect
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, local, prefetch, record, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, local, prefetch, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL, STREAM, deal_number, mix, next_bits
-from scorpion_env.core.moves import LEGAL, objection, play
+from scorpion_env.core.moves import LEGAL, illegal_reason, play
 from scorpion_env.core.observe import write_mask, write_observation
 from scorpion_env.core.position import finished_suits, hidden_count, is_won
 
@@ -111,7 +112,7 @@ def _act(
         _begin(position, episode)
     else:
         episode.steps += 1
-        illegal = objection(position, action) != LEGAL
+        illegal = illegal_reason(position, action) != LEGAL
         if not illegal:
             play(position, action)
             episode.last_action = action
@@ -148,7 +149,7 @@ def first_refused(positions: Array, episodes: Array, actions: Array, strict: boo
         action = actions[index]
         if (action < 0 or action >= ACTIONS) and not episodes[index].ended:
             return index
-        if strict and not episodes[index].ended and objection(positions[index], action) != LEGAL:
+        if strict and not episodes[index].ended and illegal_reason(positions[index], action) != LEGAL:
             return index
     return -1
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import (
     COLUMNS,
     DEAL,
@@ -15,13 +16,13 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import Array, Record, local, record, wide
+from scorpion_env.core.compiler.intrinsics import local, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import LIFTED, end_card, ends_run, index_cards, is_face_up, is_won
 
 MOVES = record(("total", np.int64), ("actions", np.int16, MAX_MOVES))
 
-# What `objection` can answer.
+# What `illegal_reason` can answer.
 LEGAL = 0
 GAME_WON = 1
 ALREADY_DEALT = 2
@@ -40,7 +41,7 @@ def _builds_on_end(position: Record, card: int, column: int) -> bool:
 
 
 @inlined
-def card_objection(position: Record, card: int, column: int) -> int:
+def card_illegal_reason(position: Record, card: int, column: int) -> int:
     """Why `card` cannot go to `column`, or LEGAL."""
     if _builds_on_end(position, card, column):
         return LEGAL
@@ -80,7 +81,7 @@ def breaks_pair(position: Record, action: int) -> bool:
 
 @kernel
 def _offer(position: Record, moves: Record, card: int, column: int) -> None:
-    if card_objection(position, card, column) == LEGAL:
+    if card_illegal_reason(position, card, column) == LEGAL:
         moves.actions[moves.total] = COLUMNS * card + column
         moves.total += 1
 
@@ -122,12 +123,12 @@ def write_moves(position: Record, actions: Array) -> int:
 
 
 @inlined
-def objection(position: Record, action: int) -> int:
+def illegal_reason(position: Record, action: int) -> int:
     """Why `action` is illegal, or LEGAL."""
     if is_won(position):
         return GAME_WON
     if action != DEAL:
-        return card_objection(position, action // COLUMNS, action % COLUMNS)
+        return card_illegal_reason(position, action // COLUMNS, action % COLUMNS)
     if not position.undealt:
         return ALREADY_DEALT
     return LEGAL if _may_deal(position) else NOT_STUCK

@@ -1,15 +1,8 @@
 """Between positions and the arrays of an observation."""
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
-from scorpion_env.core.compiler.intrinsics import (
-    Array,
-    Record,
-    copy_bytes,
-    count_bits,
-    fill_bytes,
-    local,
-    wide,
-)
+from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, fill_bytes, local, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.moves import MOVES, list_moves
 from scorpion_env.core.position import end_card, ends_run, finished_suits, index_cards

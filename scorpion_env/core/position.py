@@ -9,6 +9,7 @@ A player's view is the same record with FACE_DOWN in place of each card that the
 
 import numpy as np
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.cards import (
     ACES,
     COLUMNS,
@@ -22,7 +23,7 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import Record, record, wide
+from scorpion_env.core.compiler.intrinsics import record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 
 # Values of `column_of` for a card that is in no column.

@@ -1,9 +1,10 @@
 """The list of legal moves as slots: each slot's action and features, straight from the envs' positions."""
 
-from scorpion_env.core.compiler.intrinsics import Array, copy_bytes, copy_record, fill_bytes, local, wide
+from scorpion_env.core.arrays import Array
+from scorpion_env.core.compiler.intrinsics import copy_bytes, copy_record, fill_bytes, local, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.features.v1 import write_features
-from scorpion_env.core.moves import LEGAL, MOVES, objection, write_moves
+from scorpion_env.core.moves import LEGAL, MOVES, illegal_reason, write_moves
 from scorpion_env.core.position import POSITION, hide_cards
 
 
@@ -48,6 +49,6 @@ def write_slot_actions(positions: Array, slots: Array, actions: Array) -> None:
         if 0 <= slots[index] < count:
             action = wide(moves.actions[slots[index]])
         else:
-            while objection(positions[index], action) == LEGAL:
+            while illegal_reason(positions[index], action) == LEGAL:
                 action += 1
         actions[index] = action

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from scorpion_env._util.records import blank_positions
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.rules import Rules
 
 _LARGE = 64 * 1024  # bytes; the allocator itself reuses anything smaller

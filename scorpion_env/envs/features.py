@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DEAL
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.envs.move_lists import MoveLists
 from scorpion_env.envs.vector import ScorpionVectorEnv
 from scorpion_env.envs.wrappers import BatchWrapper, rules_of

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scorpion_env._util.records import from_bytes
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.envs.seeds import drawn_seeds
 from scorpion_env.game import Game
 from scorpion_env.rules import Rules

@@ -4,7 +4,7 @@ import numpy as np
 
 from scorpion_env._util.threads import run_in_parts
 from scorpion_env.core import slots as kernels
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.position import POSITION
 from scorpion_env.envs.buffers import ArrayPool
 from scorpion_env.observations.features import MOVE_FEATURE_NAMES

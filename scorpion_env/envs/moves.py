@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.slots import write_slot_actions
 from scorpion_env.envs.features import feature_space
 from scorpion_env.envs.move_lists import MoveLists

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 
 from scorpion_env._util.records import checked_deal, dealt_position, from_bytes
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.episode import SETTINGS
 from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.game import Game

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from scorpion_env._util.records import take
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.envs.options import EnvOptions
 from scorpion_env.games import Games
 from scorpion_env.rules import Rules

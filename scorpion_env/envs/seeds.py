@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.episode import seeded_streams
 from scorpion_env.errors import InputError, as_scalar, brief, require_flat
 

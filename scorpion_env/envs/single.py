@@ -10,8 +10,8 @@ import numpy as np
 
 from scorpion_env._util.records import blank_positions, from_bytes
 from scorpion_env.core import calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.compiler.jit import specialised
 from scorpion_env.core.episode import (
     BEGIN,

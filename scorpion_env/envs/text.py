@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.text_spaces import answer_space, prompt_space
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs

@@ -13,8 +13,8 @@ from gymnasium.vector.utils import batch_space
 from scorpion_env._util.records import blank_positions, raw, take
 from scorpion_env._util.threads import MAX_THREADS, run_in_parts
 from scorpion_env.core import episode as kernels
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.envs.buffers import ArrayPool, without_stray_bytes
 from scorpion_env.envs.members import Member
 from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, requested_start

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, brief
 from scorpion_env.observations.tableau import Observation
 from scorpion_env.rules import Rules

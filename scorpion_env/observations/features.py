@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scorpion_env._util.records import require_room
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, MAX_MOVES
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.features import v1, v2
 from scorpion_env.errors import InputError, brief
 from scorpion_env.observations.tableau import Observation, legal_masks, read_views

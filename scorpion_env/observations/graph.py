@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from scorpion_env._util.records import require_room
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.features import graph_v1
 from scorpion_env.errors import InputError, brief
 from scorpion_env.observations.features import read_shown

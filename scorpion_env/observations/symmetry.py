@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DEAL, DECK, NO_CARD, RANKS, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, as_array, brief, has_masked
 from scorpion_env.observations.tableau import Observation
 from scorpion_env.text.notation import SUIT_LETTERS, action_from_text, action_to_text, suit_name

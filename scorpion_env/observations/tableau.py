@@ -10,8 +10,8 @@ import numpy as np
 
 from scorpion_env._util.records import blank_positions, from_bytes, require_room
 from scorpion_env.core import observe as kernels
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, PositionError, as_array, brief
 from scorpion_env.rules import Rules, checked_rules
 

@@ -1,6 +1,6 @@
 """Positions and games as text and pictures. Pillow loads when it is first needed."""
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.errors import InputError, brief
 from scorpion_env.game import Game
 from scorpion_env.render.text import draw_text

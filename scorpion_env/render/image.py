@@ -9,8 +9,8 @@ from PIL import Image
 
 from scorpion_env._util.records import legal_actions
 from scorpion_env.core import calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DEAL, KING, RANKS, RESERVE, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.render import sprites
 from scorpion_env.text.notation import action_to_text
 

@@ -1,8 +1,8 @@
 """A position drawn for a terminal."""
 
 from scorpion_env.core import calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, RANKS, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.text.notation import card_to_text, suit_name
 
 

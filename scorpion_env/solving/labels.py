@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.depth_first import UNKNOWN, WINNABLE
 from scorpion_env.rules import SCORPION, Rules, checked_rules
 from scorpion_env.solver import solve_deals

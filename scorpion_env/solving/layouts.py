@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from scorpion_env._util.records import new_positions
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.position import UNSEEN
 from scorpion_env.core.search import calls
 from scorpion_env.errors import InputError, PositionError, as_array, brief

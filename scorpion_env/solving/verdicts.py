@@ -8,8 +8,8 @@ import numpy as np
 from scorpion_env._util.records import allocate, new_positions
 from scorpion_env._util.threads import run_in_turns
 from scorpion_env.core import batch
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.search import calls
 from scorpion_env.core.search.depth_first import (
     ENTRY,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_env._util.files import write_atomic
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL
 from scorpion_env.core.search.depth_first import WINNABLE
 from scorpion_env.errors import InputError

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DECK, KING, RANKS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.search.calls import find_stuck_cards
 from scorpion_env.text.notation import card_to_text
 

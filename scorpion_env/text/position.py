@@ -8,8 +8,8 @@ from typing import NamedTuple
 from scorpion_env._util.files import read_text
 from scorpion_env._util.records import blank_positions
 from scorpion_env.core import calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import PositionError, brief
 from scorpion_env.rules import Rules
 from scorpion_env.text.notation import CARD_NUMBERS, card_to_text, plain

@@ -1,8 +1,8 @@
 """Why a move is illegal, in words."""
 
 from scorpion_env.core import calls, moves
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DEAL, KING, RANKS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.position import LIFTED
 from scorpion_env.errors import IllegalMoveError
 from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
@@ -10,11 +10,11 @@ from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
 
 def refusal(position: Array, action: int) -> IllegalMoveError:
     """The error for an illegal action. It names no hidden card, and does not say where one lies."""
-    objection = calls.judge(position, action)
-    if objection == moves.GAME_WON:
+    cause = calls.judge(position, action)
+    if cause == moves.GAME_WON:
         return IllegalMoveError("the game is already won")
     if action == DEAL:
-        dealt = objection == moves.ALREADY_DEALT
+        dealt = cause == moves.ALREADY_DEALT
         return IllegalMoveError(
             "the reserve has already been dealt"
             if dealt
@@ -22,14 +22,14 @@ def refusal(position: Array, action: int) -> IllegalMoveError:
         )
     card, column = divmod(action, COLUMNS)
     name, place = card_to_text(card), f"column {column + 1}"
-    if objection == moves.NOT_FACE_UP:
+    if cause == moves.NOT_FACE_UP:
         lifted = position[0].column_of[card] == LIFTED
         reason = f"{name} is gone: {suit_name(card)} are finished" if lifted else f"{name} is not face up"
-    elif objection == moves.OWN_COLUMN:
+    elif cause == moves.OWN_COLUMN:
         reason = f"{name} is already in {place}"
-    elif objection == moves.NOT_A_KING:
+    elif cause == moves.NOT_A_KING:
         reason = f"{name} cannot go into the empty {place}: only a King can"
-    elif objection == moves.IDLE:
+    elif cause == moves.IDLE:
         reason = (
             f"{action_to_text(action)} only moves a whole column into an empty one, which changes nothing"
         )

@@ -10,13 +10,13 @@ import pytest
 import torch
 
 from scorpion_agents import analyse, bench, evaluate, hint, load_agent, load_results, train
-from scorpion_agents.policies.apprentice.network import ApprenticeNetwork
-from scorpion_agents.policies.apprentice.self_play import Job, play_games
 from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.search.belief_kernels import LAYOUT
 from scorpion_agents.policies.search.playouts import best_move, mean_value, new_cache
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import checkpoints
+from scorpion_agents.training.apprentice.network import ApprenticeNetwork
+from scorpion_agents.training.apprentice.self_play import Job, play_games
 from scorpion_env import Game, Games, InputError, Replay, Rules, kernels, suite
 from tests.support import ROOT, SAMPLES, random_game, with_hidden_cards_permuted, write
 

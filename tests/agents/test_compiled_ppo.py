@@ -7,11 +7,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from scorpion_agents import avoid_repeats, evaluate
-from scorpion_agents.policies.ppo.buffer import MoveBuffer
-from scorpion_agents.policies.ppo.compiled import CompiledPPO
-from scorpion_agents.policies.ppo.compiled_kernels import sample_moves
-from scorpion_agents.policies.ppo.resumable_env import ResumableEnv
 from scorpion_agents.sb3 import CardGraphPolicy, MovePolicy, ScorpionVecEnv
+from scorpion_agents.training.ppo.buffer import MoveBuffer
+from scorpion_agents.training.ppo.compiled import CompiledPPO
+from scorpion_agents.training.ppo.compiled_kernels import sample_moves
+from scorpion_agents.training.ppo.resumable_env import ResumableEnv
 from scorpion_env import InputError
 
 

@@ -50,7 +50,7 @@ def test_a_file_system_without_locks_is_not_a_folder_in_use(scorpion, monkeypatc
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
     outcome = scorpion("census", "--deals", "0-9", "--out", "out")
     # With ENOSYS, filelock goes over to a lock that is a plain file.
-    assert outcome.refuses("gives no locks") if number == errno.ENOLCK else outcome.code == 0
+    assert outcome.refuses("does not support locks") if number == errno.ENOLCK else outcome.code == 0
 
 
 @pytest.mark.slow

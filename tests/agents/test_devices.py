@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_leaves
 
 from scorpion_agents import avoid_repeats, evaluate
 from scorpion_agents.policies.graph.network import CardGraphNetwork
-from scorpion_agents.policies.ppo import model
+from scorpion_agents.training.ppo import model
 from tests.support import GRAPH
 
 

@@ -15,8 +15,8 @@ import pytest
 from scorpion_agents import evaluate, train
 from scorpion_agents.benchmark.execution.workers import Workers
 from scorpion_agents.errors import WorkerLostError
-from scorpion_agents.policies.ppo import training as ppo
 from scorpion_agents.policies.weights import load_weights
+from scorpion_agents.training.ppo import training as ppo
 from tests.support import GRAPH, SAMPLES, TINY, write
 
 APPRENTICE = """

@@ -13,8 +13,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from scorpion_agents import avoid_repeats, evaluate, load_agent
-from scorpion_agents.policies.ppo import training
 from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_agents.training.ppo import training
 from scorpion_env import (
     Game,
     InputError,

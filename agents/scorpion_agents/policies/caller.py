@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_agents.integrations.sb3_models import Model, adapted
 from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import Agent, takes, traits_of
 from scorpion_agents.policies.answers import UNREADABLE, batch_of, to_actions
 from scorpion_agents.policies.loop_guard import LoopGuards
 from scorpion_agents.policies.player import Player
+from scorpion_agents.policies.sb3_models import Model, adapted
 from scorpion_env import Game, Games, InputError, Rules, View, Views, card_graph, kernels, move_features
 from scorpion_env.errors import brief
 from scorpion_env.kernels import Array

@@ -5,7 +5,7 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from scorpion_agents.training.config import TrainConfig
+from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_env import InputError
 
 _ROLLOUT = 8192  # of the bundled configs, which round their steps up to a whole one

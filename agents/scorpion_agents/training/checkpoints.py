@@ -10,9 +10,10 @@ from torch import nn
 
 from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.policies.networks import network_player
+from scorpion_agents.policies.runs.config import RunConfig
+from scorpion_agents.policies.runs.folder import BEST, LATEST
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import run_folder
-from scorpion_agents.training.config import RunConfig
 from scorpion_env.kernels import Array
 
 History = list[dict[str, Any]]
@@ -23,7 +24,7 @@ class Checkpoints:
 
     def __init__(self, folder: Path, config: RunConfig, pool: Array | None) -> None:
         self._folder, self._config, self._pool = folder, config, pool
-        latest = run_folder.open_run(folder, config, pool)
+        latest = run_folder.start_run(folder, config, pool)
         notes: dict[str, Any] = latest.notes if latest else {"steps": 0, "history": [], "cpu_seconds": 0}
         self.steps: int = notes["steps"]
         self.history: History = notes["history"]
@@ -62,10 +63,10 @@ class Checkpoints:
             is_best = all(row["wins"] >= earlier["wins"] for earlier in self.history)
             self.history.append(row)
         if is_best:
-            actor.save(self._folder / run_folder.BEST)
+            actor.save(self._folder / BEST)
         notes = {"steps": actor.notes["steps"], "history": self.history, "cpu_seconds": seconds}
         latest = dataclasses.replace(actor, tensors=actor.tensors | state, notes=notes)
-        latest.save(self._folder / run_folder.LATEST)
+        latest.save(self._folder / LATEST)
         run_folder.write_history(self._folder, self.history)
 
     def _validated(self, actor: Weights, seconds: float) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from scorpion_agents._util.settings import Settings, validated
 from scorpion_agents.benchmark.evaluate import evaluate
 from scorpion_agents.benchmark.execution.workers import open_workers
 from scorpion_agents.benchmark.results import load_results
+from scorpion_agents.policies.runs.config import ApprenticeConfig, TrainConfig
 from scorpion_agents.training.budget import Budget
-from scorpion_agents.training.config import ApprenticeConfig, TrainConfig
 from scorpion_agents.training.pools import fixed_pool
 from scorpion_agents.training.task import Task
 from scorpion_agents.training.train import Run

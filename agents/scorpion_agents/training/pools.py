@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_agents.benchmark.deal_lists import read_deals
-from scorpion_agents.training.config import RunConfig
+from scorpion_agents.policies.runs.config import RunConfig
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, deal_verdicts, suite
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array

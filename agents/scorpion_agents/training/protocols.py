@@ -10,25 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scorpion_agents._util.extras import require
-from scorpion_agents._util.folders import claimed, refuse_other_settings
+from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.settings import find_config, read_toml, validated
-from scorpion_agents.benchmark.deals import Chosen, choose_deals
-from scorpion_agents.benchmark.execution.entrant import Entrant
-from scorpion_agents.benchmark.execution.run import open_run
+from scorpion_agents.benchmark.deals import choose_deals
+from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS
-from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.benchmark.report.curves import protocol_curves
 from scorpion_agents.benchmark.report.figures import draw
+from scorpion_agents.benchmark.report.protocol_curves import curve_table
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
+from scorpion_agents.benchmark.store import protocol_manifest as manifest
+from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
 from scorpion_agents.policies.registry.lookup import Recipe, find_agent, latest_of_run
 from scorpion_agents.policies.registry.user_policy import find_target
+from scorpion_agents.policies.runs.folder import RUN_FOLDER, read_config, trained_frames
 from scorpion_agents.tables import Table
-from scorpion_agents.training import protocol_manifest as manifest
 from scorpion_agents.training import run_folder
 from scorpion_agents.training.function_runs import FunctionRun, Learn, check_stored, learn_all, plan_task
-from scorpion_agents.training.protocol_curves import curve_table
-from scorpion_agents.training.protocol_manifest import ProtocolConfig
 from scorpion_agents.training.train import Run, plan_run, train_all
 from scorpion_env import InputError, Rules
 from scorpion_env._util.files import checked_path, write_atomic
@@ -95,13 +94,13 @@ def protocol(
     config_runs = [run for one in planned if not one.function_runs for run in one.runs]
     if config_runs:
         require("train", "training")
-    with claimed(folder, manifest.MANIFEST):
+    with manifest.PROTOCOL_FOLDER.lock(folder):
         is_new = not (folder / manifest.MANIFEST).exists()
-        earlier, kept = (config, []) if is_new else manifest.read_manifest(folder)
+        earlier, kept = (config, []) if is_new else manifest.read_protocol(folder)
         whole = manifest.joined(folder, earlier, config)
         check_stored(function_runs, resume=resume)
         _check_runs(config_runs)
-        manifest.write_manifest(folder, whole, kept)
+        manifest.write_protocol(folder, whole, kept)
         learn_all(function_runs, workers, on_progress)  # first, since new code is the likelier to fail
         if config_runs:
             train_all(config_runs, workers, on_progress)
@@ -112,7 +111,7 @@ def protocol(
             records += _score(one, baselines, folder, workers)
         on_progress("scoring", len(planned), len(planned), "cells")
         published = manifest.merged(kept, records)
-        manifest.write_manifest(folder, whole, published)
+        manifest.write_protocol(folder, whole, published)
         write_atomic(folder / "protocol.png", draw([protocol_curves(whole, published)], "png"))
     return Curves(config.axis, records)
 
@@ -187,20 +186,19 @@ def _plan(config: ProtocolConfig, functions: dict[str, Learn], cells: list[str],
 
 def _check_runs(runs: list[Run]) -> None:
     for run in runs:
-        if (run.folder / run_folder.MANIFEST).exists():  # a lone run may change its steps, but not these
-            stored = run_folder.read_config(run.folder)
+        if RUN_FOLDER.exists(run.folder):  # a lone run may change its steps, but not these
+            stored = read_config(run.folder)
             refuse_other_settings(run.folder, {"steps": stored.steps}, {"steps": run.config.steps})
         run_folder.check_run(run.folder, run.config, run.pool)
 
 
 def _score(one: _Cell, baselines: list[str], folder: Path, workers: int) -> list[dict[str, Any]]:
-    options = PlayOptions(Rules.from_text(one.runs[0].config.rules), winnable_only=True)
+    rules = Rules.from_text(one.runs[0].config.rules)
 
     def play(agent: str, on: str, name: str, player: Recipe) -> dict[str, Any]:
         out = folder / "results" / agent / one.cell / on / player.identity.version
-        entrant = Entrant(player.renamed(name), options)
-        with open_run([entrant], Chosen(one.deals[on]), workers=workers, out=out) as run:
-            return run.summaries()[0]
+        agents, deals = {name: player}, one.deals[on]
+        return bench(agents, deals=deals, rules=rules, winnable_only=True, workers=workers, out=out)[0]
 
     def record(agent: str, on: str, summaries: list[dict[str, Any]]) -> dict[str, Any]:
         return {"agent": agent, "cell": one.cell, "on": on} | _over_runs(summaries)
@@ -209,7 +207,7 @@ def _score(one: _Cell, baselines: list[str], folder: Path, workers: int) -> list
         frames = max(run.frames() for run in one.function_runs)
         scores = {on: [run.summary(on) for run in one.function_runs] for on in one.deals}
     else:
-        frames = max(run_folder.trained_frames(run.folder) for run in one.runs)  # whole rollouts
+        frames = max(trained_frames(run.folder) for run in one.runs)  # whole rollouts
         trained = {
             f"{one.learner}/{one.cell}/{run.folder.name}": latest_of_run(run.folder) for run in one.runs
         }

@@ -12,9 +12,10 @@ from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.settings import find_config
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS, Workers, open_workers
-from scorpion_agents.training.config import ApprenticeConfig, RunConfig, load_run_config
+from scorpion_agents.policies.runs.config import ApprenticeConfig, RunConfig, load_run_config
+from scorpion_agents.policies.runs.folder import MANIFEST, read_config
 from scorpion_agents.training.pools import fixed_pool
-from scorpion_agents.training.run_folder import MANIFEST, check_run, read_config
+from scorpion_agents.training.run_folder import check_run
 from scorpion_agents.training.stops import Stopping, stops_held
 from scorpion_env import InputError
 from scorpion_env._util.files import checked_path
@@ -70,10 +71,10 @@ def train_run(
 
 def _train(run: Run, players: Workers, on_progress: OnProgress, stopping: Stopping) -> History:
     if isinstance(run.config, ApprenticeConfig):
-        from scorpion_agents.policies.apprentice.training import train_apprentice
+        from scorpion_agents.training.apprentice.training import train_apprentice
 
         return train_apprentice(run.config, run.pool, run.folder, players, on_progress, stopping)
-    from scorpion_agents.policies.ppo.training import train_ppo
+    from scorpion_agents.training.ppo.training import train_ppo
 
     return train_ppo(run.config, run.pool, run.folder, on_progress, stopping)
 

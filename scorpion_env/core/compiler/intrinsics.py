@@ -1,17 +1,15 @@
 """Machine-level operations that Numba does not offer, each with a twin for `NUMBA_DISABLE_JIT=1`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any  # one element of an array whose dtype came from `record`
+from scorpion_env.core.arrays import Array, Record
 
 # Bytes are widened on reading, because uncompiled NumPy arithmetic on them overflows.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]

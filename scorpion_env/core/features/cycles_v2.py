@@ -7,9 +7,10 @@ the next. Where these close a ring, the last of its *members* to move has its ta
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import DECK, NOT_KINGS, RANKS, SUITS
-from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, local, record
+from scorpion_env.core.compiler.intrinsics import count_bits, local, record
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.features.outlook_v2 import OUTLOOK_FACTS
 from scorpion_env.core.features.traits_v2 import NOTES, TRAITS_A_CARD, describe_cycle, take_notes

@@ -5,9 +5,10 @@ It reads only what lies face up, so a game and its view give the same graph.
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import ACE, ALL_CARDS, COLUMNS, DECK, KING, NOT_KINGS, RANKS, RESERVE
-from scorpion_env.core.compiler.intrinsics import Array, Record, wide
+from scorpion_env.core.compiler.intrinsics import wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 
 # Name, and the largest value.

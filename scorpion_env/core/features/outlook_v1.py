@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
     ACE,
@@ -15,7 +16,7 @@ from scorpion_env.core.cards import (
     RANKS,
     RESERVE,
 )
-from scorpion_env.core.compiler.intrinsics import Record, copy_record, count_bits, local, overlaid, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, overlaid, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.position import end_card, hidden_count
 from scorpion_env.core.search.deadlock import (

@@ -8,6 +8,7 @@ import itertools
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
     ACES,
@@ -19,7 +20,7 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, local, record, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features import outlook_v1
 from scorpion_env.core.search.deadlock import REACH, TABLE, pile_of

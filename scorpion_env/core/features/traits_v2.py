@@ -4,9 +4,10 @@ import itertools
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import DECK, KINGS, NOT_KINGS
-from scorpion_env.core.compiler.intrinsics import Array, Record, count_bits, record, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.features.outlook_v2 import (
     EXITS,

@@ -5,17 +5,9 @@ A move's row holds its own facts, the outlook before it, and the change that it 
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DEAL, KING, KINGS, NOT_KINGS, RANKS, RESERVE
-from scorpion_env.core.compiler.intrinsics import (
-    Array,
-    Record,
-    copy_record,
-    count_bits,
-    local,
-    lowest_bit,
-    overlaid,
-    wide,
-)
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, lowest_bit, overlaid, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features.outlook_v1 import (
     AT_ACE,

@@ -6,13 +6,14 @@ its chain has been played as far as it goes. Its row of features is its effects,
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACES, COLUMNS, DEAL, DECK, KINGS, MAX_MOVES
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features import v1
 from scorpion_env.core.features.cycles_v2 import write_cycles
 from scorpion_env.core.features.outlook_v2 import CHAINS, OUTLOOK_FACTS, OUTLOOK_SIZE, STOPS, WAITS, survey
-from scorpion_env.core.moves import LEGAL, card_objection, play, write_moves
+from scorpion_env.core.moves import LEGAL, card_illegal_reason, play, write_moves
 from scorpion_env.core.position import POSITION, end_card
 from scorpion_env.core.search.belief.safe import is_always_safe
 from scorpion_env.core.search.deadlock import LINKS, pile_of
@@ -61,7 +62,7 @@ def _play_chain(view: Record, column: int, effects: Array) -> None:
         end = end_card(view, column)
         if end >= DECK or (ACES >> end) & 1 or view.column_of[end - 1] >= COLUMNS:
             return
-        if card_objection(view, end - 1, column) != LEGAL:
+        if card_illegal_reason(view, end - 1, column) != LEGAL:
             effects[_BLOCKED] = 1
             return
         action, column = COLUMNS * (end - 1) + column, wide(view.column_of[end - 1])

@@ -6,7 +6,8 @@ left PAUSED, for Python to take up with a larger table.
 
 from typing import TypeAlias
 
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, local, record, wide
+from scorpion_env.core.arrays import Array, Record
+from scorpion_env.core.compiler.intrinsics import copy_record, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, light
 from scorpion_env.core.deal import STREAM
 from scorpion_env.core.moves import MOVES, list_moves, play

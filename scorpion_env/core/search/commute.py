@@ -1,8 +1,9 @@
 """Moves that can be played at once without losing any win. docs/results/solver.md has the argument."""
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import NOT_KINGS
-from scorpion_env.core.compiler.intrinsics import Record, lowest_bit
+from scorpion_env.core.compiler.intrinsics import lowest_bit
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.search.deadlock import pile_of
 

@@ -7,6 +7,7 @@ The test reads a view as well as a full position: unseen cards are given the ben
 
 import numpy as np
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
     ALL_CARDS,
@@ -21,7 +22,7 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import Record, count_bits, local, lowest_bit, record, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, local, lowest_bit, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import UNSEEN
 

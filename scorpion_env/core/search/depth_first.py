@@ -5,8 +5,9 @@ The search keeps its own stack, so it can stop after a slice of work and go on l
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import CARD_BITS, COLUMNS, DEAL, DECK, KINGS, NO_CARD, RESERVE
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, local, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.deal import mix
 from scorpion_env.core.moves import MOVES, is_reversible, list_moves, play

@@ -3,8 +3,9 @@
 Most winnable positions that a planner asks about are won by the first dive.
 """
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DEAL, DECK
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, local, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, local, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.moves import MOVES, breaks_pair, is_shift, list_moves, play
 from scorpion_env.core.position import POSITION, is_won

@@ -1,16 +1,9 @@
 """Naming the cards that a view hides: all of them, or one that has just turned up."""
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, RESERVE
-from scorpion_env.core.compiler.intrinsics import (
-    Array,
-    Record,
-    copy_record,
-    count_bits,
-    local,
-    lowest_bit,
-    wide,
-)
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, lowest_bit, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import PACK, shuffle
 from scorpion_env.core.moves import arrange

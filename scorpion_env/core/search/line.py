@@ -6,10 +6,11 @@ have ended up in other columns.
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DEAL
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, local, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, local, wide
 from scorpion_env.core.compiler.jit import kernel, shared
-from scorpion_env.core.moves import LEGAL, breaks_pair, card_objection, objection, play
+from scorpion_env.core.moves import LEGAL, breaks_pair, card_illegal_reason, illegal_reason, play
 from scorpion_env.core.position import POSITION, is_won
 
 INTO_GAP = 512  # added to the action
@@ -25,16 +26,16 @@ def to_step(position: Record, action: int) -> int:
 def to_legal_action(position: Record, step: int) -> int:
     """The legal action that does what `step` did, or -1."""
     if step == DEAL:
-        return DEAL if objection(position, step) == LEGAL else -1
+        return DEAL if illegal_reason(position, step) == LEGAL else -1
     card, wanted = (step % INTO_GAP) // COLUMNS, (step % INTO_GAP) % COLUMNS
     if step < INTO_GAP:
         column = wide(position.column_of[card + 1])
-        if column < COLUMNS and card_objection(position, card, column) == LEGAL:
+        if column < COLUMNS and card_illegal_reason(position, card, column) == LEGAL:
             return COLUMNS * card + column
         return -1
     for offset in range(COLUMNS):
         column = (wanted + offset) % COLUMNS
-        if position.height[column] == 0 and card_objection(position, card, column) == LEGAL:
+        if position.height[column] == 0 and card_illegal_reason(position, card, column) == LEGAL:
             return COLUMNS * card + column
     return -1
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.cards import COLUMNS, DEAL, MAX_MOVES
-from scorpion_env.core.compiler.intrinsics import Record, count_bits, local, record, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.moves import is_shift
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from scorpion_env._util import records
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, brief, require_flat, whole_number
 from scorpion_env.solving.belief.reversible import undoable_moves, ways_out
 from scorpion_env.solving.belief.search import SOLVER_LIMITS, HonestSearch, every_row, unseen_cards

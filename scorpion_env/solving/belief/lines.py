@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Sequence
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.belief.every_layout import MOST_SOLVED
 from scorpion_env.core.search.belief.exits import MOST_QUIET
 from scorpion_env.errors import InputError, brief, whole_number

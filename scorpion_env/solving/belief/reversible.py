@@ -11,8 +11,8 @@ import numpy as np
 
 from scorpion_env._util import records
 from scorpion_env.core import calls
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DEAL, DECK
-from scorpion_env.core.compiler.intrinsics import Array
 
 _MOST_VIEWS = 2000
 

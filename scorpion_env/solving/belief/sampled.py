@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import RESERVE
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.errors import InputError, whole_number
 from scorpion_env.game import Game
 from scorpion_env.games import Games

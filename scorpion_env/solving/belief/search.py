@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
-from scorpion_env.core.compiler.intrinsics import Array
 from scorpion_env.core.position import UNSEEN
 from scorpion_env.core.search.belief import narrow
 from scorpion_env.core.search.belief.every_layout import MOST_SOLVED

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from scorpion_env.core.compiler.intrinsics import Array
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.belief.every_layout import MOST_SOLVED
 from scorpion_env.errors import InputError, whole_number
 from scorpion_env.game import Game

@@ -20,11 +20,11 @@ from scorpion_agents.benchmark.execution.workers import Workers
 from scorpion_agents.benchmark.played import STATUSES, Played, PlayOptions
 from scorpion_agents.benchmark.store.transcripts import Transcripts
 from scorpion_agents.errors import PolicyOutageError
-from scorpion_agents.integrations.sb3_models import Model
 from scorpion_agents.policies.agent import Agent, Identity
 from scorpion_agents.policies.caller import PolicyCaller, settle_env_id
 from scorpion_agents.policies.env_ids import OPEN
 from scorpion_agents.policies.registry.lookup import Recipe
+from scorpion_agents.policies.sb3_models import Model
 from scorpion_agents.policies.text_policy import TextPolicy
 from scorpion_env import FIRST_TRAINING_DEAL, Games, InputError, deal_verdicts, endgames
 from scorpion_env.kernels import Array

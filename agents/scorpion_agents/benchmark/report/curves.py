@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scorpion_agents.benchmark.report.protocol_curves import by_curve
+from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
+from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_agents.policies.weights import load_weights
 from scorpion_agents.tables import Table
-from scorpion_agents.training import run_folder
-from scorpion_agents.training.protocol_curves import by_curve
-from scorpion_agents.training.protocol_manifest import ProtocolConfig
 
 
 class Curve(NamedTuple):

@@ -9,8 +9,9 @@ from scorpion_agents.analysis.risk import DealRisks
 from scorpion_agents.benchmark.bound import stored_bound
 from scorpion_agents.benchmark.report.curves import LearningCurves, protocol_curves, run_curves
 from scorpion_agents.benchmark.results import Results, load_results
+from scorpion_agents.benchmark.store import protocol_manifest
 from scorpion_agents.benchmark.store.folder import MANIFEST, read_manifest
-from scorpion_agents.training import protocol_manifest, run_folder
+from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_env import InputError
 from scorpion_env._util.files import checked_path
 from scorpion_env.errors import brief
@@ -47,7 +48,7 @@ def load_sources(sources: Source | Sequence[Source]) -> Sources:
             if path.name == run_folder.MANIFEST:
                 runs.append(path.parent)
             elif path.name == protocol_manifest.MANIFEST:
-                found.curves.append(protocol_curves(*protocol_manifest.read_manifest(path.parent)))
+                found.curves.append(protocol_curves(*protocol_manifest.read_protocol(path.parent)))
             elif limit := stored_bound(path.parent):
                 found.bounds.append(limit)
             else:

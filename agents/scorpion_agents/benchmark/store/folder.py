@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,20 +11,18 @@ import numpy as np
 import pydantic
 
 from scorpion_agents._util.extras import package_versions
-from scorpion_agents._util.folders import claimed, refuse_other_settings
+from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
 from scorpion_agents._util.settings import RulesText, Seed, Settings, validated
 from scorpion_agents.benchmark.played import BATCH_SIZE, FRESH_DEALS, Conditions, suite_of
 from scorpion_agents.policies.agent import UNVERSIONED, Identity
 from scorpion_agents.policies.registry.builtin import VERSIONS
 from scorpion_env import STEP_LIMIT, InputError, Rules, solver_limit
-from scorpion_env._util.files import parse_stored, read_text, write_atomic
 from scorpion_env.errors import brief, whole_number
 from scorpion_env.rules import SCORPION
 from scorpion_env.suites import Deals, checked_deals
 
-FORMAT_VERSION = 3
-MANIFEST = "results.json"
-MAX_MANIFEST_BYTES = 256 * 1024**2
+RESULTS_FOLDER = FolderFormat("results.json", 3, "a results folder")
+MANIFEST = RESULTS_FOLDER.manifest
 _ASKED = ("kind", "rules", "seed", "winnable_only", "batch_size", "fresh_deals", "step_limit", "deals")
 
 
@@ -108,10 +105,7 @@ def _damage_named(folder: Path) -> Iterator[None]:
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     """In today's format."""
-    path = folder / MANIFEST
-    if not path.exists():
-        raise InputError(f"{folder} holds no results: it has no {MANIFEST}")
-    stored = parse_stored(read_text(path, MAX_MANIFEST_BYTES), str(path), FORMAT_VERSION)
+    stored = RESULTS_FOLDER.read(folder)
     if stored.get("kind") != "bench":
         return stored
     if stored["format_version"] < 2:
@@ -171,12 +165,12 @@ def stored_fresh_deals(folder: Path) -> Deals | None:
 @contextlib.contextmanager
 def open_store(folder: Path, settings: dict[str, Any], asked: Iterable[str] | None = None) -> Iterator[None]:
     """Hold a folder that is new, or was started with the same settings: all, or those that are `asked`."""
-    with claimed(folder, MANIFEST):
+    with RESULTS_FOLDER.lock(folder):
         if (folder / MANIFEST).exists():
             wanted = {key: settings[key] for key in asked or settings}
             refuse_other_settings(folder, read_manifest(folder), wanted)
         else:
-            _write_manifest(folder, settings | {"packages": package_versions()})
+            RESULTS_FOLDER.write(folder, settings | {"packages": package_versions()})
         yield
 
 
@@ -215,11 +209,6 @@ def _what_must_match(old: Identity, new: Identity) -> dict[str, Any]:
     return {key: getattr(new, key) for key in keys}
 
 
-def _write_manifest(folder: Path, stored: dict[str, Any]) -> None:
-    manifest = {"format_version": FORMAT_VERSION, **stored} | {"format_version": FORMAT_VERSION}
-    write_atomic(folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
-
-
 def amend_manifest(
     folder: Path, conditions: Conditions, agents: Sequence[Identity] = (), deals: Deals | None = None
 ) -> None:
@@ -228,4 +217,4 @@ def amend_manifest(
     changes |= {"agents": list(map(dataclasses.asdict, agents))} if agents else {}
     changes |= {} if deals is None else {"deals": deals_to_json(deals)}
     if stored | changes != stored:
-        _write_manifest(folder, stored | changes)
+        RESULTS_FOLDER.write(folder, stored | changes)

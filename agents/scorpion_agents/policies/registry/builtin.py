@@ -11,8 +11,6 @@ from scorpion_agents.policies.heuristic import HeuristicPlayer
 from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.oracle import Oracle
 from scorpion_agents.policies.random_player import RandomPlayer
-from scorpion_agents.policies.search.champion_v1 import ChampionV1Settings, champion_v1
-from scorpion_agents.policies.search.champion_v2 import ChampionV2Settings, champion_v2
 from scorpion_agents.policies.search.champion_v3 import ChampionV3, ChampionV3Settings
 from scorpion_agents.policies.search.pimc import PimcPlayer, PimcSettings
 from scorpion_agents.policies.search.pomcp import PomcpPlayer, PomcpSettings
@@ -42,10 +40,6 @@ def _shipped(name: str, settings: NetworkSettings) -> Any:
     return network_player(_weights(name), any_rules=settings.any_rules)
 
 
-def _search(settings: type[Settings], around: Callable[[Weights, Any], Any], network: str) -> BuiltIn:
-    return BuiltIn(settings, lambda chosen: around(_weights(network), chosen), around=around)
-
-
 VERSIONS = {
     "random-v1": BuiltIn(Settings, lambda _: RandomPlayer()),
     "deal-last-v1": BuiltIn(Settings, lambda _: DealLastPlayer()),
@@ -57,8 +51,6 @@ VERSIONS = {
     "ppo-graph-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-graph-v1", settings)),
     "apprentice-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("apprentice-v1", settings)),
     "planner-v1": BuiltIn(PimcSettings, PimcPlayer),
-    "champion-v1": _search(ChampionV1Settings, champion_v1, "ppo-v1"),
-    "champion-v2": _search(ChampionV2Settings, champion_v2, "apprentice-v1"),
     "champion-v3": BuiltIn(
         ChampionV3Settings,
         lambda settings: ChampionV3(_weights("apprentice-v1"), settings, may_drop=True),
@@ -66,6 +58,8 @@ VERSIONS = {
     ),
     "oracle-v1": BuiltIn(Settings, lambda _: Oracle(), sees_hidden_cards=True),
 }
+# Versions that can no longer be played, but whose stored results still open. None saw hidden cards.
+RETIRED = ("champion-v1", "champion-v2")
 NEWEST = {version.rpartition("-v")[0]: version for version in VERSIONS}  # later entries win
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from scorpion_agents._util.settings import Settings, read_toml, validated
-from scorpion_agents.integrations.sb3_models import adapted
 from scorpion_agents.policies.agent import UNVERSIONED, Agent, Identity, traits_of
 from scorpion_agents.policies.caller import RepeatAvoider
 from scorpion_agents.policies.networks import network_player
-from scorpion_agents.policies.registry.builtin import NEWEST, VERSIONS, NetworkSettings
+from scorpion_agents.policies.registry.builtin import NEWEST, RETIRED, VERSIONS, NetworkSettings
 from scorpion_agents.policies.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
+from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
+from scorpion_agents.policies.sb3_models import adapted
 from scorpion_agents.policies.text_policy import TextPolicy
-from scorpion_agents.training.run_folder import provenance, run_weights, unfinished_frames
 from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.rules import read_settings
 
@@ -127,6 +127,8 @@ def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
         if not isinstance(stored.get("agent"), str):
             raise InputError(f'{name} needs a line such as agent = "planner", then the agent\'s settings')
         name, settings = stored.pop("agent"), stored | settings
+    if name in RETIRED and not _is_folder(name):
+        raise InputError(f"{name} has been removed; use {NEWEST[name.rpartition('-v')[0]]} instead")
     if isinstance(agent, str) and (name in NEWEST or name in VERSIONS):
         if _is_folder(name):
             raise InputError(
@@ -195,9 +197,7 @@ def name_today(identity: Identity) -> str:
     """An agent that was stored under a bare name goes by its version once that name has moved on."""
     name, comma, settings = identity.agent.partition(",")
     version = identity.version.partition("+")[0]
-    has_moved_on = (
-        version in VERSIONS.keys() - NEWEST.values() and version.rpartition("-v")[0] == name.strip()
-    )
+    has_moved_on = version in RETIRED and version.rpartition("-v")[0] == name.strip()
     return version + comma + settings if has_moved_on else identity.agent
 
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from scorpion_agents.integrations.sb3_models import is_sb3
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.caller import avoid_repeats
 from scorpion_agents.policies.registry.sources import short_hash, source_hashes
+from scorpion_agents.policies.sb3_models import is_sb3
 from scorpion_env import InputError
 
 AVOID_REPEATS = "avoid_repeats"  # the setting that asks for the loop guard, and records its use

@@ -1,6 +1,7 @@
 """Nodes that stand for every layout of their view, so that the view alone is their key."""
 
-from scorpion_env.core.compiler.intrinsics import Record, copy_record, count_bits, local, wide
+from scorpion_env.core.arrays import Record
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.moves import play
 from scorpion_env.core.position import POSITION, unseen_cards

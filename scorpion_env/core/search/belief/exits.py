@@ -7,8 +7,9 @@ takes the earlier one can still make that move, and knows more by then.
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ALL_CARDS, CARD_BITS, COLUMNS, DEAL, MAX_MOVES, RESERVE
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, local, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, light, unrolled
 from scorpion_env.core.deal import mix
 from scorpion_env.core.moves import MOVES, list_moves, play

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS, CARD_BITS, COLUMNS, DECK, FACE_DOWN, NO_CARD, RESERVE, SUITS
-from scorpion_env.core.compiler.intrinsics import Array, Record, fill_bytes, record, wide
+from scorpion_env.core.compiler.intrinsics import fill_bytes, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import mix
 from scorpion_env.core.position import POSITION, end_card, index_cards

@@ -6,8 +6,9 @@ work, never the truth of the bounds.
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import DECK
-from scorpion_env.core.compiler.intrinsics import Array, Record, record, wide
+from scorpion_env.core.compiler.intrinsics import record, wide
 from scorpion_env.core.compiler.jit import kernel, light, unrolled
 from scorpion_env.core.search.belief.every_layout import (
     node_of,

@@ -1,8 +1,9 @@
 """Builds that lose nothing in any layout of a view. The solver's test for that reads the hidden cards."""
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import ALL_CARDS, COLUMNS, KINGS, NOT_KINGS
-from scorpion_env.core.compiler.intrinsics import Record, lowest_bit, wide
+from scorpion_env.core.compiler.intrinsics import lowest_bit, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.search.deadlock import pile_of
 

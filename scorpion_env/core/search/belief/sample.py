@@ -6,8 +6,9 @@ only with its copies, has nothing left to guess, and counts as won.
 
 import numpy as np
 
+from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import CARD_BITS, COLUMNS, DEAL, RESERVE
-from scorpion_env.core.compiler.intrinsics import Array, Record, copy_record, count_bits, local, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import mix
 from scorpion_env.core.moves import play

@@ -3,8 +3,9 @@
 The line only saves time. A win is still played out, and a loss is the solver's own proof.
 """
 
+from scorpion_env.core.arrays import Record
 from scorpion_env.core.cards import COLUMNS, DEAL
-from scorpion_env.core.compiler.intrinsics import Record, copy_record, local, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_record, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.position import is_face_up
 from scorpion_env.core.search.belief.graph import Graph

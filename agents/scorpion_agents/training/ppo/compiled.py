@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor, nn
 
-from scorpion_agents.policies.ppo import compiled_kernels as kernels
+from scorpion_agents.training.ppo import compiled_kernels as kernels
 from scorpion_env.kernels import Array
 
 

@@ -9,14 +9,14 @@ from stable_baselines3.common.vec_env import VecMonitor
 from torch import nn
 
 from scorpion_agents.policies.graph.network import CardGraphPolicy
-from scorpion_agents.policies.ppo.buffer import MoveBuffer
-from scorpion_agents.policies.ppo.compiled import CompiledPPO
 from scorpion_agents.policies.ppo.move_network import MovePolicy
-from scorpion_agents.policies.ppo.resumable_env import ResumableEnv
-from scorpion_agents.policies.ppo.training_env import training_env
+from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training.checkpoints import actor_tensors
-from scorpion_agents.training.config import TrainConfig
+from scorpion_agents.training.ppo.buffer import MoveBuffer
+from scorpion_agents.training.ppo.compiled import CompiledPPO
+from scorpion_agents.training.ppo.resumable_env import ResumableEnv
+from scorpion_agents.training.ppo.training_env import training_env
 from scorpion_env import InputError, Rules
 from scorpion_env.kernels import Array
 

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from scorpion_agents.policies.apprentice.forward import ODDS, weigh_cycles
-from scorpion_agents.policies.apprentice.self_play import Batch, Cycles, Rows
 from scorpion_agents.policies.sparse import add_inputs
 from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, apprentice_shapes
+from scorpion_agents.training.apprentice.self_play import Batch, Cycles, Rows
 from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, unrolled
 
 _CYCLE_PACE = 6  # Adam moves the traits' log-odds so much faster than other weights

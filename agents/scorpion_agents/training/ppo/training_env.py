@@ -3,8 +3,8 @@
 from typing import Any
 
 from scorpion_agents.policies.moves import deadlocked
+from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_agents.sb3 import ScorpionVecEnv
-from scorpion_agents.training.config import TrainConfig
 from scorpion_env import FIRST_TRAINING_DEAL, Rules
 from scorpion_env.kernels import Array
 

@@ -9,12 +9,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from scorpion_agents._util.folders import claimed
 from scorpion_agents._util.progress import OnProgress
-from scorpion_agents.policies.ppo.model import actor_weights, build_model, find_device
-from scorpion_agents.training import run_folder
+from scorpion_agents.policies.runs.config import TrainConfig
+from scorpion_agents.policies.runs.folder import RUN_FOLDER
 from scorpion_agents.training.checkpoints import Checkpoints, History, restore_training_state, training_state
-from scorpion_agents.training.config import TrainConfig
+from scorpion_agents.training.ppo.model import actor_weights, build_model, find_device
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import Stopping
 from scorpion_env.kernels import Array
@@ -28,7 +27,7 @@ def train_ppo(
 ) -> History:
     """Train into `folder`, or go on from its checkpoint. No stop changes the result."""
     find_device(config.device)
-    with claimed(folder, run_folder.MANIFEST):
+    with RUN_FOLDER.lock(folder):
         checkpoints = Checkpoints(folder, config, pool)
         steps, state, model = checkpoints.steps, checkpoints.state, None
         logger = Logger(None, [ScalarLog(folder)])

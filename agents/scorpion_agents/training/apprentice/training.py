@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from scorpion_agents._util.folders import claimed
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.benchmark.execution.workers import Workers
 from scorpion_agents.errors import WorkerLostError
 from scorpion_agents.policies.apprentice import forward
-from scorpion_agents.policies.apprentice.network import ApprenticeNetwork
-from scorpion_agents.policies.apprentice.self_play import Job, Lessons, joined, play_games
+from scorpion_agents.policies.runs.config import ApprenticeConfig
+from scorpion_agents.policies.runs.folder import RUN_FOLDER
 from scorpion_agents.policies.weights import APPRENTICE_FEATURES, Weights
-from scorpion_agents.training import run_folder
+from scorpion_agents.training.apprentice.network import ApprenticeNetwork
+from scorpion_agents.training.apprentice.self_play import Job, Lessons, joined, play_games
 from scorpion_agents.training.checkpoints import (
     Checkpoints,
     History,
@@ -23,7 +23,6 @@ from scorpion_agents.training.checkpoints import (
     restore_training_state,
     training_state,
 )
-from scorpion_agents.training.config import ApprenticeConfig
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import Stopping
 from scorpion_env import Rules
@@ -42,7 +41,7 @@ def train_apprentice(
     stopping: Stopping,
 ) -> History:
     """Train into `folder`, or go on from its checkpoint. Neither stops nor workers change the result."""
-    with claimed(folder, run_folder.MANIFEST):
+    with RUN_FOLDER.lock(folder):
         checkpoints, log = Checkpoints(folder, config, pool), ScalarLog(folder)
         torch.set_num_threads(1)
         torch.manual_seed(config.seed)

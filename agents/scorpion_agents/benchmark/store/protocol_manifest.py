@@ -1,19 +1,17 @@
 """A protocol's settings, and `protocol.json`, which stores them with its records."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from scorpion_agents._util.folders import refuse_other_settings
+from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
 from scorpion_agents._util.settings import Settings, validated
 from scorpion_env import InputError
-from scorpion_env._util.files import parse_stored, read_text, write_atomic
 
-FORMAT_VERSION = 1
-MANIFEST = "protocol.json"
+PROTOCOL_FOLDER = FolderFormat("protocol.json", 1, "a protocol's folder")
+MANIFEST = PROTOCOL_FOLDER.manifest
 
 FOLDER_NAME = r"^\w[\w.-]{0,63}$"
 FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
@@ -92,15 +90,12 @@ def merged(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) -> list
     return list(kept.values())
 
 
-def read_manifest(folder: Path) -> tuple[ProtocolConfig, list[dict[str, Any]]]:
-    path = folder / MANIFEST
-    stored = validated(
-        _Stored, parse_stored(read_text(path, 64 * 1024**2), str(path), FORMAT_VERSION), str(path)
-    )
+def read_protocol(folder: Path) -> tuple[ProtocolConfig, list[dict[str, Any]]]:
+    stored = validated(_Stored, PROTOCOL_FOLDER.read(folder), str(folder / MANIFEST))
     return stored.config, [record.model_dump() for record in stored.records]
 
 
-def write_manifest(folder: Path, config: ProtocolConfig, records: list[dict[str, Any]]) -> None:
+def write_protocol(folder: Path, config: ProtocolConfig, records: list[dict[str, Any]]) -> None:
     """The stored config says how many seeds each learner's record really has."""
     seeds = {
         f"{one['agent']}/{one['cell']}": len(one["shares"])
@@ -109,5 +104,4 @@ def write_manifest(folder: Path, config: ProtocolConfig, records: list[dict[str,
     }
     exceptions = {key: count for key, count in seeds.items() if count not in (0, config.seeds)}
     config = config.model_copy(update={"seeds_of": exceptions}) if records else config
-    stored = {"format_version": FORMAT_VERSION, "config": config.model_dump(), "records": records}
-    write_atomic(folder / MANIFEST, json.dumps(stored, indent=1) + "\n")
+    PROTOCOL_FOLDER.write(folder, {"config": config.model_dump(), "records": records})

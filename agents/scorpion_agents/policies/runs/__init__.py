@@ -1,0 +1,1 @@
+"""Reading a training run: its config, its weights and its progress."""

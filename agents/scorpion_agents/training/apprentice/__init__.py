@@ -1,0 +1,1 @@
+"""Training the apprentice by self-play."""

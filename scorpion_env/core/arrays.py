@@ -1,0 +1,8 @@
+"""Type aliases for the arrays and records that kernels work on."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # One element of a structured array.
