@@ -28,7 +28,6 @@ def agents() -> dict[str, Any]:
         return MCTS()
 
     return {
-        "`champion-v1`": "champion-v1",
         "[the mctx example](../guides/jax.md#examples), with random playouts": mctx,
         "`planner`": "planner",
         "`rollout`": "rollout",

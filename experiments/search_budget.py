@@ -23,8 +23,6 @@ BUDGETS = {
     "rollout-v1": ("samples", (1, 2, 24, 240)),
     "pomcp-v1": ("simulations", (2, 20, 200, 2000)),
     "planner-v1": ("samples", (12, 120, 1200, 12_000)),
-    "champion-v1": ("samples", (4, 40, 400, 4000)),
-    "champion-v2": ("samples", (16, 160, 1600, 16_000)),
     "champion-v3": ("samples", (20, 200, 2000, 20_000)),
 }
 MORE_SAMPLES = {"champion-v3": 128}  # with 16, drawing the layouts makes most of a step's variance

@@ -1,6 +1,5 @@
 """Training an apprentice, its values, and the champion's search around it."""
 
-import json
 import shutil
 import signal
 from pathlib import Path
@@ -18,7 +17,7 @@ from scorpion_agents.training import checkpoints
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
 from scorpion_agents.training.apprentice.self_play import Job, play_games
 from scorpion_env import Game, Games, InputError, Replay, Rules, kernels, suite
-from tests.support import ROOT, SAMPLES, random_game, with_hidden_cards_permuted, write
+from tests.support import SAMPLES, random_game, with_hidden_cards_permuted, write
 
 SMALL = """
 network = "apprentice"
@@ -198,11 +197,8 @@ def test_a_champion_searches_with_a_users_network(scorpion):
     assert theirs.version.startswith("champion-v3+weights-")
     assert load_results("results-13")[0].version == theirs.version
     assert list(ours.to_frame()["moves"]) != list(theirs.to_frame()["moves"])
-    assert not evaluate("champion-v1,samples=10,network=moves", deals=[5]).summary()["faults"]
-    with pytest.raises(InputError, match="champion-v1 takes a move network"):
+    with pytest.raises(InputError, match="needs an apprentice's values"):
         load_agent("champion,network=moves")
-    with pytest.raises(InputError, match="needs a move network"):
-        load_agent("champion-v1,network=mine")
     with pytest.raises(InputError, match="trained under scorpion, not scorpion-ii"):
         evaluate("champion,network=mine", deals=[5], rules=Rules.named("scorpion-ii"))
 
@@ -210,25 +206,6 @@ def test_a_champion_searches_with_a_users_network(scorpion):
 def test_a_stored_apprentice_trains_on(scorpion):
     shutil.copytree(SAMPLES / "run-v2-apprentice", "run")
     assert len(train("run/config.toml", "run", steps=2000)) == 2
-
-
-@pytest.mark.parametrize("given", [str, load_agent])
-@pytest.mark.slow
-def test_results_begun_with_the_bare_name_resume_with_their_version(scorpion, given):
-    whole = evaluate("champion-v1,samples=8", deals=WINNABLE[:4], name="champion,samples=8", out="old")
-    (games,) = Path("old").glob("*.csv")
-    games.unlink()
-    resumed = evaluate(given("champion,samples=8"), deals=WINNABLE[:4], out="old")
-    assert resumed.version == "champion-v1"
-    assert list(resumed.to_frame()["moves"]) == list(whole.to_frame()["moves"])
-    assert evaluate(given("champion,samples=8"), deals=[5], out="new").version == "champion-v3"
-
-
-def test_the_kept_games_of_the_first_champion_still_resume(scorpion):
-    shutil.copytree(ROOT / "leaderboard" / "search", "kept")
-    rows = scorpion("bench", "--config", "leaderboard-search", "--out", "kept", "--json").json
-    assert rows[-1]["version"] == json.loads(Path("kept/results.json").read_text())["agents"][-1]["version"]
-    assert rows[-1]["version"] == "champion-v1"
 
 
 def test_hints_and_post_mortems_name_their_agent():

@@ -1,23 +1,15 @@
-import itertools
 import re
 
 import numpy as np
 import pytest
 
 from scorpion_agents import avoid_repeats, evaluate, load_agent, play_game
-from scorpion_agents.policies.networks import network_player
-from scorpion_agents.policies.registry.builtin import WEIGHTS
-from scorpion_agents.policies.search.champion_v1_kernels import choose_move, pack_network
-from scorpion_agents.policies.weights import Weights, load_weights
 from scorpion_env import (
-    MOVE_FEATURE_NAMES,
     Game,
     Games,
     InputError,
     Rules,
     action_mask,
-    kernels,
-    move_features,
     solve,
     suite,
 )
@@ -33,8 +25,6 @@ HONEST = [
     "apprentice",
     "pomcp,simulations=10",
     "planner,samples=20",
-    "champion-v1,samples=20",
-    "champion-v2,samples=20",
     "champion,samples=20,lines=30",
 ]
 
@@ -127,8 +117,6 @@ def test_no_agent_loops_or_plays_illegally(name, rules):
         "ppo,any_rules=true",
         "planner,samples=4",
         "pomcp,simulations=4",
-        "champion-v1,samples=4,any_rules=true",
-        "champion-v2,samples=4,any_rules=true",
         "champion,samples=4,lines=10,any_rules=true",
     ],
 )
@@ -139,60 +127,9 @@ def test_agents_play_wasp(name):
     assert not summary["faults"]
 
 
-def test_the_champions_playouts_move_as_ppo_does_whatever_is_hidden():
-    """They run a compiled copy of the network, inside layouts whose hidden cards it must not use."""
-    network, compared = pack_network(load_weights(WEIGHTS / "ppo-v1.safetensors")), 0
-    ppo = load_agent("ppo")
-    for deal in winnable(10):
-        game = Game.deal(deal)
-        while not game.is_over:
-            twins = (game, with_hidden_cards_permuted(game, 0))
-            (action,) = {choose_move(network[0], kernels.to_positions(twin)[0]) for twin in twins}
-            ppo.reset(seed=0, rules=game.rules)
-            advised = ppo(game.observation(), None)
-            if not all(view.is_provably_lost() for _, view in game.view().outcomes(advised)):
-                assert action == advised
-                compared += 1
-            game.play(action)
-            if len(game.actions) > 30:
-                break
-    assert compared > 200
-
-
-@pytest.mark.parametrize("widths", [[5], [300, 7, 20]])
-def test_playouts_take_a_move_network_of_any_size(widths):
-    rng, tensors = np.random.default_rng(0), {}
-    for index, (inputs, outputs) in enumerate(itertools.pairwise([len(MOVE_FEATURE_NAMES), *widths, 1])):
-        tensors[f"actor.{index}.weight"] = rng.normal(size=(outputs, inputs)) / inputs**0.5
-        tensors[f"actor.{index}.bias"] = rng.normal(size=outputs)
-    weights = Weights("moves", Rules(), tensors, {})
-    network, player = pack_network(weights), network_player(weights)
-    for deal in winnable(20):
-        game = Game.deal(deal)
-        shown = move_features(game.observation())
-        safe = (shown["actions"] >= 0) & (shown["features"][:, MOVE_FEATURE_NAMES.index("is_fatal")] == 0)
-        (scores,) = player.scores(Games.deal([deal]).views())
-        chosen = choose_move(network[0], kernels.to_positions(game)[0])
-        assert scores[chosen] == pytest.approx(scores[shown["actions"][safe]].max(), abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    "settings", ["lines=1", "playouts=false", "trust=0", "samples=1", "values=false", "reveals=1"]
-)
 @pytest.mark.slow
-def test_each_setting_of_the_second_champion_changes_its_play(settings):
-    usual, changed = (
-        evaluate(f"champion-v2,{text}", deals=winnable(8))
-        for text in ("samples=30", settings if "samples" in settings else f"samples=30,{settings}")
-    )
-    assert not changed.summary()["faults"]
-    assert list(usual.to_frame()["moves"]) != list(changed.to_frame()["moves"])
-
-
-@pytest.mark.parametrize("name", ["champion-v2", "champion-v3"])
-@pytest.mark.slow
-def test_a_champion_plans_again_when_its_move_is_not_played(name):
-    agent, overruled = load_agent(f"{name},samples=20"), 0
+def test_a_champion_plans_again_when_its_move_is_not_played():
+    agent, overruled = load_agent("champion,samples=20"), 0
     for deal in winnable(6):
         game = Game.deal(deal)
         while not game.is_over and len(game.actions) < 15:
@@ -250,7 +187,7 @@ def test_bad_agents_are_refused(name, cause):
         load_agent(name)
 
 
-@pytest.mark.parametrize("name", ["ppo", "apprentice", "champion-v2"])
+@pytest.mark.parametrize("name", ["ppo", "apprentice"])
 def test_weights_are_not_silently_used_under_other_rules(name):
     with pytest.raises(InputError, match="trained under scorpion, not wasp"):
         evaluate(name, deals=[0], rules=Rules.named("wasp"))

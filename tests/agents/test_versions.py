@@ -11,7 +11,7 @@ import re
 import pytest
 
 from scorpion_agents import evaluate
-from scorpion_agents.policies.search import belief_kernels, champion_v1_kernels, lines
+from scorpion_agents.policies.search import belief_kernels
 from scorpion_env import Game, Rules, move_features, solve, suite
 
 ODD = "scorpion-ii,reserve=when_stuck,lift_suits=false"
@@ -60,25 +60,17 @@ def features_digest(rules, version=1):
         ("ppo-graph-v1", "scorpion", 100, "d7dc0feebcc6"),
         ("apprentice-v1", "scorpion", 300, "352b4d2846d8"),
         ("pomcp-v1,simulations=20", "scorpion", 10, "4f64ac63c5cd"),
-        pytest.param("champion-v2,samples=40", "scorpion", 20, "93ff8d357804", marks=slow),
         ("rollout-v1", "scorpion", 8, "c22a7294d8d4"),
         ("rollout-v1,samples=4", "wasp", 6, "2c4bca70679e"),
         ("planner-v1,samples=30", "scorpion", 20, "c49cc2358ddb"),
         ("planner-v1,samples=30,trust=0", "scorpion", 10, "d2ed0bd3c3ec"),
         ("planner-v1,samples=6", "wasp", 10, "6a66117e606a"),
-        pytest.param("champion-v1,samples=40", "scorpion", 20, "a5026f6f0d5a", marks=slow),
-        ("champion-v1,samples=60,lines=4,playouts=false", "scorpion", 25, "1439f0b09a17"),
         pytest.param("rollout-v1", "scorpion", 100, "c97c520eba04", marks=slow),
         pytest.param("rollout-v1", ODD, 20, "62afdb5a43a8", marks=slow),
         pytest.param("planner-v1", "scorpion", 20, "e9a96dabf360", marks=slow),
         pytest.param("planner-v1,samples=30", ODD, 30, "9007cf06f15a", marks=slow),
         pytest.param("champion-v3", "scorpion", 6, "2ca6c8c49115", marks=slow),
         pytest.param("champion-v3,samples=100,lines=50", ODD, 20, "b3502ce3dcd3", marks=slow),
-        pytest.param("champion-v2", "scorpion", 12, "39f3bf6b6b73", marks=slow),
-        pytest.param("champion-v1", "scorpion", 30, "1ae0490f4f2e", marks=slow),
-        pytest.param("champion-v1,samples=40", "scorpion", 100, "d53000801ce5", marks=slow),
-        pytest.param("champion-v1,samples=6,any_rules=true", "wasp", 10, "e284d34b4074", marks=slow),
-        pytest.param("champion-v1,samples=40,any_rules=true", ODD, 20, "3f2868778b5a", marks=slow),
     ],
 )
 def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
@@ -90,9 +82,8 @@ def test_ppo_moves_the_same_cards_in_many_games():
     assert digest([re.sub(r">\d", "", game) for game in moves("ppo-v1", "scorpion", 1000)]) == "ed745df97ac2"
 
 
-def test_the_constants_that_rarely_change_a_move():
-    assert (lines.MAX_LENGTH, lines.find_lines.__kwdefaults__["loss_weight"]) == (40, 0.3)
-    assert (belief_kernels.MAX_WINNING_LINE, champion_v1_kernels.MAX_PLAYOUT) == (128, 100)
+def test_a_constant_that_rarely_changes_a_move():
+    assert belief_kernels.MAX_WINNING_LINE == 128
 
 
 @pytest.mark.parametrize(
@@ -101,31 +92,6 @@ def test_the_constants_that_rarely_change_a_move():
         ("rollout-v1", {"samples": 24}),
         ("pomcp-v1", {"simulations": 200, "exploration": 0.3}),
         ("planner-v1", {"samples": 1200, "positions": 500, "trust": 0.0015}),
-        (
-            "champion-v1",
-            {
-                "any_rules": False,
-                "samples": 400,
-                "positions": 500,
-                "lines": 150,
-                "playouts": True,
-                "trust": 0.002,
-            },
-        ),
-        (
-            "champion-v2",
-            {
-                "any_rules": False,
-                "samples": 1600,
-                "positions": 500,
-                "lines": 120,
-                "playouts": True,
-                "trust": 0.001,
-                "scouts": 0.05,
-                "reveals": 2,
-                "values": True,
-            },
-        ),
         (
             "champion-v3",
             {"any_rules": False, "samples": 2000, "positions": 1024, "lines": 1000, "playouts": True},

@@ -14,10 +14,7 @@ def other_rules_error(trained_under: Rules, rules: Rules) -> InputError:
 
 def check_has_values(weights: Weights, agent: str) -> None:
     if weights.network != "apprentice":
-        raise InputError(
-            f"{agent} needs an apprentice's values, which a {weights.network!r} network lacks; "
-            "champion-v1 takes a move network"
-        )
+        raise InputError(f"{agent} needs an apprentice's values, which a {weights.network!r} network lacks")
 
 
 class TrainedPlayer(BatchPlayer):

@@ -4,8 +4,6 @@
     rollout      rollout       rollout policy improvement
     pomcp        pomcp         partially observable Monte Carlo planning (POMCP)
     planner      pimc          perfect-information Monte Carlo (PIMC)
-    champion-v1  champion_v1   PIMC over lines (`champion`), then playouts by a policy network
-    champion-v2  champion_v2   PIMC over lines, with a value network, then a `race`
     champion-v3  champion_v3   the best policy for a sample, and playouts, in successive halving
 
 A *layout* is a determinization: one way to fill in the cards that a view hides. A move *keeps* a layout

@@ -20,7 +20,6 @@ from scorpion_agents.policies.heuristic import HeuristicPlayer
 from scorpion_agents.policies.moves import count_cards, preview
 from scorpion_agents.policies.player import Player
 from scorpion_agents.policies.search.belief import Belief, Layouts, count_layouts
-from scorpion_agents.policies.search.lines import action_table, plan_of
 from scorpion_agents.policies.search.pimc import Guide, Positions, Ranking, Samples, pimc_tally, to_ranking
 from scorpion_agents.policies.search.playouts import new_cache, play_out_lines
 from scorpion_agents.policies.trained_player import check_has_values, other_rules_error
@@ -64,6 +63,15 @@ def _best_first(scored: tuple[float, *tuple[object, ...]]) -> float:
 def playout_weight(unseen: int) -> float:
     """The more cards are unseen, the more of the risk lies deeper than a sample can see."""
     return min(max((unseen - 8) / 14, 0.05), 0.5)
+
+
+def plan_of(view: Array, line: Line) -> dict[bytes, int]:
+    """Return the action to play in each view along the line."""
+    plan = {}
+    for action in line:
+        plan[view.tobytes()] = action
+        view = preview(view, action).after
+    return plan
 
 
 class Race:
@@ -128,7 +136,9 @@ class Race:
         """Each line's mean value, once the apprentice has played on to one more reveal."""
         if self._network is None or not lines:
             return [0.0] * len(lines)
-        actions = action_table(lines)
+        actions = np.full((len(lines), max(map(len, lines))), -1)
+        for row, line in zip(actions, lines, strict=True):
+            row[: len(line)] = line
         reveals = int(layouts.total >= self._settings.playout_layouts)
         records, values = layouts.records[: layouts.total], np.empty((layouts.total, len(lines)))
         play_out_lines(self._network, records, actions, reveals, self._cache, self.belief.solver, values)
