@@ -58,6 +58,13 @@ def whole_number(name: str, value: Any, low: int, high: int = 2**63 - 1) -> int:
     return int(value)
 
 
+def true_or_false(name: str, value: Any) -> bool:
+    """Return `value` as a bool. Other types are refused, because a text such as "no" would count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {brief(value)}")
+    return bool(value)
+
+
 def as_scalar(value: Any) -> Any:
     """The number in an array or a tensor with no axes, unless it is masked. Anything else stays as it is."""
     return value.item() if getattr(value, "shape", None) == () and not has_masked(value) else value

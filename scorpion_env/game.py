@@ -7,7 +7,7 @@ from scorpion_env._util import records
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.errors import IllegalMoveError
-from scorpion_env.observations.tableau import Observation, legal_masks, observe
+from scorpion_env.position_base import PositionBase
 from scorpion_env.rules import SCORPION, Rules
 from scorpion_env.text.notation import to_action
 from scorpion_env.text.position import load_position, read_position, write_position
@@ -17,17 +17,16 @@ if TYPE_CHECKING:
     from scorpion_env.view import View
 
 
-class Game:
+class Game(PositionBase):
     """A full position, hidden cards included, and the moves that led to it.
 
     Start one with `Game.deal` or `Game.from_text`. It can be copied and pickled, and draws itself in a
     notebook.
     """
 
-    __slots__ = ("_history", "_position", "_rules")
+    __slots__ = ("_history", "_position")
     _history: list[tuple[int, bytes]]  # each action, and the position before it
     _position: Array
-    _rules: Rules
 
     def __init__(self) -> None:
         raise TypeError("start a game with Game.deal(number) or Game.from_text(text)")
@@ -54,32 +53,9 @@ class Game:
         return cls._at(load_position(path, rules, allow_unknown=False), rules)
 
     @property
-    def rules(self) -> Rules:
-        """The variant that is played."""
-        return self._rules
-
-    @property
     def actions(self) -> list[int]:
         """The actions played so far."""
         return [action for action, _ in self._history]
-
-    @property
-    def is_won(self) -> bool:
-        """Whether all four suits are finished."""
-        return calls.won(self._position)
-
-    @property
-    def is_over(self) -> bool:
-        """Whether the game is won, or lost for want of a legal move."""
-        return not self.legal_actions()
-
-    def legal_actions(self) -> list[int]:
-        """The legal actions, in ascending order."""
-        return records.legal_actions(self._position)
-
-    def action_mask(self) -> Array:
-        """The legal actions as bool, `(365,)`."""
-        return legal_masks(self._position).reshape(-1)
 
     def play(self, action: int | str) -> None:
         """Play an action, or a move such as `"9H>3"`. An illegal one raises and changes nothing."""
@@ -106,21 +82,12 @@ class Game:
         """Equal for equal positions under equal rules. For dicts and sets, not for storage."""
         return self._position.tobytes()
 
-    def observation(self) -> Observation:
-        """What `Scorpion-v0` shows of this position, as a dict of arrays."""
-        return observe(self._position)
-
     def view(self) -> "View":
         """What the player can see."""
         from scorpion_env.view import View
 
         return View._of(records.from_bytes(self._position.tobytes()), self._rules)
 
-    def to_text(self) -> str:
-        """The position as text: docs/reference/positions.md#positions-as-text."""
-        return write_position(self._position)
-
-    __str__ = to_text
     __copy__ = copy
 
     def __repr__(self) -> str:

@@ -89,7 +89,7 @@ class Rows(Generic[Row]):
 
     def observation(self) -> Observation:
         """The dict of arrays that the vector env of `Scorpion-v0` would show, with no hidden card."""
-        return observe_all(self._positions)
+        return observe_all(self._positions, self._rules)
 
     def keys(self) -> Array:
         """`(n,)`: equal exactly where the positions are. For `np.unique` and `==`, not for storage."""

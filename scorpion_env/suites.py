@@ -4,7 +4,7 @@ import base64
 import functools
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -51,7 +51,7 @@ def suite(name: str, *, rules: Rules = SCORPION) -> Sequence[int]:
 
     The suites are listed in docs/reference/evaluation.md#deals.
     """
-    deals = _suite(name, rules)
+    deals = _suite(name, checked_rules(rules))
     return deals if isinstance(deals, range) else tuple(deals.tolist())
 
 
@@ -74,12 +74,16 @@ def checked_deals(deals: str | Iterable[int], rules: Rules, *, may_be_empty: boo
     if isinstance(deals, str):
         return _suite(deals, rules)
     require_flat("deals", deals)
+    is_iterator = isinstance(deals, Iterator)
     if not (isinstance(deals, range) or (isinstance(deals, np.ndarray) and deals.dtype.kind in "iu")):
         deals = _gathered(deals)
     if len(deals[MAX_DEALS : MAX_DEALS + 1]):
         raise InputError(_TOO_MANY)
     if not len(deals) and not may_be_empty:
-        raise InputError("there are no deals: the list is empty")
+        cause = (
+            "the iterator is empty or already used up; pass a list" if is_iterator else "the list is empty"
+        )
+        raise InputError(f"there are no deals: {cause}")
     if len(deals):
         for end in (deals[0], deals[-1]) if isinstance(deals, range) else (deals.min(), deals.max()):
             whole_number("a deal number", end, 0)

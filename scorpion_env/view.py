@@ -11,24 +11,24 @@ from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.search.calls import sample_one
 from scorpion_env.game import Game
-from scorpion_env.observations.tableau import Observation, legal_masks, observe, read_view
+from scorpion_env.observations.tableau import Observation, observation_rules, read_view
+from scorpion_env.position_base import PositionBase
 from scorpion_env.rules import SCORPION, Rules
 from scorpion_env.solving import layouts
 from scorpion_env.text.deadlock import explain_deadlock
 from scorpion_env.text.notation import to_action
-from scorpion_env.text.position import load_position, read_position, write_position
+from scorpion_env.text.position import load_position, read_position
 from scorpion_env.text.refusal import refusal
 
 
-class View:
+class View(PositionBase):
     """What the player can see: a position without its hidden cards. Immutable and hashable.
 
     Get one from `Game.view`, `View.from_observation` or `View.from_text`.
     """
 
-    __slots__ = ("_bytes", "_rules")
+    __slots__ = ("_bytes",)
     _bytes: bytes
-    _rules: Rules
 
     def __init__(self) -> None:
         raise TypeError("get a view from game.view(), View.from_observation or View.from_text")
@@ -43,8 +43,9 @@ class View:
         return view
 
     @classmethod
-    def from_observation(cls, observation: Mapping[str, Any], *, rules: Rules = SCORPION) -> "View":
+    def from_observation(cls, observation: Mapping[str, Any], *, rules: Rules | None = None) -> "View":
         """The view in one observation. Cards that the open env shows face down are dropped."""
+        rules = observation_rules(observation, rules)
         return cls._of(read_view(observation, rules), rules)
 
     @classmethod
@@ -60,29 +61,6 @@ class View:
     @property
     def _position(self) -> Array:
         return records.from_bytes(self._bytes)
-
-    @property
-    def rules(self) -> Rules:
-        """The variant that is played."""
-        return self._rules
-
-    @property
-    def is_won(self) -> bool:
-        """Whether all four suits are finished."""
-        return calls.won(self._position)
-
-    @property
-    def is_over(self) -> bool:
-        """Whether the game is won, or lost for want of a legal move."""
-        return not self.legal_actions()
-
-    def legal_actions(self) -> list[int]:
-        """The legal actions, in ascending order."""
-        return records.legal_actions(self._position)
-
-    def action_mask(self) -> Array:
-        """The legal actions as bool, `(365,)`."""
-        return legal_masks(self._position).reshape(-1)
 
     def is_provably_lost(self) -> bool:
         """True only if no layout of the hidden cards can be won. False proves nothing.
@@ -123,16 +101,6 @@ class View:
     def key(self) -> bytes:
         """Equal for equal views under equal rules. For dicts and sets, not for storage."""
         return self._bytes
-
-    def observation(self) -> Observation:
-        """What `Scorpion-v0` shows of this position, as a dict of arrays."""
-        return observe(self._position)
-
-    def to_text(self) -> str:
-        """The position with `??` for each hidden card."""
-        return write_position(self._position)
-
-    __str__ = to_text
 
     def __repr__(self) -> str:
         return f"View.from_text({self.to_text()!r}, rules={self._rules!r})"

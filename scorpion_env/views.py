@@ -13,9 +13,9 @@ from scorpion_env.core.cards import ACTIONS
 from scorpion_env.core.search.depth_first import UNKNOWN, UNWINNABLE, WINNABLE
 from scorpion_env.errors import PositionError, UndecidedError, UndecidedWarning, whole_number
 from scorpion_env.games import Games
-from scorpion_env.observations.tableau import read_views
+from scorpion_env.observations.tableau import observation_rules, read_views
 from scorpion_env.rows import Rows
-from scorpion_env.rules import SCORPION, Rules
+from scorpion_env.rules import Rules
 from scorpion_env.solver import checked_limit
 from scorpion_env.solving import layouts, verdicts
 from scorpion_env.view import View
@@ -48,8 +48,9 @@ class Views(Rows[View]):
         return View._of(position, self._rules)
 
     @classmethod
-    def from_observation(cls, observation: Mapping[str, Any], *, rules: Rules = SCORPION) -> "Views":
+    def from_observation(cls, observation: Mapping[str, Any], *, rules: Rules | None = None) -> "Views":
         """The views in an observation with one leading axis. The open env's hidden cards are dropped."""
+        rules = observation_rules(observation, rules)
         views, shape = read_views(observation, rules)
         if len(shape) != 1:
             raise PositionError(

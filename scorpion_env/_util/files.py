@@ -12,7 +12,6 @@ from scorpion_env.errors import InputError, brief
 
 MAX_LINE = 64 * 1024
 
-_BLOCK = 64 * 1024
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
@@ -27,12 +26,8 @@ def _decoded(raw: bytes, name: object) -> Any:
 
     match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
     if match is None or "\0" in str(match):
-        raise _not_text(name)
+        raise InputError(f"{name} is not a text file that can be read; save it as UTF-8")
     return match
-
-
-def _not_text(name: object) -> InputError:
-    return InputError(f"{name} is not a text file that can be read; save it as UTF-8")
 
 
 def decode_text(raw: bytes, name: object) -> str:
@@ -46,10 +41,8 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     try:
-        if checked_path(path).stat().st_size > limit:
-            raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
-        with Path(path).open("rb") as file:
-            raw = file.read(limit + 1)  # a pipe has no size to ask for
+        with checked_path(path).open("rb") as file:
+            raw = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > limit:
@@ -60,28 +53,13 @@ def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
 def read_lines(path: Path) -> Iterator[str]:
     """The lines of a file of any length, one at a time."""
     try:
-        with path.open(encoding=_decoded(_sample(path), path).encoding) as text:
+        with path.open(encoding=_decoded(path.read_bytes(), path).encoding) as text:
             while line := text.readline(MAX_LINE + 1):
                 if len(line) > MAX_LINE:
                     raise InputError(f"{path} has a line longer than the limit of {MAX_LINE:,} characters")
-                if "\0" in line:
-                    raise _not_text(path)
                 yield line.strip("\ufeff\x1a")
-    except UnicodeError:
-        raise _not_text(path) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _sample(path: Path) -> bytes:
-    """The file's first block that is not ASCII, since only that tells encodings apart; or else its end."""
-    with path.open("rb") as file:
-        sample = b""
-        while sample.isascii() and (block := file.read(_BLOCK)):
-            sample = sample[-_BLOCK:] + block
-        while not sample[-2:].isascii() and len(sample) < 3 * _BLOCK and (block := file.read(4)):
-            sample += block  # so as not to end in the middle of a character
-    return sample
 
 
 def parse_stored(text: str, name: str, newest: int) -> dict[str, Any]:

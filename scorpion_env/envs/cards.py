@@ -7,6 +7,7 @@ from gymnasium.vector.utils import batch_space
 
 from scorpion_env._util.threads import run_in_parts
 from scorpion_env.envs.buffers import ArrayPool
+from scorpion_env.envs.options import refuse_open_cards
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.spaces import graph_space
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
@@ -19,6 +20,7 @@ class ScorpionCardsEnv(ScorpionEnv):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        refuse_open_cards(options, "ScorpionCards-v0")
         self.observation_space = graph_space()
 
     def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -34,6 +36,7 @@ class ScorpionCardsVectorEnv(ScorpionVectorEnv):
 
     def __init__(self, num_envs: int = 1, *, copy: bool = True, **options: Any) -> None:
         super().__init__(num_envs, copy=copy, **options)
+        refuse_open_cards(options, "ScorpionCards-v0")
         self.single_observation_space = graph_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._graph_pools = {

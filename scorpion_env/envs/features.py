@@ -32,6 +32,11 @@ def _rules_of(env: Any) -> Rules:
     return rules
 
 
+def _require_same_rules(rules: tuple[Rules, ...]) -> None:
+    if len(set(rules)) > 1:
+        raise InputError("MoveFeatures cannot wrap a vector env that mixes rules; wrap each env instead")
+
+
 class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.utils.RecordConstructorArgs):
     """Wraps an env or a vector env so that it observes its `move_features`. `action_masks()` still works."""
 
@@ -57,11 +62,13 @@ class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.ut
 class _BatchMoveFeatures(BatchWrapper):
     def __init__(self, env: Any, version: int) -> None:
         self._rules, self._version = _rules_of(env), version
+        if isinstance(env.unwrapped, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
+            _require_same_rules(env.unwrapped.get_attr("rules"))
         super().__init__(env, feature_space(self._rules, version))
 
     @functools.cached_property
     def _lists(self) -> MoveLists:
-        return MoveLists(self.num_envs, move_slots(self._rules))
+        return MoveLists(self.num_envs, move_slots(self._rules), threads=self.unwrapped._threads)  # type: ignore[attr-defined]
 
     def _shown(self, observation: Any, info: dict[str, Any]) -> Observation:
         if self._version != 1 or type(self.env) is not ScorpionVectorEnv:  # a wrapper may change the tableau

@@ -10,6 +10,7 @@ from scorpion_env.core.arrays import Array
 from scorpion_env.core.slots import write_slot_actions
 from scorpion_env.envs.features import feature_space
 from scorpion_env.envs.move_lists import MoveLists
+from scorpion_env.envs.options import refuse_open_cards
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
 from scorpion_env.errors import IllegalMoveError, whole_number
@@ -25,6 +26,7 @@ class ScorpionMovesEnv(ScorpionEnv):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        refuse_open_cards(options, "ScorpionMoves-v0")
         self._slots = move_slots(self.rules)
         self.observation_space = feature_space(self.rules, 1)["features"]
         self.action_space = gym.spaces.Discrete(self._slots)  # type: ignore[assignment]
@@ -56,6 +58,7 @@ class ScorpionMovesVectorEnv(ScorpionVectorEnv):
 
     def __init__(self, num_envs: int = 1, *, copy: bool = True, **options: Any) -> None:
         super().__init__(num_envs, copy=copy, **options)
+        refuse_open_cards(options, "ScorpionMoves-v0")
         self._slots = move_slots(self.rules)
         self.single_observation_space = feature_space(self.rules, 1)["features"]
         self.single_action_space = gym.spaces.Discrete(self._slots)

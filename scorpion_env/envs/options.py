@@ -14,7 +14,7 @@ import numpy as np
 from scorpion_env._util.records import checked_deal, dealt_position, from_bytes
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.episode import SETTINGS
-from scorpion_env.errors import InputError, brief, unknown, whole_number
+from scorpion_env.errors import InputError, brief, true_or_false, unknown, whole_number
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.rules import SCORPION, Rules, checked_rules, rules_from_fields
@@ -53,6 +53,9 @@ class EnvOptions:
             _check_type(field.name, field.type, getattr(self, field.name))
         if not 0 <= self.gamma <= 1:
             raise InputError(f"gamma must be from 0 to 1, not {self.gamma}")
+        for name in ("reveal_reward", "suit_reward"):
+            if self.reward == "sparse" and getattr(self, name) not in (0, getattr(EnvOptions, name)):
+                raise InputError(f"reward='sparse' pays only for a win, so it would ignore {name}")
 
     def settings(self, max_steps: int = 0) -> Array:
         """The record that the episode kernels read."""
@@ -68,11 +71,20 @@ class EnvOptions:
         return np.array([fields], SETTINGS)
 
 
+_ARGUMENTS = [field.name for field in dataclasses.fields(EnvOptions)]
+
+
+def refuse_open_cards(options: Mapping[str, Any], env_id: str) -> None:
+    """Refuse `open_cards` where it would have no effect: in these envs it changes only the rendering."""
+    if options.get("open_cards") and options.get("render_mode") is None:
+        raise InputError(f"{env_id} observes no hidden card: leave out open_cards, or use ScorpionOpen-v0")
+
+
 def _check_type(name: str, kind: Any, value: Any) -> None:
     if get_origin(kind) is Literal and not (isinstance(value, str | None) and value in get_args(kind)):
         raise unknown(name, value, filter(None, get_args(kind)))
-    if kind is bool and not isinstance(value, bool):
-        raise InputError(f"{name} must be True or False, not {brief(value)}")
+    if kind is bool:
+        true_or_false(name, value)
     if kind is float and not (isinstance(value, numbers.Real) and math.isfinite(value)):
         raise InputError(f"{name} must be a finite number, not {brief(value)}")
 
@@ -82,10 +94,9 @@ class _UnknownArgumentError(InputError, TypeError):
 
 
 def env_options(given: Mapping[str, Any]) -> EnvOptions:
-    known = [field.name for field in dataclasses.fields(EnvOptions)]
     for name in given:
-        if name not in known:
-            cause = unknown("env argument", name, known)
+        if name not in _ARGUMENTS:
+            cause = unknown("env argument", name, _ARGUMENTS)
             raise _UnknownArgumentError(f"{cause} (unexpected keyword argument {name!r})")
     return EnvOptions(**_from_plain(dict(given)))
 
@@ -121,7 +132,7 @@ def _notice_misspelling(key: Any, ours: tuple[str, ...]) -> None:
     word = str(key).strip().lower()
     if difflib.get_close_matches(word, [name for name in ours if name[0] == word[:1]], cutoff=0.75):
         raise unknown("reset option", key, ours)
-    if word == "seed" or set(re.split(r"[\W_]", word)) & set(ours):
+    if word in ("seed", *_ARGUMENTS) or set(re.split(r"[\W_]", word)) & set(ours):
         warnings.warn(
             f"the env ignores the reset option {brief(key)}; it has {', '.join(ours)}", stacklevel=2
         )

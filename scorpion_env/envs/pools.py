@@ -1,6 +1,7 @@
 """Pools of deals or of start positions, handed out in a seeded shuffled order, each once a pass."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from scorpion_env.solving.winnable_pool import BLOCKS, winnable_block
 from scorpion_env.suites import Deals, checked_deals, deal_array
 
 
+@functools.lru_cache(maxsize=1)
+def _read_iterator(deals: Iterator[int], rules: Rules) -> Deals:
+    """Read an iterator once. Gymnasium's sync and async modes pass the same one to every env."""
+    return checked_deals(deals, rules)
+
+
 class DealPool:
     def __init__(self, deals: str | Iterable[int], rules: Rules) -> None:
         self._rules = rules
+        if isinstance(deals, Iterator):
+            deals = _read_iterator(deals, rules)
         self._deals = None if isinstance(deals, str) and deals == "winnable" else checked_deals(deals, rules)
         self.restart(None)
 

@@ -28,9 +28,15 @@ from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.seeds import LAST_DEAL, checked_seed, drawn_seeds, streams_of
 from scorpion_env.envs.spaces import observation_space
-from scorpion_env.envs.spec import KeepsSpec
+from scorpion_env.envs.spec import EnvAttributes
 from scorpion_env.game import Game
-from scorpion_env.observations.tableau import RESERVE_FLAGS, Observation, hidden_places, legal_masks
+from scorpion_env.observations.tableau import (
+    RESERVE_FLAGS,
+    Observation,
+    hidden_places,
+    legal_masks,
+    tableau_dtype,
+)
 from scorpion_env.render.viewer import Viewer
 from scorpion_env.text.notation import checked_action
 from scorpion_env.text.refusal import refusal
@@ -48,7 +54,7 @@ def _step_kernel() -> Callable[..., None]:
     return specialised(step_one, position, episode, settings, BEGIN, table, table, row, row, outcome)
 
 
-class ScorpionEnv(KeepsSpec, gym.Env[Observation, int]):
+class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
     """Scorpion solitaire. Make it with `gym.make`; docs/reference/environment.md is the full specification.
 
     Action `7 * card + column` moves a card with its pile, and 364 deals the reserve.
@@ -60,9 +66,10 @@ class ScorpionEnv(KeepsSpec, gym.Env[Observation, int]):
 
     def __init__(self, **options: Any) -> None:
         chosen = env_options(options)
-        self.rules = chosen.rules
+        vars(self)["rules"] = chosen.rules
+        self._tableau_dtype = tableau_dtype(chosen.rules)
         self.render_mode = chosen.render_mode
-        self.observation_space = observation_space(chosen.open_cards)
+        self.observation_space = observation_space(chosen.rules, chosen.open_cards)
         self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
         self._is_open, self._tells_hidden = chosen.open_cards, chosen.hidden_info
         self._viewer = Viewer(show_hidden=chosen.open_cards)
@@ -124,7 +131,7 @@ class ScorpionEnv(KeepsSpec, gym.Env[Observation, int]):
         return step
 
     def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        tableau, face_down = np.empty((COLUMNS, DECK), _INT8), np.empty((COLUMNS, DECK), _INT8)
+        tableau, face_down = np.empty((COLUMNS, DECK), self._tableau_dtype), np.empty((COLUMNS, DECK), _INT8)
         completed, mask, outcome = np.empty(SUITS, _INT8), np.empty(ACTIONS, _INT8), self._outcome
         _step_kernel()(
             self._position,
@@ -182,7 +189,8 @@ class ScorpionEnv(KeepsSpec, gym.Env[Observation, int]):
         self._viewer.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # an env pickled by 0.1.0 has none
+        vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # An env pickled by 0.1.0 lacks it.
+        self._tableau_dtype = tableau_dtype(self.rules)
         self._position = without_stray_bytes(self._position, self.rules)
 
     def __copy__(self) -> "ScorpionEnv":

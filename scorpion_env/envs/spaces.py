@@ -8,11 +8,13 @@ from gymnasium import spaces
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, NO_CARD, RESERVE, SUITS
 from scorpion_env.core.features.graph_v1 import FACTS
 from scorpion_env.observations.graph import SHAPES
+from scorpion_env.observations.tableau import tableau_dtype
+from scorpion_env.rules import Rules
 
 
-def observation_space(is_open: bool) -> spaces.Dict:
+def observation_space(rules: Rules, is_open: bool) -> spaces.Dict:
     parts: dict[str, spaces.Space[Any]] = {
-        "tableau": spaces.Box(0, NO_CARD, (COLUMNS, DECK), np.int8),
+        "tableau": spaces.Box(0, NO_CARD, (COLUMNS, DECK), tableau_dtype(rules)),  # type: ignore[arg-type]
         "face_down": spaces.MultiBinary((COLUMNS, DECK)),
         "reserve": spaces.Discrete(2),
         "completed": spaces.MultiBinary(SUITS),

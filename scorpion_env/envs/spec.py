@@ -48,10 +48,16 @@ def _plain(value: Any) -> Any:
     return value
 
 
-class KeepsSpec:
+class EnvAttributes:
     """Gymnasium sets `spec` after it has made the env."""
 
     _pool: DealPool | StartPool | None
+
+    @property
+    def rules(self) -> Rules:
+        """The variant that is played. It is fixed when the env is made."""
+        rules: Rules = vars(self)["rules"]
+        return rules
 
     @property
     def spec(self) -> Any:

@@ -10,7 +10,7 @@ from scorpion_env.core.arrays import Array
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.text_spaces import answer_space, prompt_space
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
-from scorpion_env.errors import IllegalMoveError, InputError, brief, require_flat
+from scorpion_env.errors import IllegalMoveError, InputError, brief, require_flat, true_or_false
 from scorpion_env.games import Games
 from scorpion_env.observations.prompt import to_prompt
 from scorpion_env.text.answer import move_from_answer
@@ -27,9 +27,9 @@ class ScorpionTextEnv(ScorpionEnv):
 
     def __init__(self, *, legal_moves: bool = True, **options: Any) -> None:
         super().__init__(**options)
-        _check_options(legal_moves, self._is_open)
+        _refuse_open_cards(self._is_open)
         self.observation_space, self.action_space = prompt_space(), answer_space()
-        self._lists_moves = legal_moves
+        self._lists_moves = true_or_false("legal_moves", legal_moves)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         return self._in_words(super().reset(seed=seed, options=options)[1], None)
@@ -52,11 +52,11 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
 
     def __init__(self, num_envs: int = 1, *, legal_moves: bool = True, **options: Any) -> None:
         super().__init__(num_envs, **options)
-        _check_options(legal_moves, self._is_open)
+        _refuse_open_cards(self._is_open)
         self.single_observation_space, self.single_action_space = prompt_space(), answer_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._lists_moves = legal_moves
+        self._lists_moves = true_or_false("legal_moves", legal_moves)
         self._reasons = np.full(self.num_envs, None)  # why each env's last answer was refused
 
     def _checked(self, given: Any, playing: Array | None) -> Array:
@@ -101,9 +101,7 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
         }
 
 
-def _check_options(legal_moves: Any, open_cards: bool) -> None:
-    if not isinstance(legal_moves, bool):
-        raise InputError(f"legal_moves must be True or False, not {brief(legal_moves)}")
+def _refuse_open_cards(open_cards: bool) -> None:
     if open_cards:
         raise InputError("ScorpionText-v0 shows no hidden card: leave out open_cards")
 

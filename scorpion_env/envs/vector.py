@@ -21,23 +21,25 @@ from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, 
 from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.seeds import LAST_DEAL, batch_seeds, drawn_seeds, streams_of
 from scorpion_env.envs.spaces import observation_space
-from scorpion_env.envs.spec import KeepsSpec
+from scorpion_env.envs.spec import EnvAttributes
 from scorpion_env.errors import (
     IllegalMoveError,
     InputError,
     as_array,
     brief,
     has_masked,
+    true_or_false,
     unknown,
     whole_number,
 )
 from scorpion_env.games import Games
-from scorpion_env.observations.tableau import Observation, hidden_places, legal_masks
+from scorpion_env.observations.tableau import Observation, hidden_places, legal_masks, tableau_dtype
 from scorpion_env.render.viewer import Viewer
 from scorpion_env.suites import STEP_LIMIT
 from scorpion_env.text.refusal import refusal
 
 MAX_ENVS = 2**22
+_LIST_MODES = ("ansi_list", "rgb_array_list")
 _INFO_KEYS = ("action_mask", "deal", "revealed", "suits", "is_success", "illegal_action")
 _PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
 
@@ -52,7 +54,7 @@ class _Outputs(NamedTuple):
     flags: Array
 
 
-class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
+class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
     """The vector env behind `gym.make_vec`. It steps as a `SyncVectorEnv` of single envs does.
 
     `reset(seed=s)` gives env `i` the deal `s + i`, and then deals that depend on the pair `(s, i)`.
@@ -67,6 +69,7 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     _never_shown: tuple[str, ...] = ()
+    _frames: list[list[Any]] | None = None  # In a list mode, the frames since each env was last rendered.
     _tells_hidden = False  # for a vector env that was pickled by 0.1.0
 
     def __init__(
@@ -80,16 +83,22 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
         disable_env_checker: bool | None = None,  # the other modes of `make_vec` take it; here is no checker
         **options: Any,
     ) -> None:
-        chosen = env_options(options)
+        self.render_mode = options.get("render_mode")
+        collects_frames = self.render_mode in _LIST_MODES
+        if collects_frames:
+            options["render_mode"] = options["render_mode"].removesuffix("_list")
+        chosen, copy = env_options(options), true_or_false("copy", copy)
         self.num_envs = count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.rules = chosen.rules
-        self.render_mode = chosen.render_mode
+        vars(self)["rules"] = chosen.rules
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
             raise unknown("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode]) from None
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = observation_space(chosen.open_cards)
+        if collects_frames:
+            self.metadata["render_modes"] = [*RENDER_MODES, self.render_mode]
+            self._frames = [[] for _ in range(count)]
+        self.single_observation_space = observation_space(chosen.rules, chosen.open_cards)
         self.single_action_space = gym.spaces.Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
@@ -109,7 +118,7 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
         self._everywhere = np.ones(count, np.bool_)
         tableaus = 0 if "tableau" in self._never_shown else count
         layouts = [
-            ((tableaus, COLUMNS, DECK), np.int8),
+            ((tableaus, COLUMNS, DECK), tableau_dtype(self.rules)),
             ((tableaus, COLUMNS, DECK), np.int8),
             ((tableaus, SUITS), np.int8),
             ((count, ACTIONS), np.int8),
@@ -147,8 +156,8 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
         out = _Outputs(*[lender.lend() for lender in self._lenders])
         self._begin(chosen, out, write_all=True)
         self._started = True
-        if self.render_mode == "human":
-            self.render()
+        if self.render_mode is not None:
+            self._render_automatically(chosen)
         info = _info(out, chosen) if chosen.all() else _info_where(out, chosen)
         return self._observation(out), self._with_extras(info)
 
@@ -180,8 +189,8 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
             info |= self._final_info(out, ended)
             self._draw_deals(ended)
             self._begin(ended, out, write_all=False)
-        if self.render_mode == "human":
-            self.render()
+        if self.render_mode is not None:
+            self._render_automatically(self._everywhere if playing is None else playing)
         return self._observation(out), out.rewards, terminated, truncated, self._with_extras(info)
 
     @property
@@ -240,13 +249,29 @@ class ScorpionVectorEnv(KeepsSpec, VectorEnv[Observation, Array, Array]):
 
     def _render(self, rows: slice) -> tuple[Any, ...]:
         self._require_reset("render")
-        positions, frames = self._positions[rows], None
+        if self._frames is not None:
+            collected = tuple(self._frames[rows])
+            self._frames[rows] = [[] for _ in collected]
+            return collected
         if self.render_mode is None:
             gym.logger.warn("render() does nothing without gym.make_vec(..., render_mode=...)")
-        else:
-            fps = self.metadata["render_fps"]
-            frames = self._viewer.render(self.render_mode, positions, self._episodes[rows], fps)
-        return frames or (None,) * len(positions)
+        return self._draw(rows) or (None,) * len(self._positions[rows])
+
+    def _draw(self, rows: slice) -> tuple[Any, ...]:
+        if self.render_mode is None:
+            return ()
+        mode, fps = self.render_mode.removesuffix("_list"), self.metadata["render_fps"]
+        return self._viewer.render(mode, self._positions[rows], self._episodes[rows], fps) or ()
+
+    def _render_automatically(self, changed: Array) -> None:
+        """Update the window, or collect a frame from each changed env as `RenderCollection` does."""
+        if self.render_mode == "human":
+            self.render()
+        elif self._frames is not None:
+            for row in np.flatnonzero(changed).tolist():
+                if self._episodes["steps"][row] == 0:  # A reset discards the previous episode's frames.
+                    self._frames[row] = []
+                self._frames[row] += self._draw(slice(row, row + 1))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()

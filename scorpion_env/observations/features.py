@@ -10,8 +10,8 @@ from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, MAX_MOVES
 from scorpion_env.core.features import v1, v2
 from scorpion_env.errors import InputError, brief
-from scorpion_env.observations.tableau import Observation, legal_masks, read_views
-from scorpion_env.rules import SCORPION, Rules, checked_rules
+from scorpion_env.observations.tableau import Observation, legal_masks, observation_rules, read_views
+from scorpion_env.rules import Rules, checked_rules
 from scorpion_env.views import Views
 
 
@@ -47,23 +47,26 @@ def move_slots(rules: Rules) -> int:
     return MAX_MOVES if rules.empty_column == "any" else 25  # four Kings into six gaps, and the reserve
 
 
-def read_shown(shown: Mapping[str, Any] | Views, rules: Rules) -> tuple[Array, tuple[int, ...], Rules]:
-    """The views, the shape of their batch, and their rules."""
-    if not isinstance(shown, Views):
-        return *read_views(shown, rules), rules
-    if rules is not SCORPION and checked_rules(rules) != shown.rules:  # the default asks for nothing
-        raise InputError(f"these views have the rules {shown.rules}, not {rules}")
-    return shown._positions, (len(shown),), shown.rules
+def read_batch(
+    observation: Mapping[str, Any] | Views, rules: Rules | None
+) -> tuple[Array, tuple[int, ...], Rules]:
+    """Return the views as a flat array of records, the shape of the batch, and the rules."""
+    if not isinstance(observation, Views):
+        rules = observation_rules(observation, rules)
+        return *read_views(observation, rules), rules
+    if rules is not None and checked_rules(rules) != observation.rules:
+        raise InputError(f"these views have the rules {observation.rules}, not {rules}")
+    return observation._positions, (len(observation),), observation.rules
 
 
-def action_mask(observation: Mapping[str, Any] | Views, *, rules: Rules = SCORPION) -> Array:
+def action_mask(observation: Mapping[str, Any] | Views, *, rules: Rules | None = None) -> Array:
     """The legal actions of an observation, a batch of them or `Views`: bool, shape `(..., 365)`."""
-    views, batch, _ = read_shown(observation, rules)
+    views, batch, _ = read_batch(observation, rules)
     return legal_masks(views).reshape(*batch, ACTIONS)
 
 
 def move_features(
-    observation: Mapping[str, Any] | Views, *, rules: Rules = SCORPION, version: int = 1
+    observation: Mapping[str, Any] | Views, *, rules: Rules | None = None, version: int = 1
 ) -> Observation:
     """Facts about each legal move of an observation, a batch of them or `Views`, from the visible cards.
 
@@ -73,7 +76,7 @@ def move_features(
     Each is defined in docs/reference/observations.md#move-features.
     """
     names, write = _version(version)
-    views, batch, rules = read_shown(observation, rules)
+    views, batch, rules = read_batch(observation, rules)
     slots, width = move_slots(rules), len(names)
     if isinstance(observation, Views):
         require_room(len(views), slots * width * np.float32().itemsize)

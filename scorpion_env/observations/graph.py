@@ -10,9 +10,9 @@ from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
 from scorpion_env.core.features import graph_v1
 from scorpion_env.errors import InputError, brief
-from scorpion_env.observations.features import read_shown
+from scorpion_env.observations.features import read_batch
 from scorpion_env.observations.tableau import Observation, legal_masks
-from scorpion_env.rules import SCORPION, Rules
+from scorpion_env.rules import Rules
 from scorpion_env.views import Views
 
 CARD_FACT_NAMES = tuple(name for name, _ in graph_v1.FACTS)
@@ -35,7 +35,7 @@ def graphs_of(positions: Array) -> Observation:
 
 
 def card_graph(
-    observation: Mapping[str, Any] | Views, *, rules: Rules = SCORPION, version: int = 1
+    observation: Mapping[str, Any] | Views, *, rules: Rules | None = None, version: int = 1
 ) -> Observation:
     """An observation, a batch of them or `Views`, as `ScorpionCards-v0` shows it. Row `i` is card `i`.
 
@@ -51,7 +51,7 @@ def card_graph(
         raise InputError(
             f"there is no version {brief(version)} of the card graph; this release has version 1"
         )
-    views, batch, _ = read_shown(observation, rules)
+    views, batch, _ = read_batch(observation, rules)
     require_room(len(views), _ROW_BYTES)
     parts = {"action_mask": legal_masks(views)} | graphs_of(views)
     return {key: part.reshape(*batch, *part.shape[1:]) for key, part in parts.items()}

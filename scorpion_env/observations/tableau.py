@@ -1,6 +1,7 @@
 """Observations made from positions, and checked on their way back in."""
 
 import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -13,12 +14,13 @@ from scorpion_env.core import observe as kernels
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
 from scorpion_env.errors import InputError, PositionError, as_array, brief
-from scorpion_env.rules import Rules, checked_rules
+from scorpion_env.rules import SCORPION, Rules, checked_rules
 
 Observation: TypeAlias = dict[str, Any]
 
 RESERVE_FLAGS = (np.int64(0), np.int64(1))
 _INT8 = np.dtype(np.int8)
+_RULES_KEY = "scorpion_rules"
 _SHAPES = {"tableau": (COLUMNS, DECK), "face_down": (COLUMNS, DECK), "reserve": (), "completed": (SUITS,)}
 _FAULTS = {
     kernels.BAD_VALUE: "a value is outside its space",
@@ -29,17 +31,53 @@ _FAULTS = {
 }
 
 
-def observe(position: Array, *, is_open: bool = False) -> Observation:
-    tableau, face_down = np.empty((COLUMNS, DECK), np.int8), np.empty((COLUMNS, DECK), np.int8)
-    completed = np.empty(SUITS, np.int8)
-    reserve = RESERVE_FLAGS[kernels.observe(position, is_open, tableau, face_down, completed)]
+def tableau_dtype(rules: Rules) -> np.dtype[np.int8]:
+    """Return int8, with the rules in its metadata unless they are plain Scorpion's."""
+    return _INT8 if rules is SCORPION else _dtype_for(rules)
+
+
+@functools.cache
+def _dtype_for(rules: Rules) -> np.dtype[np.int8]:
+    return _INT8 if rules == SCORPION else np.dtype(np.int8, metadata={_RULES_KEY: str(rules)})
+
+
+def observation_rules(observation: Mapping[str, Any], rules: Rules | None) -> Rules:
+    """Return the rules to read an observation with: `rules`, else its recorded rules, else plain Scorpion."""
+    try:
+        metadata = observation["tableau"].dtype.metadata
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError):
+        metadata = None  # The tableau is a list or a tensor, or is missing, which `read_views` reports.
+    if metadata is None or _RULES_KEY not in metadata:
+        return SCORPION if rules is None else rules
+    return _agreed_rules(metadata[_RULES_KEY], None if rules is None else checked_rules(rules))
+
+
+@functools.cache
+def _agreed_rules(recorded_text: str, rules: Rules | None) -> Rules:
+    recorded = Rules.from_text(recorded_text)
+    if rules is None:
+        return recorded
+    # `hidden_columns` only affects how a game is dealt, so it cannot change how a position is read.
+    if dataclasses.replace(rules, hidden_columns=recorded.hidden_columns) != recorded:
+        raise InputError(
+            f"the observation has the rules {recorded}, not {rules}; pass the game's rules "
+            "(for an agent, call reset with them)"
+        )
+    return rules
+
+
+def observe(position: Array, rules: Rules) -> Observation:
+    tableau, face_down = np.empty((COLUMNS, DECK), tableau_dtype(rules)), np.empty((COLUMNS, DECK), _INT8)
+    completed = np.empty(SUITS, _INT8)
+    reserve = RESERVE_FLAGS[kernels.observe(position, False, tableau, face_down, completed)]
     return {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
 
 
-def observe_all(positions: Array) -> Observation:
+def observe_all(positions: Array, rules: Rules) -> Observation:
     require_room(len(positions), 2 * COLUMNS * DECK)
-    tableau, face_down = (np.empty((len(positions), COLUMNS, DECK), np.int8) for _ in range(2))
-    completed, reserve = np.empty((len(positions), SUITS), np.int8), positions["undealt"].astype(np.int64)
+    shape = (len(positions), COLUMNS, DECK)
+    tableau, face_down = np.empty(shape, tableau_dtype(rules)), np.empty(shape, _INT8)
+    completed, reserve = np.empty((len(positions), SUITS), _INT8), positions["undealt"].astype(np.int64)
     kernels.write_observations(positions, tableau, face_down, completed)
     return {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
 
@@ -83,15 +121,11 @@ def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tup
 def read_view(observation: Mapping[str, Any], rules: Rules) -> Array:
     """The view in one observation, with a short cut for arrays just as an env makes them."""
     with contextlib.suppress(KeyError, TypeError, AttributeError, IndexError):
-        tableau, face_down, completed = (
-            observation["tableau"],
-            observation["face_down"],
-            observation["completed"],
-        )
-        reserve = observation["reserve"]
+        tableau, face_down = observation["tableau"], observation["face_down"]
+        reserve, completed = observation["reserve"], observation["completed"]
         if (
             type(tableau) is type(face_down) is type(completed) is np.ndarray
-            and tableau.dtype is face_down.dtype is completed.dtype is _INT8
+            and tableau.dtype == face_down.dtype == completed.dtype == _INT8
             and tableau.shape == face_down.shape == (COLUMNS, DECK)
             and completed.shape == (SUITS,)
             and type(reserve) is np.int64

@@ -1,7 +1,7 @@
 """Positions and games as text and pictures. Pillow loads when it is first needed."""
 
 from scorpion_env.core.arrays import Array
-from scorpion_env.errors import InputError, brief
+from scorpion_env.errors import InputError, brief, true_or_false
 from scorpion_env.game import Game
 from scorpion_env.render.text import draw_text
 from scorpion_env.replay import Replay
@@ -28,12 +28,12 @@ def to_gif(replay: Replay, *, show_hidden: bool = False) -> bytes:
 
     if not isinstance(replay, Replay):
         raise InputError(f"a GIF is drawn from a Replay, not {brief(replay)}")
-    return draw_gif(replay, show_hidden=show_hidden)
+    return draw_gif(replay, show_hidden=true_or_false("show_hidden", show_hidden))
 
 
 def _record(position: Game | View, show_hidden: bool) -> Array:
     if not isinstance(position, Game | View):
         raise InputError(f"a picture is drawn from a Game or a View, not {brief(position)}")
-    if show_hidden and isinstance(position, View):
+    if true_or_false("show_hidden", show_hidden) and isinstance(position, View):
         raise InputError("a View has no hidden cards to show")
     return position._position

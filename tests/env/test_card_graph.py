@@ -91,7 +91,7 @@ def test_the_graph_says_where_each_card_is_and_shows_no_hidden_one(table, seed):
     batch = card_graph(Games.of([game, game]).views())
     np.testing.assert_equal({key: part[1] for key, part in batch.items()}, expected)
     if not game.is_over:
-        env = gym.make("ScorpionCards-v0", rules=table.rules, open_cards=seed % 2 == 0)
+        env = gym.make("ScorpionCards-v0", rules=table.rules, open_cards=seed % 2 == 0, render_mode="ansi")
         shown, _ = env.reset(options={"game": with_hidden_cards_permuted(game, seed)})
         np.testing.assert_equal(shown, expected)
         assert shown in env.observation_space

@@ -25,6 +25,7 @@ from scorpion_env import (
 from tests.env.test_batch import assert_same
 from tests.support import any_rules, random_actions, random_game, small_table, with_hidden_cards_permuted
 
+OPEN = {"open_cards": True, "render_mode": "ansi"}
 MOVES = "ScorpionMoves-v0"
 seeds = st.integers(0, 2**32)
 # Four Kings with six gaps to go to, and the reserve. In Wasp, action 0 is legal here too.
@@ -77,7 +78,7 @@ def test_the_single_env_plays_as_scorpion_does(rules, seed, reward, is_small):
 
 
 @settings(max_examples=15)
-@given(any_rules, seeds, st.sampled_from([{}, {"threads": 2}, {"copy": False}, {"open_cards": True}]))
+@given(any_rules, seeds, st.sampled_from([{}, {"threads": 2}, {"copy": False}, OPEN]))
 def test_the_vector_env_plays_as_scorpion_does(rules, seed, options):
     ours, theirs = (
         gym.make_vec(name, 5, rules=rules, max_episode_steps=25, **options) for name in (MOVES, "Scorpion-v0")
@@ -118,7 +119,7 @@ def test_the_wrapper_gives_the_same_with_or_without_the_tableau(rules, seed, mod
 def test_no_hidden_card_changes_an_observation(rules, seed):
     game = random_game(seed, rules)
     games = Games.of([game, *(with_hidden_cards_permuted(game, other) for other in range(3))])
-    features, info = gym.make_vec(MOVES, 4, rules=rules, open_cards=True).reset(options={"games": games})
+    features, info = gym.make_vec(MOVES, 4, rules=rules, **OPEN).reset(options={"games": games})
     assert (features == features[0]).all()
     assert (info["actions"] == info["actions"][0]).all()
 
