@@ -1,4 +1,4 @@
-"""For Stable-Baselines3: the vector env as a `VecEnv`, and our policies. Needs the `train` extra."""
+"""A vector env and two policies for Stable-Baselines3. This module needs the `train` extra."""
 
 import functools
 import warnings
@@ -14,69 +14,84 @@ from scorpion_agents.policies.graph.batch import GraphBatch
 from scorpion_agents.policies.graph.network import CardGraphNetwork, CardGraphPolicy
 from scorpion_agents.policies.ppo.move_network import MovePolicy
 from scorpion_env import Games, InputError, MoveFeatures
+from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
 
 __all__ = ["CardGraphNetwork", "CardGraphPolicy", "GraphBatch", "MovePolicy", "ScorpionVecEnv"]
 
 
 class ScorpionVecEnv(VecEnv):
-    """`num_envs` games of `env_id`. It is the vector env as a Stable-Baselines3 `VecEnv`.
+    """The compiled vector env, as a Stable-Baselines3 `VecEnv`.
 
-    With `features=True` the observations are `move_features`. Other keyword arguments go to `gym.make_vec`,
-    except `copy` and `autoreset_mode`.
+    It resets an env in the step that ends its episode, as `DummyVecEnv` does, but steps all the games in one
+    compiled call.
+
+    Args:
+        num_envs: The number of games that are played at once.
+        env_id: The id of any Scorpion env except `ScorpionText-v0`.
+        features: Whether to observe `move_features` in place of the tableau, as `MovePolicy` requires.
+        **options: Keyword arguments for `gym.make_vec`, such as `rules`, `deals`, `reward` and `threads`.
+            `copy`, `autoreset_mode` and `vectorization_mode` cannot be changed.
+
+    Raises:
+        InputError: If the env id or an option is not supported.
     """
 
     def __init__(
         self, num_envs: int = 1, *, env_id: str = "Scorpion-v0", features: bool = False, **options: Any
     ) -> None:
         if not options.get("copy", True) or "autoreset_mode" in options:
-            raise InputError(
-                "Stable-Baselines3 needs fresh arrays and resets by itself: leave out copy and autoreset_mode"
-            )
+            raise InputError("Stable-Baselines3 fixes both copy and autoreset_mode, so leave them out")
+        if not isinstance(features, bool | np.bool_):
+            raise InputError(f"features must be True or False, not {brief(features)}")
         if env_id == "ScorpionText-v0":
-            raise InputError("Stable-Baselines3 takes no text: use another id than ScorpionText-v0")
+            raise InputError("Stable-Baselines3 takes no text observations, so it cannot use ScorpionText-v0")
+        if options.get("vectorization_mode") in ("sync", "async"):
+            raise InputError("ScorpionVecEnv uses the compiled vector env, so leave out vectorization_mode")
         batch: Any = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **options)
         if not hasattr(type(batch), "games"):
             raise InputError(f"{env_id} is not a Scorpion env")
         self._batch, self._features = batch, features
-        super().__init__(num_envs, self._shown.single_observation_space, batch.single_action_space)
+        super().__init__(num_envs, self._wrapped.single_observation_space, batch.single_action_space)
         self.metadata = self.envs[0].metadata
 
     @property
     def games(self) -> Games:
-        """A copy of the positions, hidden cards included."""
+        """A copy of the current positions, including their hidden cards."""
         games: Games = self._batch.games
         return games
 
     @functools.cached_property
-    def _shown(self) -> Any:
+    def _wrapped(self) -> Any:
         return MoveFeatures(self._batch) if self._features else self._batch
 
     def _ends_early(self) -> Array | bool:
+        """Return the episodes to terminate although their games are not over. Subclasses override this."""
         return False
 
     def reset(self) -> VecEnvObs:
-        # `seed(s)` lists s, s + 1 and so on. Given that list, neighbouring seeds would share their deals.
+        # `VecEnv.seed(s)` stores s, s + 1 and so on. Only the first is passed on, because with the whole list
+        # the runs with seeds s and s + 1 would share most of their deals.
         seed = self._seeds[0]
         if all(options == self._options[0] for options in self._options):
-            observation, info = self._shown.reset(seed=seed, options=self._options[0])
-            self.reset_infos = _split(info)
+            observation, info = self._wrapped.reset(seed=seed, options=self._options[0])
+            self.reset_infos = _split_info(info)
         else:
-            if not self.reset_infos[0]:  # a vector env takes a reset_mask only once it has begun
+            if not self.reset_infos[0]:  # A vector env accepts a reset_mask only after a full reset.
                 self._batch.reset()
             plain = np.array([not options for options in self._options])
             for index in np.flatnonzero(~plain).tolist():
                 alone = np.arange(self.num_envs) == index
                 observation = self._reset_some(alone, seed, self._options[index])
-            if plain.any():  # last, since each seeded reset starts a pool afresh
+            if plain.any():  # These come last, because each seeded reset restarts the pool of deals.
                 observation = self._reset_some(plain, seed, {})
         self._reset_seeds()
         self._reset_options()
         return cast(VecEnvObs, observation)
 
     def _reset_some(self, chosen: Array, seed: int | None, options: dict[str, Any]) -> Any:
-        observation, info = self._shown.reset(seed=seed, options=options | {"reset_mask": chosen})
-        starts = _split({key: info[key][chosen] for key in _keys(info)})
+        observation, info = self._wrapped.reset(seed=seed, options=options | {"reset_mask": chosen})
+        starts = _split_info({key: info[key][chosen] for key in _info_keys(info)})
         for index, start in zip(np.flatnonzero(chosen).tolist(), starts, strict=True):
             self.reset_infos[index] = start
         return observation
@@ -85,21 +100,25 @@ class ScorpionVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observation, rewards, terminated, truncated, info = self._shown.step(self._actions)
+        observation, rewards, terminated, truncated, info = self._wrapped.step(self._actions)
         terminated = terminated | self._ends_early()
         done = terminated | truncated
         infos = self._infos(info | {"TimeLimit.truncated": truncated & ~terminated}, done)
         if done.any():
             for index in np.flatnonzero(done).tolist():
-                infos[index]["terminal_observation"] = _row(observation, index)
+                infos[index]["terminal_observation"] = _observation_of(observation, index)
             observation = self._reset_some(done, None, {})
         return observation, rewards.astype(np.float32), done, infos
 
     def _infos(self, info: dict[str, Any], done: Array) -> list[dict[str, Any]]:
-        return _split(info)
+        return _split_info(info)
 
     def action_masks(self) -> Array:
-        """The legal actions of every env: bool, with a row for each."""
+        """Return the legal actions of every env.
+
+        Returns:
+            A bool array of shape `(num_envs, action_space.n)`.
+        """
         masks: Array = self._batch.action_masks()
         return masks
 
@@ -114,7 +133,7 @@ class ScorpionVecEnv(VecEnv):
 
     @functools.cached_property
     def envs(self) -> list[Any]:
-        """Each env's attributes. Only the vector env resets and steps."""
+        """One object for each env, which exposes its attributes but cannot be reset or stepped alone."""
         for env in self._batch.envs if self._features else ():
             env.observation_space = self.observation_space
         return list(self._batch.envs)
@@ -129,7 +148,7 @@ class ScorpionVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name == "action_masks" and indices is None:  # MaskablePPO asks at every step
+        if method_name == "action_masks" and indices is None:  # MaskablePPO calls this at every step.
             return list(self.action_masks())
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
@@ -139,16 +158,16 @@ class ScorpionVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-def _row(observation: Any, index: int) -> Any:
+def _observation_of(observation: Any, index: int) -> Any:
     if isinstance(observation, dict):
         return {key: part[index].copy() for key, part in observation.items()}
     return observation[index].copy()
 
 
-def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
-    columns = {key: info[key].tolist() if info[key].ndim == 1 else info[key] for key in _keys(info)}
+def _split_info(info: dict[str, Any]) -> list[dict[str, Any]]:
+    columns = {key: info[key].tolist() if info[key].ndim == 1 else info[key] for key in _info_keys(info)}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _keys(info: dict[str, Any]) -> list[str]:
+def _info_keys(info: dict[str, Any]) -> list[str]:
     return [key for key in info if key[0] != "_"]

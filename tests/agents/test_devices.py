@@ -1,4 +1,8 @@
-"""What a GPU would meet, tested on the CPU with stand-ins."""
+"""The code paths of a GPU, tested on the CPU with mocks."""
+
+import shutil
+import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,20 +11,22 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from scorpion_agents import avoid_repeats, evaluate
+from scorpion_agents import train as train_in_python
 from scorpion_agents.policies.graph.network import CardGraphNetwork
-from scorpion_agents.training.ppo import model
-from tests.support import GRAPH
+from scorpion_agents.policies.weights import load_weights
+from scorpion_agents.training.ppo import training
+from tests.support import GRAPH, SAMPLES, TINY, write
 
 
 class OffTheHost(torch.Tensor):
-    """NumPy cannot read it, as on a GPU."""
+    """A tensor that NumPy cannot read, like one on a GPU."""
 
     def numpy(self, *_, **__):
         raise TypeError("can't convert cuda:0 device type tensor to numpy")
 
 
 class WithoutFloat64(TorchDispatchMode):
-    """As on MPS."""
+    """Fails on any float64 tensor, as MPS does."""
 
     calls = 0
 
@@ -33,10 +39,73 @@ class WithoutFloat64(TorchDispatchMode):
 @pytest.mark.parametrize("config", ["", GRAPH, "network = 'mlp'"])
 def test_training_needs_no_float64(train, monkeypatch, config):
     monkeypatch.setattr(CardGraphNetwork, "_is_compiled", lambda *_: False)
-    monkeypatch.setattr(model, "CompiledPPO", model.MaskablePPO)
     with WithoutFloat64() as mode:
         assert train("run", config=config, steps=256).code == 0
     assert mode.calls > 100
+
+
+class MockGpu:
+    """Replaces `torch.cuda`, with one device and its generator."""
+
+    def __init__(self):
+        self.generator = torch.Generator()
+
+    def device_count(self):
+        return 1
+
+    def get_rng_state(self, device):
+        return self.generator.get_state()
+
+    def set_rng_state(self, state, device):
+        self.generator.set_state(state)
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Make PPO report a CUDA device between updates, and sample its moves with that device's generator."""
+    gpu, build, multinomial = MockGpu(), training.build_model, torch.multinomial
+
+    def build_on_gpu(*arguments):
+        model = build(*arguments)
+        learn, model.device = model.learn, torch.device("cuda")
+        gpu.generator.manual_seed(model.seed)
+
+        def learn_on_cpu(*arguments, **options):
+            model.device = torch.device("cpu")
+            learn(*arguments, **options)
+            model.device = torch.device("cuda")
+
+        model.learn = learn_on_cpu
+        return model
+
+    real_module = torch.get_device_module
+    monkeypatch.setattr(
+        torch, "get_device_module", lambda device=None: real_module(device) if str(device) == "cpu" else gpu
+    )
+    monkeypatch.setattr(training, "build_model", build_on_gpu)
+    monkeypatch.setattr(
+        torch.Tensor, "multinomial", lambda probs, count: multinomial(probs, count, generator=gpu.generator)
+    )
+    return gpu
+
+
+def test_a_gpus_generator_is_saved_in_checkpoints_and_restored_for_the_caller(scorpion, gpu):
+    write("tiny.toml", TINY + "steps = 512\ndevice = 'cpu'")
+    before = gpu.generator.get_state()
+    train_in_python("tiny.toml", "unbroken")
+    with pytest.raises(KeyboardInterrupt):
+        train_in_python(
+            "tiny.toml", "run", on_progress=lambda _, done, *__: done or signal.raise_signal(signal.SIGINT)
+        )
+    train_in_python("tiny.toml", "run")
+    resumed, unbroken = (load_weights(Path(run, "latest.safetensors")) for run in ("run", "unbroken"))
+    assert resumed.fingerprint() == unbroken.fingerprint()
+    assert torch.equal(gpu.generator.get_state(), before)
+
+
+def test_a_checkpoint_without_a_gpus_generator_resumes_on_a_gpu(scorpion, gpu):
+    shutil.copytree(SAMPLES / "run-v2-unfinished", "run")
+    assert train_in_python("run/config.toml", "run")[-1]["steps"] == 256
 
 
 def on_a_gpu(actions):

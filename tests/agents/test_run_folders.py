@@ -1,4 +1,4 @@
-"""A run's folder or a data set answers only what it was asked, and settings may come from Python."""
+"""A run folder holds only the run that was asked for, and every setting takes effect or is refused."""
 
 import json
 import re
@@ -11,6 +11,8 @@ import pytest
 
 from scorpion_agents import train as train_in_python
 from scorpion_agents import train_seeds
+from scorpion_agents.policies.runs.config import ApprenticeConfig, TrainConfig
+from scorpion_agents.policies.weights import load_weights
 from scorpion_env import InputError, Rules, suite
 from tests.support import SAMPLES, TINY, write
 
@@ -31,7 +33,7 @@ def files(folder):
         ({"deals": "winnable"}, "deals was"),
     ],
 )
-def test_a_finished_run_refuses_another_question(scorpion, change, cause):
+def test_a_finished_run_refuses_other_settings(scorpion, change, cause):
     write("tiny.toml", TINY + "steps = 512\ndeals = '0-4'")
     history, before = train_in_python("tiny.toml", "run"), files("run")
     with pytest.raises(InputError, match=cause):
@@ -41,7 +43,7 @@ def test_a_finished_run_refuses_another_question(scorpion, change, cause):
 
 
 @pytest.mark.parametrize("sample", ["run-v1", "run-v2", "run-v2-apprentice"])
-def test_a_stored_run_answers_for_its_own_steps_alone(scorpion, sample):
+def test_a_stored_run_is_unchanged_and_refuses_fewer_steps(scorpion, sample):
     shutil.copytree(SAMPLES / sample, "run")
     assert len(scorpion("train", "run/config.toml", "--out", "run", "--json").json["validation"]) == 1
     assert scorpion("train", "run/config.toml", "--out", "run", "--steps", 7).refuses("cannot become")
@@ -74,7 +76,7 @@ def test_a_stopped_run_does_not_pass_for_a_finished_shorter_one(scorpion):
     assert scorpion("train", "tiny.toml", "--out", "run", "--steps", 256).refuses("cannot become")
 
 
-def test_the_seeds_of_a_folder_share_one_recipe(scorpion):
+def test_the_seeds_of_a_folder_share_one_config(scorpion):
     write("tiny.toml", TINY + "steps = 256")
     train_seeds("tiny.toml", "many", 1, seed=1)
     before = files("many")
@@ -132,3 +134,87 @@ def test_numpy_values_paths_and_tuples_are_settings_too(scorpion):
 )
 def test_an_unknown_network_is_told_of_them_all(train, network, advice):
     assert train("run", config=f"network = {network}\njobs = 2").refuses(advice)
+
+
+def test_a_stored_run_with_a_skipped_stage_resumes_with_a_warning(scorpion):
+    shutil.copytree(SAMPLES / "run-v2-unfinished", "run")
+    manifest, stages = json.loads(Path("run/run.json").read_text()), [{"rules": "scorpion", "steps": 250}]
+    manifest["config"]["stages"] = stages
+    write("run/run.json", json.dumps(manifest))
+    for out, steps in [("new", 256), ("run", 255)]:
+        with pytest.raises(InputError, match="would be skipped"):
+            train_in_python("run/config.toml", out, stages=stages, steps=steps)
+    with pytest.warns(UserWarning, match="would be skipped"):
+        assert train_in_python("run/config.toml", "run", stages=stages)[-1]["steps"] == 256
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "cause"),
+    [
+        ("apprentice", {"deals": "all"}, "only on winnable deals"),
+        ("apprentice", {"device": "cpu"}, "device"),
+        ("ppo", {"gama": None}, "did you mean 'gamma'"),
+        ("ppo", {"scheduler": "unused"}, "one core"),
+        ("ppo", {"seeds": 2}, "seeds"),
+    ],
+)
+def test_an_argument_that_cannot_take_effect_is_refused(scorpion, config, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train_in_python(config, "run", **options)
+    assert not Path("run").exists()
+
+
+SHARED_CHANGES = {
+    "seed": 1,
+    "steps": 1500,
+    "rules": "wasp",
+    "deals": "0-99",
+    "layers": [8, 8],
+    "batch_size": 32,
+    "learning_rate": 0.01,
+    "entropy_weight": 0.5,
+    "validate_every": 1,
+    "validation_deals": 7,
+}
+PPO_CHANGES = {
+    "stages": [{"rules": "wasp", "steps": 256}],
+    "reward": "potential",
+    "stop_when_lost": True,
+    "network": "mlp",
+    "envs": 8,
+    "rollout_steps": 8,
+    "epochs": 1,
+    "anneal": False,
+    "gamma": 0.5,
+    "gae_lambda": 0.5,
+    "clip_range": 0.001,
+}
+APPRENTICE_CHANGES = {
+    "channels": 16,
+    "jobs": 2,
+    "games": 2,
+    "layouts": 2,
+    "td_lambda": 0.1,
+    "value_weight": 0.9,
+    "verdict_weight": 0.9,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "config", "changes"),
+    [
+        (TrainConfig, "envs = 16\nrollout_steps = 16\nbatch_size = 64", PPO_CHANGES),
+        (ApprenticeConfig, "network = 'apprentice'\njobs = 1\ngames = 4", APPRENTICE_CHANGES),
+    ],
+    ids=["ppo", "apprentice"],
+)
+def test_every_config_key_changes_the_run(scorpion, kind, config, changes):
+    def outcome(out, **change):
+        history = train_in_python("small.toml", out, **change)
+        return load_weights(Path(out, "latest.safetensors")).fingerprint(), [row["deals"] for row in history]
+
+    write("small.toml", config + "\nsteps = 512\nlayers = [4]\nvalidation_deals = 5")
+    changes, unchanged = SHARED_CHANGES | changes, outcome("base")
+    assert kind.model_fields.keys() - changes.keys() <= {"device", "network"}
+    assert [key for key, value in changes.items() if outcome(key, **{key: value}) == unchanged] == []

@@ -1,4 +1,4 @@
-"""Side by side with Stable-Baselines3's own batch."""
+"""`ScorpionVecEnv` behaves as Stable-Baselines3's `DummyVecEnv` does."""
 
 import gymnasium as gym
 import numpy as np
@@ -40,7 +40,7 @@ def test_the_batch_steps_as_dummy_vec_env_does(name, features):
             if seed is not None:
                 envs.seed(seed)
         assert_same(ours.reset(), theirs.reset())
-        for envs in (ours, theirs):  # the later deals of one seed differ, by design
+        for envs in (ours, theirs):  # By design, the two draw different later deals from one seed.
             envs.set_attr("np_random", np.random.default_rng(seed or 0))
         for _ in range(30):
             assert_same(tuple(ours.reset_infos), tuple(theirs.reset_infos))
@@ -104,6 +104,19 @@ def test_a_seed_gives_the_later_deals_of_the_vector_env(seed, options):
         assert [info["deal"] for info in ours.reset_infos] == native.reset()[1]["deal"].tolist()
 
 
-def test_text_is_refused():
-    with pytest.raises(InputError, match="no text"):
-        ScorpionVecEnv(env_id="ScorpionText-v0")
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"env_id": "ScorpionText-v0"}, "no text"),
+        ({"features": 2}, "True or False"),
+        ({"features": True, "env_id": "ScorpionCards-v0"}, "tableau"),
+        ({"features": True, "env_id": "ScorpionMoves-v0"}, "tableau"),
+        ({"copy": False}, "copy"),
+        ({"autoreset_mode": "SameStep"}, "autoreset_mode"),
+        ({"vectorization_mode": "async"}, "vectorization_mode"),
+        ({"rewrd": "sparse"}, "rewrd"),
+    ],
+)
+def test_an_argument_that_cannot_take_effect_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        ScorpionVecEnv(**options)

@@ -1,7 +1,9 @@
 """Ctrl-C, SIGTERM and a full disk lose little, leave nothing behind, and change no result."""
 
 import contextlib
+import functools
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -9,8 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
+import torch
 
 from scorpion_agents import evaluate, train
 from scorpion_agents.benchmark.execution.workers import Workers
@@ -62,8 +66,8 @@ def frames_saved(folder):
 )
 @pytest.mark.slow
 def test_a_run_that_is_stopped_at_every_update_equals_an_unbroken_one(scorpion, monkeypatch, config):
-    monkeypatch.setattr(ppo, "_FRAMES_A_PERIOD", 1200)
-    monkeypatch.setattr(ppo, "_LEAST_STEPS_A_PERIOD", 1)
+    monkeypatch.setattr(ppo, "_FRAMES_PER_PERIOD", 1200)
+    monkeypatch.setattr(ppo, "_MIN_STEPS_PER_PERIOD", 1)
     write("small.toml", "steps = 1700\n" + config)
     train("small.toml", "unbroken")
     saved = [0]
@@ -80,6 +84,42 @@ def test_a_run_that_is_stopped_at_every_update_equals_an_unbroken_one(scorpion, 
 def interrupt_once():
     first = iter([True])
     return lambda *_: next(first, False) and signal.raise_signal(signal.SIGINT)
+
+
+def test_an_unfinished_run_of_release_0_2_plays_and_resumes(scorpion):
+    for name in ("unbroken", "stopped"):
+        shutil.copytree(SAMPLES / "run-v2-unfinished", name)
+    assert evaluate("stopped", deals=[5]).replay(5).actions[:8] == (280, 102, 105, 332, 364, 260, 71, 189)
+    stored = outcome_of("unbroken")
+    assert [row["steps"] for row in train("unbroken/config.toml", "unbroken")] == [64, 128, 192, 256]
+    with pytest.raises(KeyboardInterrupt):
+        train("stopped/config.toml", "stopped", on_progress=interrupt_once())
+    assert frames_saved("stopped") == 192
+    train("stopped/config.toml", "stopped")
+    assert outcome_of("stopped") == outcome_of("unbroken") != stored
+
+
+def global_state():
+    generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+    flags = torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark
+    return generators, flags, torch.get_num_threads(), signal.getsignal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("error", [None, MemoryError])
+@pytest.mark.parametrize("config", [TINY, APPRENTICE], ids=["ppo", "apprentice"])
+def test_training_leaves_the_callers_global_state_unchanged(scorpion, request, config, error):
+    def on_progress(_, done, *__):
+        torch.backends.cudnn.deterministic = True  # Stable-Baselines3 sets this on a GPU.
+        if done and error:
+            raise error
+
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    write("small.toml", config)
+    before = global_state()
+    with pytest.raises(error) if error else contextlib.nullcontext():
+        train("small.toml", "run", steps=1, on_progress=on_progress)
+    np.testing.assert_equal(global_state(), before)
 
 
 def test_a_crash_changes_no_weights_of_ppo(scorpion):
@@ -140,7 +180,7 @@ def test_sigterm_keeps_a_benchmarks_games_and_removes_an_exports_draft(scorpion)
 
 @contextlib.contextmanager
 def job(*arguments):
-    """Python, in a process group of its own, as a cluster runs it."""
+    """Run Python in its own process group, as a cluster does."""
     with subprocess.Popen(
         [sys.executable, *arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
@@ -151,7 +191,7 @@ def job(*arguments):
 
 
 def terminate_when(process, patterns, *, group):
-    """Its exit status, once it and all that it started have let go of their standard error."""
+    """Send SIGTERM once the files exist, and return the exit status when all descendants have ended."""
     while not all(any(Path().glob(pattern)) for pattern in patterns):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.05)
@@ -198,7 +238,7 @@ def test_sigterm_leaves_no_worker_behind(scorpion, command):
 
 
 def on_a_full_disk(command, room):
-    """No file may grow past `room` bytes."""
+    """Run a command whose files cannot grow past `room` bytes, and return its error message."""
     script = (
         "import resource, sys; from scorpion_agents.cli import main; "
         f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); main(sys.argv[1:])"
@@ -214,7 +254,7 @@ def on_a_full_disk(command, room):
 @pytest.mark.parametrize("room", [100, 200_000])
 def test_export_on_a_full_disk_says_so_and_leaves_no_draft(scorpion, room):
     command = "export random --deals 0-40 --out sets"
-    assert scorpion(*command.split()).code == 0  # and the kernels are cached
+    assert scorpion(*command.split()).code == 0  # This also caches the kernels.
     shutil.rmtree("sets")
     assert on_a_full_disk(command, room).endswith("games-v0'")
     assert list(Path("sets").iterdir()) == []
@@ -222,7 +262,7 @@ def test_export_on_a_full_disk_says_so_and_leaves_no_draft(scorpion, room):
 
 @pytest.mark.slow
 def test_training_goes_on_after_a_full_disk(scorpion):
-    write("tiny.toml", TINY.replace("512", "4096") + "steps = 4096")  # so the log is the first to fail
+    write("tiny.toml", TINY.replace("512", "4096") + "steps = 4096")  # The log fills the disk first.
     train("tiny.toml", "unbroken")
     assert "goes on where" in on_a_full_disk("train tiny.toml --out run", 2000)
     train("tiny.toml", "run")

@@ -55,6 +55,13 @@ def test_a_run_folder_is_whole_and_its_seed_repeats_it(scorpion, train):
     assert scorpion("report", "results", "--json").json["seeds"][0]["runs"] == 2
 
 
+def test_training_reports_the_share_of_winnable_deals(scorpion, train):
+    best = train("run").json["best"]
+    shown = scorpion("train", "tiny.toml", "--out", "run", "--steps", 1024)
+    assert f"win {best['share_of_winnable']:.1%} of the winnable ones" in shown.out
+    assert "of winnable validation deals" in shown.err
+
+
 def test_ctrl_c_leaves_a_checkpoint_and_the_same_command_resumes(train, monkeypatch):
     learn, starts = MaskablePPO.learn, []
 
@@ -124,6 +131,8 @@ def test_stop_when_lost_ends_an_episode_on_the_move_that_deadlocks_it(train, mon
         ("deals = '3000000-3000100'", "test-winnable"),
         ("deals = '0-99999999999'", "at most 1,000,000"),
         ("stages = [{rules = 'wasp', steps = 1024}]", "more than their sum"),
+        ("stages = [{rules = 'wasp', steps = 800}]", "800 to 1,024, under scorpion, would be skipped"),
+        ("stages = [{rules = 'wasp', steps = 1}, {rules = 'wasp', steps = 255}]", "1 to 256, under wasp"),
         ("layers = [", "not valid TOML"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Weights as safetensors that say what they are for."""
+"""Trained weights, stored as safetensors files whose header names the network and the rules."""
 
 import dataclasses
 import hashlib
@@ -20,16 +20,25 @@ from scorpion_env.kernels import Array
 FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
-TRAINED_FEATURES = 1  # the version of the move features, or of the card graph, that new runs learn from
+TRAINED_FEATURES = 1  # PPO networks read this version of the move features or of the card graph.
 APPRENTICE_FEATURES = 2
-MAX_UNITS = 2048  # in a layer
-CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # of an apprentice's layer for cycles
+MAX_UNITS = 2048  # This is the greatest width of a layer.
+CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # These apply to the apprentice's cycle layer.
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
 
 
 @dataclasses.dataclass(frozen=True)
 class Weights:
-    """The layers that play are `actor.N.weight`, and `actor.N.bias` if any; other tensors serve training."""
+    """The contents of a weights file.
+
+    Attributes:
+        network: The kind of network: "moves", "mlp", "graph" or "apprentice".
+        rules: The rules that the network was trained for.
+        tensors: The layers that play are named `actor.N.weight` and `actor.N.bias`. A checkpoint also holds
+            the tensors that are needed to resume training.
+        notes: Facts header the training run, such as its frame count, as JSON values.
+        features_version: The version of the move features or of the card graph that the network reads.
+    """
 
     network: str
     rules: Rules
@@ -38,44 +47,44 @@ class Weights:
     features_version: int = TRAINED_FEATURES
 
     def layers(self) -> list[tuple[Array, Array]]:
-        """Each layer's matrix, as `(inputs, outputs)`, and bias."""
+        """Return each layer's matrix, of shape `(inputs, outputs)`, and its bias."""
+        count = sum(name.startswith("actor.") and name.endswith(".weight") for name in self.tensors)
         layers = []
-        for index in range(
-            sum(name.startswith("actor.") and name.endswith(".weight") for name in self.tensors)
-        ):
+        for index in range(count):
             matrix = np.array(self.tensors[f"actor.{index}.weight"].T, np.float32, order="C")
-            bias = self.tensors.get(
-                f"actor.{index}.bias", np.zeros(matrix.shape[1:]) if self.network == "graph" else ()
-            )
+            # Only a graph network may lack a bias. For any other, the empty one fails the check on loading.
+            default = np.zeros(matrix.shape[1:] if self.network == "graph" else 0)
+            bias = self.tensors.get(f"actor.{index}.bias", default)
             layers.append((matrix, np.array(bias, np.float32)))
         return layers
 
     def fingerprint(self) -> str:
-        return hashlib.sha256(
-            b"".join(part.tobytes() for layer in self.layers() for part in layer)
-        ).hexdigest()[:12]
+        """Return a short hash of the layers that play."""
+        content = b"".join(part.tobytes() for layer in self.layers() for part in layer)
+        return hashlib.sha256(content).hexdigest()[:12]
 
     def save(self, path: Path) -> None:
-        about = {
+        header = {
             "format_version": FORMAT_VERSION,
             "network": self.network,
             "features_version": self.features_version,
             "rules": str(self.rules),
             "notes": self.notes,
         }
-        write_atomic(path, safetensors.numpy.save(self.tensors, {"scorpion": json.dumps(about)}))
+        write_atomic(path, safetensors.numpy.save(self.tensors, {"scorpion": json.dumps(header)}))
 
 
 def load_weights(path: Path) -> Weights:
+    """Read a weights file, and raise `InputError` if it is damaged or from a newer release."""
     try:
         if path.stat().st_size > MAX_WEIGHTS_BYTES:
-            raise InputError(f"it is larger than the limit of {MAX_WEIGHTS_BYTES:,} bytes")
+            raise InputError(f"the file is larger than the limit of {MAX_WEIGHTS_BYTES:,} bytes")
         with safetensors.safe_open(path, "np") as file:
-            about = parse_stored((file.metadata() or {}).get("scorpion", "{}"), "its header", FORMAT_VERSION)
+            header = parse_stored((file.metadata() or {}).get("scorpion", "{}"), "its header", FORMAT_VERSION)
             names = file.keys()
             tensors = {name: np.array(file.get_tensor(name)) for name in names}
-        rules = Rules.from_text(about["rules"])
-        weights = Weights(about["network"], rules, tensors, about["notes"], about["features_version"])
+        rules = Rules.from_text(header["rules"])
+        weights = Weights(header["network"], rules, tensors, header["notes"], header["features_version"])
         _check_layers(weights)
     except (OSError, KeyError, TypeError, AttributeError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"cannot use the weights in {path}: {error}") from None
@@ -90,37 +99,34 @@ def _check_layers(weights: Weights) -> None:
         if bias.shape != matrix.shape[1:]:
             raise InputError("the layers do not fit together")
         if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
-            raise InputError("some are not finite")
+            raise InputError("some weights are not finite")
 
 
 def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int]]:
+    """Return the `(inputs, outputs)` of each layer that this kind of network has at these widths."""
+    if weights.network not in ("moves", "mlp", "graph", "apprentice"):
+        raise InputError(f"this release has no network {weights.network!r}; upgrade scorpion-env")
+    supported = APPRENTICE_FEATURES if weights.network == "apprentice" else TRAINED_FEATURES
+    if weights.features_version != supported:
+        inputs = "a newer card graph" if weights.network == "graph" else "newer move features"
+        raise InputError(f"the network needs {inputs}; upgrade scorpion-env")
     if weights.network == "graph":
-        if weights.features_version != 1:
-            raise InputError("it needs a newer card graph; upgrade scorpion-env")
         return actor_shapes(checked_widths(widths[:1]), len(widths) - 4)
     if weights.network == "apprentice":
-        if weights.features_version != APPRENTICE_FEATURES:
-            raise InputError("it needs newer move features; upgrade scorpion-env")
         return apprentice_shapes(sum(widths[:1]), widths[2 : (len(widths) + 1) // 2])
-    try:
-        features = len(move_feature_names(weights.features_version))
-    except InputError:
-        raise InputError("it needs newer move features; upgrade scorpion-env") from None
-    ends = {"moves": (features, 1), "mlp": (_OBSERVATION_SIZE, kernels.ACTIONS)}
-    if weights.network not in ends:
-        raise InputError(f"this release has no network {weights.network!r}; upgrade scorpion-env")
-    inputs, outputs = ends[weights.network]
-    return list(itertools.pairwise([inputs, *widths[:-1], outputs]))
+    if weights.network == "moves":
+        return list(itertools.pairwise([len(move_feature_names(TRAINED_FEATURES)), *widths[:-1], 1]))
+    return list(itertools.pairwise([_OBSERVATION_SIZE, *widths[:-1], kernels.ACTIONS]))
 
 
 def apprentice_shapes(channels: int, widths: list[int]) -> list[tuple[int, int]]:
-    """The layers for cycles, the outlook and the effects; then the policy's head, and the value's."""
+    """Return the shapes of the cycle, outlook and effects layers, the policy head and the value head."""
     if channels % CHANNELS_AT_ONCE or channels > MAX_CHANNELS:
         raise InputError(
-            f"an apprentice's channels are a multiple of {CHANNELS_AT_ONCE}, up to {MAX_CHANNELS}"
+            f"an apprentice's channels must be a multiple of {CHANNELS_AT_ONCE}, up to {MAX_CHANNELS}"
         )
     if not widths or max(widths) > MAX_UNITS:
-        raise InputError(f"an apprentice has at least one layer, and at most {MAX_UNITS:,} units in each")
+        raise InputError(f"an apprentice needs at least one layer, with at most {MAX_UNITS:,} units in each")
     head = list(itertools.pairwise([*widths, 1]))
     outlook, effects = kernels.OUTLOOK_SIZE + channels, kernels.EFFECTS_SIZE + 2 * channels
     return [(len(kernels.CYCLE_TRAITS), channels), (outlook, widths[0]), (effects, widths[0]), *head, *head]

@@ -1,1 +1,1 @@
-"""What every learner shares: configs, run folders, checkpoints and protocols."""
+"""The trainers, with the run folders, checkpoints and protocols that they share."""

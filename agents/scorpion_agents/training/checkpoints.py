@@ -1,4 +1,4 @@
-"""What every kind of training does to be stopped and resumed: validate, and save."""
+"""Validation and checkpoints, which all trainers share."""
 
 import dataclasses
 import time
@@ -20,7 +20,13 @@ History = list[dict[str, Any]]
 
 
 class Checkpoints:
-    """Opens a run's folder. `steps` and `state` are those of the checkpoint that it was found with."""
+    """Opens a run folder, and saves checkpoints and validation scores in it.
+
+    Attributes:
+        steps: The frame count of the checkpoint that the folder held when it was opened, or 0.
+        state: The tensors of that checkpoint. It is empty for a new run.
+        history: One row for each validation so far.
+    """
 
     def __init__(self, folder: Path, config: RunConfig, pool: Array | None) -> None:
         self._folder, self._config, self._pool = folder, config, pool
@@ -29,11 +35,13 @@ class Checkpoints:
         self.steps: int = notes["steps"]
         self.history: History = notes["history"]
         self.state = latest.tensors if latest else {}
+        # Older checkpoints record the CPU time only in their validation rows.
         spent = (notes if "cpu_seconds" in notes else self.history[-1])["cpu_seconds"]
         self._clock_zero: float = time.process_time() - spent
 
     @property
-    def remark(self) -> str:
+    def progress_note(self) -> str:
+        """The text that follows the frame count in a progress bar."""
         if not self.history:
             return "frames"
         tag, score = self.last_score
@@ -41,25 +49,29 @@ class Checkpoints:
 
     @property
     def last_score(self) -> tuple[str, float]:
-        """Its TensorBoard tag and value: the share of winnable deals, or the win rate if that is unknown."""
+        """The TensorBoard tag and value of the last share of winnable deals, or else of the win rate."""
         row = self.history[-1]
         name = "win_rate" if row["share_of_winnable"] == "" else "share_of_winnable"
         return f"validation/{name}", row[name]
 
     def add_cpu_seconds(self, seconds: float) -> None:
-        """For work that other processes did."""
+        """Add CPU time that other processes spent on this run."""
         self._clock_zero -= seconds
 
-    def is_due(self, before: int, steps: int) -> bool:
-        """Whether to validate. A stop is no reason to, or it would add a candidate for the best weights."""
+    def validation_is_due(self, before: int, steps: int) -> bool:
+        """Return whether the update from frame `before` to frame `steps` should be validated.
+
+        An interruption does not trigger a validation, because that could change which weights are the best.
+        """
         every = self._config.validate_every
         return steps // every > before // every or steps >= self._config.steps
 
     def save(self, actor: Weights, state: dict[str, Array], *, validate: bool) -> None:
+        """Write the latest checkpoint, and also the best weights if `actor` is the best so far."""
         seconds = round(time.process_time() - self._clock_zero, 1)
-        is_best = not self.history  # until the first validation, the newest weights stand in
+        is_best = not self.history  # Until the first validation, the newest weights count as the best.
         if validate:
-            row = self._validated(actor, seconds)
+            row = self._validate(actor, seconds)
             is_best = all(row["wins"] >= earlier["wins"] for earlier in self.history)
             self.history.append(row)
         if is_best:
@@ -69,7 +81,7 @@ class Checkpoints:
         latest.save(self._folder / LATEST)
         run_folder.write_history(self._folder, self.history)
 
-    def _validated(self, actor: Weights, seconds: float) -> dict[str, Any]:
+    def _validate(self, actor: Weights, seconds: float) -> dict[str, Any]:
         player, deals = network_player(actor), self._config.validation_deals
         (played,) = bench([player], suite="validation", first=deals, rules=actor.rules, winnable_only=True)
         row = {
@@ -91,6 +103,7 @@ def _rounded(share: float | None) -> float | str:
 
 
 def actor_tensors(layers: list[Any]) -> dict[str, Array]:
+    """Return the layers' parameters, under the names that `Weights` expects."""
     return {
         f"actor.{index}.{name}": _array(getattr(layer, name))
         for index, layer in enumerate(layers)
@@ -100,7 +113,7 @@ def actor_tensors(layers: list[Any]) -> dict[str, Array]:
 
 
 def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Array]:
-    """Every parameter, and the optimiser's state for it."""
+    """Return every parameter and its optimiser state, as named arrays."""
     tensors = {}
     for name, parameter in network.named_parameters():
         tensors[f"model.{name}"] = _array(parameter)
@@ -112,12 +125,13 @@ def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> dict
 def restore_training_state(
     network: nn.Module, optimiser: torch.optim.Optimizer, tensors: dict[str, Array]
 ) -> None:
+    """Load the result of `training_state` into a network and its optimiser."""
     for name, parameter in network.named_parameters():
         parameter.data.copy_(torch.tensor(tensors[f"model.{name}"]))
         for key, value in tensors.items():
             if key.startswith(f"optimiser.{name}/"):
                 optimiser.state[parameter][key.rpartition("/")[2]] = torch.tensor(value)
-    # Loading puts each part of the state on the device that the optimiser wants it on.
+    # Reloading the state moves each tensor to the device on which the optimiser expects it.
     optimiser.load_state_dict(optimiser.state_dict())
 
 

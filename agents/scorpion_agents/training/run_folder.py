@@ -1,4 +1,4 @@
-"""Starting and resuming the folder of a training run."""
+"""Creates the folder of a training run, or checks that an existing one can be resumed."""
 
 import hashlib
 from pathlib import Path
@@ -24,17 +24,23 @@ from scorpion_env.kernels import Array
 
 
 def _as_stored(config: RunConfig, pool: Array | None) -> tuple[RunConfig, str | None, str | None]:
-    """The config, the text of the pool's file, and its hash."""
+    """Return the config as the folder stores it, the text of the pool's file, and that text's hash."""
     listed = None if pool is None else "".join(f"{deal}\n" for deal in pool.tolist())
-    if listed and isinstance(config.deals, str):  # the copy here stands for the file, wherever that goes
+    # The folder refers to its own copy of the deals, since the original file may move.
+    if listed and isinstance(config.deals, str):
         config = config.model_copy(update={"deals": POOL})
     return config, listed, listed and hashlib.sha256(listed.encode()).hexdigest()
 
 
 def check_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | None:
-    """Any checkpoint to resume from. Only `device` may change, and `steps` to more than are done."""
+    """Check that the folder can hold this run, and return its latest checkpoint, if it has one.
+
+    A resumed run may change `device`, and may set `steps` to more frames than it has played. Any other change
+    raises `InputError`.
+    """
     latest = load_weights(folder / LATEST) if (folder / LATEST).exists() else None
-    if (folder / HISTORY).exists() if latest is None else "history" not in latest.notes:
+    can_resume = "history" in latest.notes if latest else not (folder / HISTORY).exists()
+    if not can_resume:
         raise InputError(f"{folder} cannot be resumed without its own {LATEST}; choose another folder")
     if not RUN_FOLDER.exists(folder):
         return latest
@@ -42,7 +48,7 @@ def check_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | 
     refuse_other_settings(folder, stored.model_dump(), config.model_dump(exclude={"steps", "device"}))
     if read_run_manifest(folder).get("deals_sha256") != digest:
         raise InputError(f"{folder} was trained on other deals, listed in its {POOL}; choose another folder")
-    if latest and stored.steps != config.steps <= latest.notes["steps"]:
+    if latest and config.steps != stored.steps and config.steps <= latest.notes["steps"]:
         raise InputError(
             f"{folder} has trained for {latest.notes['steps']:,} frames with steps = {stored.steps:,}, so it "
             f"cannot become a run of {config.steps:,}; choose another folder"
@@ -51,9 +57,9 @@ def check_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | 
 
 
 def start_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | None:
-    """Record the config, and return any checkpoint to resume from."""
+    """Write the run's config and manifest, and return its latest checkpoint, if it has one."""
     latest = check_run(folder, config, pool)
-    if latest:  # a crash may have come between the two files
+    if latest:  # A crash may have happened between writing the checkpoint and writing the history.
         write_history(folder, latest.notes["history"])
     if latest is None or latest.notes["steps"] < config.steps:
         config, listed, digest = _as_stored(config, pool)
@@ -72,12 +78,16 @@ def start_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | 
 
 
 def _earlier_budgets(folder: Path, config: RunConfig, done: int) -> list[dict[str, int]]:
-    """The learning rate falls over `steps`, so a run whose `steps` changed is unlike one that began so."""
+    """Return the earlier values of `steps`, each with the frame up to which it applied.
+
+    The learning rate schedule depends on `steps`, so an extended run differs from one that was never changed.
+    """
     before = read_config(folder).steps
     changed = [{"steps": before, "until": done}] if before != config.steps else []
     return [*read_run_manifest(folder).get("earlier_budgets", []), *changed]
 
 
 def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
+    """Write the validation rows as a CSV file."""
     rows = [history[0] if history else ["steps"], *(row.values() for row in history)]
     write_atomic(folder / HISTORY, "".join(",".join(map(str, row)) + "\n" for row in rows))

@@ -1,4 +1,4 @@
-"""A run's curves, for TensorBoard."""
+"""Writes a run's losses and validation scores for TensorBoard."""
 
 import time
 from pathlib import Path
@@ -11,7 +11,10 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 
 class ScalarLog(KVWriter):
-    """It writes at once. torch's writer has a thread, which a full disk ends with a traceback."""
+    """A TensorBoard writer that appends to its file synchronously.
+
+    torch's own writer uses a background thread, which dies with a traceback when the disk is full.
+    """
 
     def __init__(self, folder: Path) -> None:
         # TensorBoard reads a run's files in the order of their names.
@@ -32,4 +35,4 @@ class ScalarLog(KVWriter):
             RecordWriter(file).write(event.SerializeToString())
 
     def close(self) -> None:
-        """No file is kept open."""
+        """Do nothing, because no file stays open between writes."""

@@ -1,9 +1,4 @@
-"""The network of `ppo-graph`, as a MaskablePPO policy for `ScorpionCards-v0`.
-
-    model = MaskablePPO(CardGraphPolicy, ScorpionVecEnv(256, env_id="ScorpionCards-v0"))
-
-To change it, subclass `CardGraphNetwork` and pass `policy_kwargs={"network_class": Yours}`.
-"""
+"""The torch network of the agent `ppo-graph`. Saved models name this module, so it must not move."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,13 +17,24 @@ from scorpion_agents.policies.graph.batch import (
 from scorpion_agents.policies.graph.messages import GROUPS, SPREAD
 from scorpion_agents.policies.graph.shapes import MEAN_NODES, checked_widths, scorer_inputs
 from scorpion_agents.policies.graph.torch_ops import CompiledLayer, CompiledSum, plain_layer, plain_sum
-from scorpion_agents.policies.ppo.legal_move_policy import ListedMovesPolicy
+from scorpion_agents.policies.ppo.legal_move_policy import LegalMovePolicy, is_loading, tracing_error
+from scorpion_env import InputError
 
 
 class CardGraphNetwork(nn.Module):
-    """Residual message passing with weights shared across cards, then a score for each legal move.
+    """A residual message-passing network over the card graph, which scores each legal move.
 
-    `widths` has an entry for each layer. With `compiled=False`, or off the CPU, it is plain torch.
+    All nodes share the same weights. To change the network, subclass it, override `encode` or
+    `pass_messages`, and pass the subclass to `CardGraphPolicy` as `network_class`.
+
+    Args:
+        widths: The width of each message-passing layer. The widths must be equal, and a multiple of 4.
+        compiled: Whether to use Numba kernels for the sparse operations, which support first derivatives
+            only. The network always uses plain torch on a GPU, under `torch.compile`, and for any dtype
+            other than float32.
+
+    Raises:
+        InputError: If the widths are invalid.
     """
 
     def __init__(self, widths: Sequence[int], *, compiled: bool = True) -> None:
@@ -44,44 +50,84 @@ class CardGraphNetwork(nn.Module):
         nn.init.normal_(self.embed.weight, std=0.5)
 
     def _is_compiled(self, tensor: Tensor) -> bool:
-        return self.compiled and tensor.device.type == "cpu" and tensor.dtype == torch.float32
+        is_supported = tensor.device.type == "cpu" and tensor.dtype == torch.float32
+        return self.compiled and is_supported and not torch.compiler.is_compiling()
 
     def pass_messages(self, states: Tensor, batch: GraphBatch, layer: nn.Module) -> Tensor:
-        """One residual layer: `(N, width)` to `(N, width)`."""
-        run: Any = CompiledLayer.apply if self._is_compiled(states) else plain_layer
-        passed: Tensor = run(states, batch.links, layer.weight)
-        return passed
+        """Apply one residual message-passing layer.
+
+        Args:
+            states: The state of each node, of shape `(N, width)`.
+            batch: The graphs that the nodes belong to.
+            layer: One of `self.layers`.
+
+        Returns:
+            The new states, of shape `(N, width)`.
+        """
+        apply_layer: Any = CompiledLayer.apply if self._is_compiled(states) else plain_layer
+        new_states: Tensor = apply_layer(states, batch.links, layer.weight)
+        return new_states
 
     def encode(self, batch: GraphBatch) -> Tensor:
-        """Each node's state, `(N, width)`."""
+        """Embed the nodes, and apply each message-passing layer in turn.
+
+        Args:
+            batch: The graphs, as tensors with `N` nodes in all.
+
+        Returns:
+            The state of each node, of shape `(N, width)`.
+        """
         states: Tensor = self.embed(batch.nodes)
         for layer in self.layers:
             states = self.pass_messages(states, batch, layer)
         return states
 
     def forward(self, batch: GraphBatch, games: int) -> tuple[Tensor, Tensor]:
-        """Each legal move's score, `(M,)`, and each game's value, `(games, 1)`."""
+        """Score the legal moves, and estimate the value of each game.
+
+        Args:
+            batch: The graphs, as tensors with `M` legal moves in all.
+            games: The number of games in the batch.
+
+        Returns:
+            The logit of each move, of shape `(M,)`, and the value of each game, of shape `(games, 1)`.
+
+        Raises:
+            InputError: Under `torch.jit.trace`, which would fix the number of moves.
+        """
+        if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            raise tracing_error(self)
         states, moves = self.encode(batch).relu(), len(batch.moves)
-        total: Any = CompiledSum.apply if self._is_compiled(states) else plain_sum
-        table = total(states, batch.members, games) / MEAN_NODES
-        actors = total(states, batch.actors, ACTORS * moves).unflatten(0, (moves, ACTORS))
-        # Message passing cannot tell whether two nodes share a column, so a move is shown the links
-        # that run between the parts of the table that it touches.
-        crossings = total(self.crossing(states).relu(), batch.crossings, ROLE_PAIRS * moves)
+        sum_rows: Any = CompiledSum.apply if self._is_compiled(states) else plain_sum
+        pooled = sum_rows(states, batch.members, games) / MEAN_NODES
+        actors = sum_rows(states, batch.actors, ACTORS * moves).unflatten(0, (moves, ACTORS))
+        # Message passing cannot tell whether two nodes share a column, so the scorer also reads the target
+        # links that run between the parts of the tableau that the move affects.
+        crossings = sum_rows(self.crossing(states).relu(), batch.crossings, ROLE_PAIRS * moves)
         parts = [actors.flatten(1), crossings.unflatten(0, (moves, ROLE_PAIRS)).flatten(1)]
-        read = torch.cat([batch.moves, table.index_select(0, batch.games), *parts], 1)
-        return self.scorer(read)[:, 0], self.critic(table)
+        inputs = torch.cat([batch.moves, pooled.index_select(0, batch.games), *parts], 1)
+        return self.scorer(inputs)[:, 0], self.critic(pooled)
 
 
-class CardGraphPolicy(ListedMovesPolicy):
-    """The graph network as a MaskablePPO policy for `ScorpionCards-v0`.
+class CardGraphPolicy(LegalMovePolicy):
+    """A MaskablePPO policy that runs a `CardGraphNetwork` on the observations of `ScorpionCards-v0`.
 
-    `net_arch` lists the layers' widths, which are equal. `network_class` is `CardGraphNetwork` or your
-    subclass, whose `encode` reads a `GraphBatch`, and `network_kwargs` go to it. See
-    docs/guides/training.md#change-the-graph-network.
+    Pass its keyword arguments in `policy_kwargs`. The observations hold card numbers, so a wrapper must not
+    rescale them. The policy cannot be traced or exported, and `torch.compile` runs its network uncompiled.
+
+    Args:
+        *args: The observation space, the action space and the learning rate schedule.
+        net_arch: The width of each message-passing layer, `[32, 32, 32, 32]` by default.
+        network_class: `CardGraphNetwork` or a subclass of it.
+        network_kwargs: Keyword arguments for `network_class`.
+        **kwargs: `optimizer_class` and `optimizer_kwargs`. The other policy keywords of Stable-Baselines3
+            are not supported: the network uses ReLU and its own initialisation.
+
+    Raises:
+        InputError: If the env is unsuitable, or a keyword argument is not supported.
     """
 
-    _reads, _env = ("cards", "neighbours"), 'ScorpionVecEnv(env_id="ScorpionCards-v0")'
+    _observation_keys, _suitable_env = ("cards", "neighbours"), 'ScorpionVecEnv(env_id="ScorpionCards-v0")'
 
     def __init__(
         self,
@@ -92,6 +138,8 @@ class CardGraphPolicy(ListedMovesPolicy):
         **kwargs: Any,
     ) -> None:
         self._network_arguments = {"network_class": network_class, "network_kwargs": network_kwargs or {}}
+        if net_arch is not None and not net_arch and not is_loading():
+            raise InputError("CardGraphPolicy needs at least one layer in net_arch")
         super().__init__(*args, net_arch=net_arch or [32] * 4, **kwargs)  # type: ignore[misc]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -109,7 +157,9 @@ class CardGraphPolicy(ListedMovesPolicy):
         arrays = graph_batch({key: part.cpu().numpy() for key, part in observation.items()})
         batch = GraphBatch(*(torch.from_numpy(part).to(self.device) for part in arrays))
         scores, values = self.network(batch, len(observation["cards"]))
+        # The moves are sorted by game, so a move's slot is its distance from its game's first move.
         slots = torch.arange(len(scores), device=self.device) - torch.searchsorted(batch.games, batch.games)
-        places, shape = (batch.games, slots), (len(values), int(slots.max()) + 1 if len(slots) else 1)
-        actions = batch.actions.new_full(shape, -1).index_put(places, batch.actions)
-        return actions, scores.new_zeros(shape).index_put(places, scores), values
+        width = int(slots.max()) + 1 if len(slots) else 1
+        indices, shape = (batch.games, slots), (len(values), width)
+        actions = batch.actions.new_full(shape, -1).index_put(indices, batch.actions)
+        return actions, scores.new_zeros(shape).index_put(indices, scores), values

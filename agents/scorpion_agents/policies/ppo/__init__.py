@@ -1,4 +1,5 @@
-"""`ppo` and `ppo-mlp`: PPO with invalid action masking. It also trains `ppo-graph`.
+"""The networks of the agents `ppo` and `ppo-mlp`.
 
-The two `*_inference` modules play without torch. The rest train, with Stable-Baselines3's MaskablePPO.
+`legal_move_policy` and `move_network` define torch policies for Stable-Baselines3's MaskablePPO.
+`move_inference` and `mlp_inference` play trained weights with NumPy, so they do not need torch.
 """

@@ -1,34 +1,86 @@
-"""A MaskablePPO policy that scores the legal moves alone, since 99 actions in 100 are illegal."""
+"""The base class of our MaskablePPO policies, which score only the legal moves.
 
+About 99 actions in 100 are illegal in a typical position, so scoring all 365 would waste most of the work.
+"""
+
+import traceback
 from typing import Any
 
 import torch
+from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
-from torch import Tensor
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import BaseModel
+from stable_baselines3.common.torch_layers import CombinedExtractor
+from torch import Tensor, nn
 
 from scorpion_env import InputError
+from scorpion_env.errors import brief
 from scorpion_env.kernels import ACTIONS
 
-_NEVER = -1e9
+_MASKED_LOGIT = -1e9
+# Stable-Baselines3's policy keywords that our networks do not implement, with the value that describes them.
+_FIXED_KEYWORDS: dict[str, Any] = {
+    "activation_fn": nn.ReLU,
+    "ortho_init": False,
+    "features_extractor_class": CombinedExtractor,
+    "features_extractor_kwargs": {},
+    "share_features_extractor": True,
+    "normalize_images": True,
+}
 
 
-class ListedMovesPolicy(MaskableMultiInputActorCriticPolicy):
-    """Subclasses write `_build_networks` and `_score`."""
+def is_loading() -> bool:
+    """Return whether Stable-Baselines3 is rebuilding a saved model.
 
-    _reads: tuple[str, ...]  # keys of the observation
-    _env: str  # one that has them
+    The library calls the same constructor for new and saved models, so only the call stack tells them apart.
+    """
+    loaders = (BaseAlgorithm.load.__code__, BaseModel.load.__code__)
+    return any(frame.f_code in loaders for frame, _ in traceback.walk_stack(None))
 
-    def make_features_extractor(self) -> Any:
-        """Stable-Baselines3's first use of the observation space."""
-        if not set(self._reads) <= set(getattr(self.observation_space, "spaces", ())):
-            raise InputError(f"{type(self).__name__} cannot read this env: train it on {self._env}")
-        return super().make_features_extractor()
+
+def tracing_error(module: nn.Module) -> InputError:
+    """Return the error for a module whose trace would be valid only for the example input."""
+    return InputError(
+        f"{type(module).__name__} cannot be traced or exported, because the shapes of its tensors depend "
+        "on the position; save it with model.save or state_dict instead"
+    )
+
+
+class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
+    """A MaskablePPO policy whose subclasses implement `_build_networks` and `_score`."""
+
+    _observation_keys: tuple[str, ...]
+    _suitable_env: str  # Error messages recommend this env.
+
+    def __init__(
+        self, observation_space: Any, action_space: Any, lr_schedule: Any, net_arch: Any = None, **kwargs: Any
+    ) -> None:
+        name, keys = type(self).__name__, set(getattr(observation_space, "spaces", ()))
+        if not keys.issuperset(self._observation_keys) or action_space != spaces.Discrete(ACTIONS):
+            raise InputError(f"{name} cannot read this env: train it on {self._suitable_env}")
+        # Release 0.2.0 ignored unsupported keywords but saved them, and those models must still load.
+        if not is_loading():
+            self._check_keywords(net_arch, kwargs)
+        defaults: dict[str, Any] = {"activation_fn": nn.ReLU, "ortho_init": False}
+        super().__init__(observation_space, action_space, lr_schedule, net_arch, **defaults | kwargs)
+
+    def _check_keywords(self, net_arch: Any, keywords: dict[str, Any]) -> None:
+        """Raise `InputError` for a policy keyword that would have no effect."""
+        for key, fixed in _FIXED_KEYWORDS.items():
+            if keywords.get(key) not in (None, fixed):
+                raise InputError(
+                    f"{type(self).__name__} does not support {key}={brief(keywords[key])}; "
+                    f"remove {key} from policy_kwargs"
+                )
+        if "lr" in (keywords.get("optimizer_kwargs") or {}):
+            raise InputError("optimizer_kwargs cannot set lr; pass learning_rate to MaskablePPO instead")
 
     def _build_networks(self) -> None:
         raise NotImplementedError
 
     def _score(self, observation: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """Each game's legal actions and then -1, a score for each, and the game's value."""
+        """Return the legal actions `(n, slots)` padded with -1, their logits, and the values `(n, 1)`."""
         raise NotImplementedError
 
     def _build(self, lr_schedule: Any) -> None:
@@ -37,38 +89,52 @@ class ListedMovesPolicy(MaskableMultiInputActorCriticPolicy):
         options |= self.optimizer_kwargs | {"lr": lr_schedule(1)}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
-    def _judge(self, observation: Any, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        """As `_score`, with log-probabilities. `masks` may rule out legal moves, as the loop guard's do."""
+    @torch.compiler.disable(reason="tensor shapes depend on the position")  # type: ignore[untyped-decorator]
+    def _log_probs(self, observation: Any, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the result of `_score`, with the logits masked and converted to log-probabilities.
+
+        `masks` may exclude legal moves, as the loop guard's masks do.
+        """
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
+            raise tracing_error(self)
         actions, scores, values = self._score(observation)
         allowed = actions >= 0
         if masks is not None:
             masks = torch.as_tensor(masks, device=self.device).reshape(len(actions), ACTIONS)
             allowed &= masks.gather(1, actions.clamp(min=0)) != 0
-        return actions, scores.where(allowed, _NEVER).log_softmax(1), values
+            # With `use_masking=False`, MaskablePPO passes masks that allow every action.
+            counts = masks.count_nonzero(1)
+            if ((counts != allowed.sum(1)) & (counts != ACTIONS)).any():
+                raise InputError(
+                    "the action mask allows a move that the observation does not list; check that the "
+                    "observation was made under the env's rules, and that no wrapper changes its actions"
+                )
+        return actions, scores.where(allowed, _MASKED_LOGIT).log_softmax(1), values
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        actions, log_chances, values = self._judge(obs, action_masks)
-        slot = log_chances.argmax(1, keepdim=True) if deterministic else log_chances.exp().multinomial(1)
-        return actions.gather(1, slot)[:, 0].clamp(min=0), values, log_chances.gather(1, slot)[:, 0]
+        actions, log_probs, values = self._log_probs(obs, action_masks)
+        slot = log_probs.argmax(1, keepdim=True) if deterministic else log_probs.exp().multinomial(1)
+        return actions.gather(1, slot)[:, 0].clamp(min=0), values, log_probs.gather(1, slot)[:, 0]
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        offered, log_chances, values = self._judge(obs, action_masks)
-        chosen = (log_chances * (offered == actions[:, None])).sum(1)
-        return values, chosen, -(log_chances.exp() * log_chances).sum(1)
+        legal_actions, log_probs, values = self._log_probs(obs, action_masks)
+        chosen = (log_probs * (legal_actions == actions[:, None])).sum(1)
+        return values, chosen, -(log_probs.exp() * log_probs).sum(1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        actions, log_chances, _ = self._judge(obs, action_masks)
-        logits = log_chances.new_full((len(actions), ACTIONS + 1), _NEVER)  # the last takes the empty slots
-        return self.action_dist.proba_distribution(
-            logits.scatter(1, actions % (ACTIONS + 1), log_chances)[:, :-1]
-        )
+        actions, log_probs, _ = self._log_probs(obs, action_masks)
+        # The empty slots, whose action is -1, are scattered into an extra column that is then dropped.
+        logits = log_probs.new_full((len(actions), ACTIONS + 1), _MASKED_LOGIT)
+        logits = logits.scatter(1, actions % (ACTIONS + 1), log_probs)
+        return self.action_dist.proba_distribution(logits[:, :-1])
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._score(obs)[2]
+        values: Tensor = self._log_probs(obs)[2]
+        return values
 
     def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
         return self.forward(observation, deterministic, action_masks)[0]

@@ -1,7 +1,4 @@
-"""Inference for the move network of `ppo`: one MLP scores each move from that move's features."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""Plays the agent `ppo` without torch. One MLP scores each move from version 1 of its move features."""
 
 import numpy as np
 
@@ -27,19 +24,14 @@ def _batch_features_v1(views: Array, starts: Array, actions: Array, min_moves: i
             kernels.write_features(views[index], actions[start:], count, features[start:])
 
 
-class _Features(NamedTuple):
-    of_view: Callable[[Array, Array, Array], int]
-    of_views: Callable[[Array, Array, Array, int, Array], None]
-
-
-_FEATURES = {1: _Features(_view_features_v1, _batch_features_v1)}
-
-
 @kernel
 def _relu_layer(
     inputs: Array, matrix: Array, bias: Array, indices: Array, values: Array, outputs: Array
 ) -> None:
-    """Over half the inputs are zero, and skipping them beats BLAS. `indices` and `values` are scratch."""
+    """Apply a linear layer and a ReLU to each row. `indices` and `values` are scratch space.
+
+    More than half of the inputs are zero, so skipping those is faster than a dense BLAS product.
+    """
     zero = np.float32(0)
     for row in range(len(inputs)):
         sums, count = outputs[row], drop_zeros(inputs[row], len(matrix), indices, values)
@@ -51,14 +43,16 @@ def _relu_layer(
 
 
 class MoveNetwork(TrainedPlayer):
+    """Plays the weights of a trained `MovePolicy`."""
+
     def score(self, view: Array) -> tuple[Array, Array]:
         actions, features = np.empty(MAX_MOVES, np.int16), np.empty((MAX_MOVES, self._input_size), np.float32)
-        count = _FEATURES[self._features_version].of_view(view, actions, features)
+        count = _view_features_v1(view, actions, features)
         return actions[:count], self._forward(features[:count])
 
     def score_all(self, views: Array, moves: Moves, min_moves: int) -> Array:
         activations = np.zeros((len(moves.actions), self._input_size), np.float32)
-        _FEATURES[self._features_version].of_views(views, *moves, min_moves, activations)
+        _batch_features_v1(views, *moves, min_moves, activations)
         widest = max(len(matrix) for matrix, _ in self._layers)
         indices, values = np.empty(widest, np.int64), np.empty(widest, np.float32)
         for matrix, bias in self._layers[:-1]:
@@ -72,6 +66,6 @@ class MoveNetwork(TrainedPlayer):
         for matrix, bias in self._layers[:-1]:
             activations = np.maximum(activations @ matrix + bias, 0)
         matrix, bias = self._layers[-1]
-        # Moves with equal features tie exactly, and rounding keeps the last bits from choosing between them.
+        # Rounding makes moves with equal features tie exactly, despite floating-point error.
         scores: Array = (activations @ matrix + bias)[:, 0].round(4)
         return scores

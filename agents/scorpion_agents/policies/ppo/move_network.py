@@ -1,54 +1,92 @@
-"""The network of `ppo`."""
+"""`MovePolicy`, the network of the agent `ppo`. Saved models name this module, so it must not move."""
 
 from itertools import pairwise
 from typing import Any
 
 from torch import Tensor, nn
 
-from scorpion_agents.policies.ppo.legal_move_policy import ListedMovesPolicy
+from scorpion_agents.policies.ppo.legal_move_policy import LegalMovePolicy
 from scorpion_env import InputError
+from scorpion_env.kernels import ACTIONS
 
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return (input @ self.weight.T).add_(self.bias)  # on a CPU, torch's own `addmm` takes longer
+        # On a CPU, this is faster than the `addmm` that `nn.Linear` calls.
+        return (input @ self.weight.T).add_(self.bias)
 
 
-def _stack(widths: list[int]) -> nn.Sequential:
+def _mlp(widths: list[int]) -> nn.Sequential:
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
         layers += [_Linear(inputs, outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers[:-1])
 
 
-class MovePolicy(ListedMovesPolicy):
-    """Scores each move from its `move_features`, with one small shared network.
+def _checked_actions(listed: Tensor) -> Tensor:
+    """Return `observation["actions"]` as int64, after checking that it still holds action numbers."""
+    actions = listed.long()
+    if ((actions != listed) | (actions < -1) | (actions >= ACTIONS)).any():
+        raise InputError(
+            'observation["actions"] must hold action numbers, but a wrapper has rescaled it; '
+            'give VecNormalize norm_obs_keys=["features"] or norm_obs=False'
+        )
+    return actions
 
-    For MaskablePPO on `ScorpionVecEnv(features=True)`. `net_arch` lists the hidden layers' widths; the
-    critic has two, as wide as the first and the last.
+
+class MovePolicy(LegalMovePolicy):
+    """A MaskablePPO policy that scores each legal move from its `move_features`, with one shared MLP.
+
+    Train it on `ScorpionVecEnv(features=True)`, and pass its keyword arguments in `policy_kwargs`. A wrapper
+    may rescale `observation["features"]`, but not `observation["actions"]`. The critic reads the mean of the
+    legal moves' features, and always has two hidden layers.
+
+    The policy cannot be traced or exported, and `torch.compile` runs its network uncompiled. Its `scorer`
+    is a plain MLP from a move's features to that move's logit, and supports all three.
+
+    Args:
+        observation_space: The env's observation space.
+        action_space: The env's action space, `Discrete(365)`.
+        lr_schedule: The learning rate schedule.
+        net_arch: The widths of the hidden layers, `[64, 64]` by default. The critic uses the first and the
+            last. In the form `{"pi": [...], "vf": [...]}`, `vf` gives the critic's two widths, or one width
+            for both layers.
+        **kwargs: `optimizer_class` and `optimizer_kwargs`. The other policy keywords of Stable-Baselines3
+            are not supported: the network uses ReLU and torch's default initialisation.
+
+    Raises:
+        InputError: If the env is unsuitable, or a keyword argument is not supported.
     """
 
-    _reads, _env = ("actions", "features"), "ScorpionVecEnv(features=True)"
+    _observation_keys, _suitable_env = ("actions", "features"), "ScorpionVecEnv(features=True)"
+
+    def _check_keywords(self, net_arch: Any, keywords: dict[str, Any]) -> None:
+        super()._check_keywords(net_arch, keywords)
+        if isinstance(net_arch, dict) and (net_arch.keys() != {"pi", "vf"} or len(net_arch["vf"]) > 2):
+            raise InputError("MovePolicy's net_arch needs the keys pi and vf, with at most two widths in vf")
 
     def _build_networks(self) -> None:
-        arch = self.net_arch
-        widths, critics = (arch["pi"], arch["vf"]) if isinstance(arch, dict) else (arch, arch)
-        if not critics:
+        space: Any = self.observation_space
+        if space["features"].shape[:-1] != space["actions"].shape or len(space["actions"].shape) != 1:
+            raise InputError("MovePolicy needs one row of features for each action; do not stack frames")
+        arch, features = self.net_arch, space["features"].shape[-1]
+        actor_widths, critic_widths = (arch["pi"], arch["vf"]) if isinstance(arch, dict) else (arch, arch)
+        if not critic_widths:
             raise InputError("MovePolicy's critic needs a hidden layer in net_arch")
-        features = self.observation_space["features"].shape[-1]  # type: ignore[index]
-        self.scorer = _stack([features, *widths, 1])
-        self.summariser = nn.Sequential(_Linear(features, critics[0]), nn.ReLU(inplace=True))
-        self.critic = _stack([critics[0], critics[-1], 1])
+        self.scorer = _mlp([features, *actor_widths, 1])
+        self.summariser = nn.Sequential(_Linear(features, critic_widths[0]), nn.ReLU(inplace=True))
+        self.critic = _mlp([critic_widths[0], critic_widths[-1], 1])
 
     def _score(self, observation: Any) -> tuple[Tensor, Tensor, Tensor]:
-        legal = observation["actions"] >= 0
-        counts = legal.sum(1, keepdim=True)
-        width = max(int(counts.max()), 1)
-        games, slots = legal[:, :width].nonzero(as_tuple=True)
+        actions = _checked_actions(observation["actions"])
+        legal = actions >= 0
+        games, slots = legal.nonzero(as_tuple=True)
+        width = int(slots.max()) + 1 if len(slots) else 1
         moves = observation["features"]
-        if moves.ndim == 3:  # as the env gives them; `MoveBuffer` has already dropped the empty slots
+        # The env gives a row for every slot, whereas `MoveBuffer` has already dropped the empty ones.
+        if moves.ndim == 3:
             moves = moves.flatten(0, 1).index_select(0, games * legal.shape[1] + slots)
         scores = moves.new_zeros(len(legal), width).index_put((games, slots), self.scorer(moves)[:, 0])
-        # The critic reads the mean of the moves' features, so it runs once for a game and not for each move.
-        means = moves.new_zeros(len(legal), moves.shape[1]).index_add_(0, games, moves) / counts.clamp(min=1)
-        return observation["actions"][:, :width].long(), scores, self.critic(self.summariser(means))
+        totals = moves.new_zeros(len(legal), moves.shape[1]).index_add_(0, games, moves)
+        means = totals / legal.sum(1, keepdim=True).clamp(min=1)
+        return actions[:, :width], scores, self.critic(self.summariser(means))

@@ -1,4 +1,4 @@
-"""What a training run can be told. docs/reference/configs.md explains each key."""
+"""The settings of a training run. docs/reference/configs.md explains each key."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -10,26 +10,30 @@ from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, MAX_CHANNELS, MAX
 from scorpion_env.errors import InputError, brief, unknown
 
 
-def _names_a_pool(deals: Any) -> Any:
-    # A lone number in quotes could be a count or a deal.
+def _checked_pool(deals: Any) -> Any:
+    # A single number in quotes is refused, because it could mean either a count or a deal number.
     if type(deals) is not int and (not isinstance(deals, str) or deals.strip().isdecimal()):
         raise ValueError(
-            f'deals is "winnable", "all", a count with no quotes, a range or a file, not {brief(deals)}'
+            f'deals must be "winnable", "all", a count with no quotes, a range or a file, not {brief(deals)}'
         )
     return deals
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Pool = Annotated[int | str, BeforeValidator(_names_a_pool)]
+Pool = Annotated[int | str, BeforeValidator(_checked_pool)]
 Widths = Annotated[list[Annotated[int, Field(ge=1, le=MAX_UNITS)]], Field(min_length=1, max_length=16)]
 
 
 class Stage(Settings):
+    """A part of a curriculum: `steps` frames under `rules`."""
+
     rules: RulesText
     steps: int = Field(ge=1, le=10**12)
 
 
 class TrainConfig(Settings):
+    """The settings of a PPO run."""
+
     seed: Seed = 0
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
@@ -58,21 +62,45 @@ class TrainConfig(Settings):
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
-        rollout = self.envs * self.rollout_steps
+        rollout = self.rollout_frames
         if rollout > 2**19:
             raise ValueError(f"envs * rollout_steps is {rollout:,}, over the limit of {2**19:,}")
         if rollout % self.batch_size:
             raise ValueError(f"batch_size must divide envs * rollout_steps, which is {rollout}")
         if self.stop_when_lost and self.reward == "potential":
-            raise ValueError("stop_when_lost would end episodes before the potential is paid back")
+            raise ValueError("stop_when_lost would end episodes before the potential reward is paid back")
         if self.network == "graph":
             checked_widths(self.layers)
         if self.stages and sum(stage.steps for stage in self.stages) >= self.steps:
             raise ValueError("steps counts the stages' frames too, so it must be more than their sum")
         return self
 
+    @property
+    def rollout_frames(self) -> int:
+        """The number of frames in one rollout, over all envs."""
+        return self.envs * self.rollout_steps
+
+    def ineffective_setting(self) -> str | None:
+        """Describe a stage that would get no frames, or return `None` if there is none.
+
+        A rollout is played entirely under the rules that apply at its first frame. This check is separate
+        from validation, because the config of a stored run must still open.
+        """
+        rollout, start = self.rollout_frames, 0
+        final = Stage(rules=self.rules, steps=self.steps - sum(stage.steps for stage in self.stages))
+        for stage in [*self.stages, final]:
+            frames_until_next_rollout = -start % rollout
+            if frames_until_next_rollout >= stage.steps:
+                return (
+                    f"the stage from frame {start:,} to {start + stage.steps:,}, under {stage.rules}, would "
+                    f"be skipped, because the rules change only between rollouts of {rollout:,} frames; "
+                    "lengthen the stage, or reduce envs or rollout_steps"
+                )
+            start += stage.steps
+        return None
+
     def rules_at(self, steps: int) -> str:
-        """The rules in force once that many frames are played."""
+        """Return the rules that apply after `steps` frames."""
         for stage in self.stages:
             if (steps := steps - stage.steps) < 0:
                 return stage.rules
@@ -80,6 +108,8 @@ class TrainConfig(Settings):
 
 
 class ApprenticeConfig(Settings):
+    """The settings of an apprentice run."""
+
     network: Literal["apprentice"]
     seed: Seed = 0
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
@@ -101,12 +131,19 @@ class ApprenticeConfig(Settings):
     validate_every: int = Field(default=1_000_000, ge=1)
     validation_deals: int = Field(default=10_000, ge=1, le=10_000)
 
+    def ineffective_setting(self) -> str | None:
+        """Describe a setting that training would ignore, or return `None` if there is none."""
+        if self.deals == "all":
+            return 'deals = "all" has no effect, because an apprentice trains only on winnable deals'
+        return None
+
 
 RunConfig = TrainConfig | ApprenticeConfig
 _NETWORKS = [*get_args(TrainConfig.model_fields["network"].annotation), "apprentice"]
 
 
 def checked_config(values: dict[str, Any], source: str) -> RunConfig:
+    """Validate `values` as the kind of config that their `network` needs. Errors name `source`."""
     network = values.get("network", "moves")
     if not isinstance(network, str) or network not in _NETWORKS:
         raise InputError(f"{source}: {unknown('network', network, _NETWORKS)}")
@@ -116,11 +153,12 @@ def checked_config(values: dict[str, Any], source: str) -> RunConfig:
 
 
 def load_run_config(name: str, **overrides: Any) -> RunConfig:
-    """A TOML file or a bundled config, with any overrides that are not None."""
-    given = {key: value for key, value in overrides.items() if value is not None}
+    """Load a TOML file or a bundled config. An override of `None` keeps the config's value."""
+    known = TrainConfig.model_fields.keys() | ApprenticeConfig.model_fields.keys()
+    given = {key: value for key, value in overrides.items() if value is not None or key not in known}
     return checked_config(read_toml(find_config(name)) | given, name)
 
 
 def load_config(name: str, **overrides: Any) -> TrainConfig:
-    """The same, for PPO alone."""
+    """Load a config as `load_run_config` does, and check that it is a PPO config."""
     return validated(TrainConfig, load_run_config(name, **overrides).model_dump(), name)

@@ -24,7 +24,8 @@ from scorpion_agents.training.checkpoints import (
     training_state,
 )
 from scorpion_agents.training.scalars import ScalarLog
-from scorpion_agents.training.stops import Stopping
+from scorpion_agents.training.stops import ShouldStop
+from scorpion_agents.training.torch_state import training_settings
 from scorpion_env import Rules
 from scorpion_env.kernels import Array
 
@@ -38,12 +39,11 @@ def train_apprentice(
     folder: Path,
     workers: Workers,
     on_progress: OnProgress,
-    stopping: Stopping,
+    should_stop: ShouldStop,
 ) -> History:
     """Train into `folder`, or go on from its checkpoint. Neither stops nor workers change the result."""
-    with RUN_FOLDER.lock(folder):
+    with RUN_FOLDER.lock(folder), training_settings():
         checkpoints, log = Checkpoints(folder, config, pool), ScalarLog(folder)
-        torch.set_num_threads(1)
         torch.manual_seed(config.seed)
         network = ApprenticeNetwork(config.channels, config.layers)
         optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
@@ -56,8 +56,8 @@ def train_apprentice(
             )
 
         steps = saved = checkpoints.steps
-        while steps < config.steps and not stopping():
-            on_progress("training", steps, config.steps, checkpoints.remark)
+        while steps < config.steps and not should_stop():
+            on_progress("training", steps, config.steps, checkpoints.progress_note)
             try:
                 lessons, seconds = _play_round(config, pool, _actor(network, config, steps), workers)
             except WorkerLostError:  # as when a cluster stops the workers along with this process
@@ -68,12 +68,12 @@ def train_apprentice(
             losses = _learn(network, optimiser, lessons, config, steps)
             before, steps = steps, steps + len(lessons.steps)
             log.write({f"train/{name}": value for name, value in losses.items()}, {}, steps)
-            if checkpoints.is_due(before, steps):
+            if checkpoints.validation_is_due(before, steps):
                 save(saved := steps, validate=True)
                 log.write(dict([checkpoints.last_score]), {}, steps)
         if steps > saved:
             save(steps, validate=False)
-        on_progress("training", steps, config.steps, checkpoints.remark)
+        on_progress("training", steps, config.steps, checkpoints.progress_note)
     return checkpoints.history
 
 

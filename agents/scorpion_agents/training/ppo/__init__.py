@@ -1,1 +1,1 @@
-"""Training with PPO."""
+"""Training with MaskablePPO: `env` makes the envs, `model` builds the model, and `training` runs it."""

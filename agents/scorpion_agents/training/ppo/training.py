@@ -1,10 +1,9 @@
-"""A run of MaskablePPO, from its config to its folder."""
+"""The training loop of a PPO run."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
@@ -15,67 +14,61 @@ from scorpion_agents.policies.runs.folder import RUN_FOLDER
 from scorpion_agents.training.checkpoints import Checkpoints, History, restore_training_state, training_state
 from scorpion_agents.training.ppo.model import actor_weights, build_model, find_device
 from scorpion_agents.training.scalars import ScalarLog
-from scorpion_agents.training.stops import Stopping
+from scorpion_agents.training.stops import ShouldStop
+from scorpion_agents.training.torch_state import generator_states, restore_generators, training_settings
 from scorpion_env.kernels import Array
 
-# Resuming replays every move since the envs were made, so a long run makes them afresh now and then.
-_FRAMES_A_PERIOD, _LEAST_STEPS_A_PERIOD = 2**22, 1024
+# Resuming replays every move since the envs were made. To bound that work, a run makes new envs after this
+# many frames, or after this many steps of each env if that is longer.
+_FRAMES_PER_PERIOD, _MIN_STEPS_PER_PERIOD = 2**22, 1024
 
 
 def train_ppo(
-    config: TrainConfig, pool: Array | None, folder: Path, on_progress: OnProgress, stopping: Stopping
+    config: TrainConfig, pool: Array | None, folder: Path, on_progress: OnProgress, should_stop: ShouldStop
 ) -> History:
-    """Train into `folder`, or go on from its checkpoint. No stop changes the result."""
+    """Train into `folder`, or resume from its checkpoint. A resumed run equals an uninterrupted one."""
     find_device(config.device)
-    with RUN_FOLDER.lock(folder):
+    with RUN_FOLDER.lock(folder), training_settings():
         checkpoints = Checkpoints(folder, config, pool)
         steps, state, model = checkpoints.steps, checkpoints.state, None
         logger = Logger(None, [ScalarLog(folder)])
-        torch.set_num_threads(1)  # faster for so small a network, and the sums come out the same everywhere
-        stopped = stopping()
+        stopped = should_stop()
         while steps < config.steps and not stopped:
-            on_progress("training", steps, config.steps, checkpoints.remark)
+            on_progress("training", steps, config.steps, checkpoints.progress_note)
             if model is None:
-                model = _model_at(config, steps, pool, state)
+                model = _restored_model(config, steps, pool, state)
                 model.set_logger(logger)
-            model.lr_schedule = ConstantSchedule(
-                config.learning_rate * (1 - config.anneal * steps / config.steps)
-            )
-            model.learn(config.envs * config.rollout_steps, reset_num_timesteps=False)
+            remaining = 1 - steps / config.steps if config.anneal else 1
+            model.lr_schedule = ConstantSchedule(config.learning_rate * remaining)
+            # Our own policies read the legal moves from the observation, so only the stock MLP needs masks.
+            model.learn(config.rollout_frames, reset_num_timesteps=False, use_masking=config.network == "mlp")
             before, steps = steps, model.num_timesteps
             games_end = steps >= config.steps or _period(config, steps) != _period(config, before)
-            validate, stopped = checkpoints.is_due(before, steps), stopping()
+            validate, stopped = checkpoints.validation_is_due(before, steps), should_stop()
             if validate or games_end or stopped:
                 state = training_state(model.policy, model.policy.optimizer)
-                state |= {} if games_end else _games_in_play(model)
+                if not games_end:
+                    envs: Any = model.env
+                    state |= {"games.actions": np.array(envs.actions), **generator_states(model.device)}
                 checkpoints.save(actor_weights(model, config, {"steps": steps}), state, validate=validate)
             if validate:
                 logger.record(*checkpoints.last_score)
                 logger.dump(steps)
             if games_end:
                 model = None
-        on_progress("training", steps, config.steps, checkpoints.remark)
+        on_progress("training", steps, config.steps, checkpoints.progress_note)
     return checkpoints.history
 
 
 def _period(config: TrainConfig, steps: int) -> tuple[str, int]:
-    """The games start afresh whenever this changes."""
-    return config.rules_at(steps), steps // max(_FRAMES_A_PERIOD, _LEAST_STEPS_A_PERIOD * config.envs)
+    """Return a key that changes whenever the run needs new envs."""
+    return config.rules_at(steps), steps // max(_FRAMES_PER_PERIOD, _MIN_STEPS_PER_PERIOD * config.envs)
 
 
-def _games_in_play(model: MaskablePPO) -> dict[str, Array]:
-    """The moves that led to them, and the generators that draw moves and shuffle batches."""
-    envs: Any = model.env
-    numpy_state: Any = np.random.get_state()
-    return {
-        "games.actions": np.array(envs.actions),
-        "random.torch": torch.get_rng_state().numpy(),
-        "random.numpy": np.array([*numpy_state[1], numpy_state[2]], np.int64),
-    }
-
-
-def _model_at(config: TrainConfig, steps: int, pool: Array | None, state: dict[str, Array]) -> MaskablePPO:
-    """The model as `state` left it, with new games if it holds none."""
+def _restored_model(
+    config: TrainConfig, steps: int, pool: Array | None, state: dict[str, Array]
+) -> MaskablePPO:
+    """Return the model that a checkpoint's `state` describes, with new games if none were in progress."""
     actions = state.get("games.actions", np.empty(0))
     model = build_model(config, steps - actions.size, pool)
     model.num_timesteps = steps
@@ -84,7 +77,5 @@ def _model_at(config: TrainConfig, steps: int, pool: Array | None, state: dict[s
     if actions.size:
         envs: Any = model.env
         envs.actions = list(actions)
-        torch.set_rng_state(torch.tensor(state["random.torch"]))
-        *keys, position = state["random.numpy"].tolist()
-        np.random.set_state(("MT19937", np.array(keys, np.uint32), position, 0, 0.0))
+        restore_generators(state, model.device)
     return model
