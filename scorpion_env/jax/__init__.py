@@ -1,4 +1,4 @@
-"""Scorpion in pure JAX, for training and search inside one `jit`. It needs the extra `jax`."""
+"""Scorpion in pure JAX, for training and search inside one `jit`. Requires the `jax` extra."""
 
 import importlib.util as _util
 

@@ -1,50 +1,105 @@
-"""Between `Games` on the host and a batch of positions on the device."""
-
-from typing import Any
+"""Conversion between `Games` on the host and a batch of positions on the device."""
 
 import jax
 import numpy as np
 
-from scorpion_env._util.records import blank_positions
-from scorpion_env.core.batch import index_all
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RANKS, RESERVE, SUITS
 from scorpion_env.core.position import IN_RESERVE, LIFTED
 from scorpion_env.errors import PositionError
 from scorpion_env.games import Games
 from scorpion_env.jax.position import Position
+from scorpion_env.views import Views
+
+_SHAPES = {
+    "column": (DECK,),
+    "row": (DECK,),
+    "height": (COLUMNS,),
+    "hidden": (COLUMNS,),
+    "completed": (SUITS,),
+    "undealt": (),
+}
 
 
 def from_games(games: Games) -> Position:
-    records = games._positions
-    column, row = (records[field][:, :DECK].astype(np.int8) for field in ("column_of", "row_of"))
-    waiting = np.flatnonzero(records["undealt"])
-    row[waiting[:, None], records["reserve"][waiting]] = np.arange(RESERVE)
-    height, hidden = (records[field].astype(np.int8) for field in ("height", "hidden"))
-    completed = column[:, ::RANKS] == LIFTED
-    if not games.rules.lift_suits:
-        completed = games.observation()["completed"] == 1
-    fields: list[Any] = [column, row, height, hidden, completed, records["undealt"], games.rules]
-    positions: Position = jax.device_put(Position(*fields))
-    return positions
+    """Copy the games to the device as a batch of positions."""
+    fields = _placement(games)
+    if games.rules.lift_suits:
+        fields["completed"] = fields["column"][:, ::RANKS] == LIFTED
+    else:
+        fields["completed"] = games.observation()["completed"] == 1
+    return Position(**jax.device_put(fields), rules=games.rules)
 
 
 def to_games(positions: Position) -> Games:
-    """A row for each position, whatever the shape of the batch."""
-    column, row = (np.asarray(field).reshape(-1, DECK) for field in (positions.column, positions.row))
-    places = np.full((len(column), LIFTED + 1, DECK), NO_CARD, np.uint8)
-    places[np.arange(len(column))[:, None], column, row] = np.arange(DECK)
-    lifted = column[:, ::RANKS] == LIFTED
-    records = blank_positions(positions.rules, len(column))
-    records["cards"], records["reserve"] = places[:, :COLUMNS], places[:, IN_RESERVE, :RESERVE]
-    records["lifted"] = lifted @ (1 << np.arange(SUITS))
-    for field in ("height", "hidden", "undealt"):
-        records[field] = np.asarray(getattr(positions, field)).reshape(records[field].shape)
+    """Return a game for each position of a batch of any shape, after validating every field.
 
-    # Kernels check no bounds, and a buffer of states can hold rows that were never filled in.
-    counts = np.column_stack([records["height"], RESERVE * records["undealt"]])
-    packed = ((places[:, :LIFTED] != NO_CARD) == (np.arange(DECK) < counts[..., None])).all((1, 2))
-    sound = packed & (counts.sum(1) + RANKS * lifted.sum(1) == DECK)
-    if not sound.all():
-        raise PositionError(f"row {sound.argmin()} is not a position: its cards do not fill its columns")
-    index_all(records)
-    return Games._at(records, positions.rules)
+    Kernels check no bounds, and users can edit a position freely. The games are therefore built only by
+    `Views.from_observation` and `Views.fill`, which validate their input, and are then compared with the
+    original fields.
+    """
+    fields = _flat_fields(positions)
+    try:
+        games = Views.from_observation(_observation(fields), rules=positions.rules).fill(
+            _hidden_cards(fields)
+        )
+    except PositionError as error:
+        raise PositionError(f"a state does not hold a valid position ({error})") from None
+    for name, rebuilt in _placement(games).items():
+        differs = fields[name] != rebuilt
+        if differs.any():
+            raise PositionError(
+                f"a state does not hold a valid position (row {differs.nonzero()[0][0]}: "
+                f"position.{name} is out of range or disagrees with the other fields)"
+            )
+    return games
+
+
+def _placement(games: Games) -> dict[str, Array]:
+    """Return every array of a `Position` except `completed`."""
+    records = games._positions
+    row = records["row_of"][:, :DECK].astype(np.int8)
+    with_reserve = np.flatnonzero(records["undealt"])
+    row[with_reserve[:, None], records["reserve"][with_reserve]] = np.arange(RESERVE)
+    return {
+        "column": records["column_of"][:, :DECK].astype(np.int8),
+        "row": row,
+        "height": records["height"].astype(np.int8),
+        "hidden": records["hidden"].astype(np.int8),
+        "undealt": records["undealt"],
+    }
+
+
+def _flat_fields(positions: Position) -> dict[str, Array]:
+    """Return the positions' arrays on the host with one batch axis, after checking their shapes."""
+    fields, batch = {}, np.shape(positions.undealt)
+    for name, shape in _SHAPES.items():
+        field = np.asarray(jax.device_get(getattr(positions, name)))
+        if field.shape != batch + shape or field.dtype.kind not in "biu":
+            raise PositionError(
+                f"position.{name} must hold integers or bools of shape {batch + shape}, "
+                f"not {field.dtype} of shape {field.shape}"
+            )
+        fields[name] = field.reshape(-1, *shape)
+    return fields
+
+
+def _observation(fields: dict[str, Array]) -> dict[str, Array]:
+    """Return the observation of `Scorpion-v0`. `to_games` later detects any index that was clipped here."""
+    column, row = (fields[name].astype(np.uint8) for name in ("column", "row"))
+    places = np.full((len(column), LIFTED + 1, DECK), NO_CARD, np.int8)
+    places[np.arange(len(column))[:, None], column.clip(0, LIFTED), row.clip(0, DECK - 1)] = np.arange(DECK)
+    return {
+        "tableau": places[:, :COLUMNS],
+        "face_down": (np.arange(DECK, dtype=np.int8) < fields["hidden"][..., None]).view(np.int8),
+        "reserve": fields["undealt"],
+        "completed": fields["completed"],
+    }
+
+
+def _hidden_cards(fields: dict[str, Array]) -> Array:
+    """Return each hidden card's column and row, and -1 for the other cards, as `Views.fill` expects."""
+    column, row = (fields[name].astype(np.int8) for name in ("column", "row"))
+    hidden_in_column = np.take_along_axis(fields["hidden"], column.clip(0, COLUMNS - 1), axis=1)
+    is_hidden = (column == IN_RESERVE) | ((column < COLUMNS) & (row < hidden_in_column))
+    return np.stack([np.where(is_hidden, column, -1), np.where(is_hidden, row, -1)], axis=-1)

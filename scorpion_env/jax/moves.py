@@ -1,4 +1,4 @@
-"""The rules of play, for one position. The tests hold them equal to `core/moves.py`."""
+"""The rules of play for one position. The tests check that they agree with `core/moves.py`."""
 
 import dataclasses
 
@@ -17,23 +17,25 @@ _ACTION = np.arange(DEAL).reshape(DECK, COLUMNS)
 
 @jax.jit
 def is_won(position: Position) -> Array:
-    """Whether every suit is finished, and lifted or in a column of its own. A lifted card's row is 0."""
+    """Return whether every suit is finished, and is either lifted or alone in a column."""
+    # A King's row is 0 in both cases.
     return (position.completed & (position.row[KING::RANKS] == 0)).all()
 
 
 @jax.jit
 def action_mask(position: Position) -> Array:
-    """bool `(365,)`: the legal actions."""
+    """Return the mask of legal actions, which is bool `(365,)`."""
     column, row, height, rules = position.column, position.row, position.height, position.rules
     can_move = face_up(position) & ~is_won(position)
 
+    # The only card that can move onto a column is the one whose target ends that column.
     end = cards_by_place(position)[COLUMN, height - 1].astype(int)
     builds = (height > 0) & (end % RANKS != ACE) & can_move[end - 1] & (column[end - 1] != COLUMN)
 
     movers = slice(None) if rules.empty_column == "any" else slice(KING, None, RANKS)
     fits = can_move[movers, None] & (height == 0)
     fills = fits & (row[movers, None] > 0)
-    # A whole column may shift into a gap only if that changes where the reserve lands.
+    # A whole column may shift into an empty column only if that changes where the reserve lands.
     shifts = fits & position.undealt & (jnp.minimum(column[movers, None], COLUMN) < RESERVE)
     may_deal = position.undealt & ((rules.reserve == "anytime") | ~(builds.any() | fills.any()))
 
@@ -43,7 +45,7 @@ def action_mask(position: Position) -> Array:
 
 @jax.jit
 def play(position: Position, action: Array) -> Position:
-    """The position after a legal action, or as it is after NO_MOVE."""
+    """Return the position after a legal action. NO_MOVE leaves the position unchanged."""
     column, row, height = position.column, position.row, position.height
     deals, carries = action == DEAL, (action != DEAL) & (action != NO_MOVE)
     card, to = action // COLUMNS, (action % COLUMNS).astype(jnp.int8)
@@ -68,13 +70,14 @@ def _finish_suits(position: Position) -> Position:
     in_order = ((columns == home[:, None]) & (rows + RANK[:RANKS] == rows[:, ACE, None])).all(1)
     is_run = in_order & (base >= position.hidden[home])
     if not position.rules.lift_suits:
-        return dataclasses.replace(position, completed=is_run | (home == LIFTED))  # a text may omit a suit
-    # One lift can set off another, so a run goes if nothing but runs lies on it.
+        # A position that was read from text may omit a finished suit, even under these rules.
+        return dataclasses.replace(position, completed=is_run | (home == LIFTED))
+    # Lifting one run can uncover another, so a run is lifted if only finished runs lie on top of it.
     runs_from_base = (is_run & (home == home[:, None]) & (base >= base[:, None])).sum(1, dtype=jnp.int8)
     lifts = is_run & (position.height[home] - base == RANKS * runs_from_base)
-    # By way of a bit for each suit: with `repeat`, XLA would work `lifts` out again for every card.
+    # The suits are packed into bits because, with `repeat`, XLA would recompute `lifts` for every card.
     lifted = (lifts << np.arange(SUITS, dtype=np.int8)).sum(dtype=jnp.int8)
-    gone = lifted >> CARD // RANKS & 1 == 1
+    gone = ((lifted >> (CARD // RANKS)) & 1) == 1
     return dataclasses.replace(
         position,
         column=jnp.where(gone, LIFTED, position.column),

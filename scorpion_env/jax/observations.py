@@ -1,4 +1,4 @@
-"""The observations of `Scorpion-v0` and `ScorpionCards-v0`, for one position. Neither names a hidden card."""
+"""The observations of `Scorpion-v0` and `ScorpionCards-v0` for one position. Neither shows a hidden card."""
 
 import jax
 import jax.numpy as jnp
@@ -65,14 +65,17 @@ def card_graph(position: Position, action_mask: Array) -> dict[str, Array]:
     over = jnp.where(shown & (covered_by > 0), cards[column, row + 1], DECK)
     return {
         "action_mask": action_mask,
-        "cards": _side_by_side([facts[name] for name in CARD_FACT_NAMES]),
+        "cards": _stack_int8([facts[name] for name in CARD_FACT_NAMES]),
         "column": jnp.where(shown, column, COLUMNS),
-        "neighbours": _side_by_side([under, over, _TARGET, _FOLLOWER]),
+        "neighbours": _stack_int8([under, over, _TARGET, _FOLLOWER]),
     }
 
 
-def _side_by_side(columns: list[ArrayLike]) -> Array:
-    """`jnp.stack(columns, 1)` as int8, in half the time on a CPU: four bytes go at once, by a scatter."""
+def _stack_int8(columns: list[ArrayLike]) -> Array:
+    """Return `jnp.stack(columns, 1)` as int8. The number of columns must be a multiple of four.
+
+    Packing four columns into each int32 and writing the words with a scatter takes half the time on a CPU.
+    """
     shifted = [jnp.int32(column) << 8 * (index % 4) for index, column in enumerate(columns)]
     words = jnp.stack([sum(shifted[start : start + 4]) for start in range(0, len(columns), 4)], 1)
     return jnp.zeros_like(words).at[:, np.arange(words.shape[1])].set(words).view(jnp.int8)

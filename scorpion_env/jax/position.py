@@ -1,4 +1,4 @@
-"""A position as a column and a row for each card, so that no rule needs a loop."""
+"""The position of the JAX env. It stores a column and a row for each card, so that no rule needs a loop."""
 
 import dataclasses
 import functools
@@ -21,16 +21,21 @@ IS_KING = RANK == KING
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Position:
-    """Every card's place, hidden or not, so keep it from a policy. It is a pytree; a batch adds a first axis.
+    """The place of every card, as an immutable pytree.
+
+    A position includes the hidden cards, so do not pass it to a policy. A batch of positions, such as a pool,
+    adds a leading axis to every shape below.
 
     Attributes:
-        column: int8 `(52,)`. Each card's column, or 7 in the reserve, or 8 once it is lifted.
-        row: int8 `(52,)`. The cards beneath it, or its place in the reserve.
-        height: int8 `(7,)`. Each column's cards.
-        hidden: int8 `(7,)`. Those of them that are face down.
-        completed: bool `(4,)`. The finished suits.
-        undealt: bool. Whether the reserve waits.
-        rules: The variant, which is static under `jit`.
+        column: int8 `(52,)`. Each card's column. It is 7 for a card in the reserve, and 8 for a card whose
+            finished suit has been lifted off the table.
+        row: int8 `(52,)`. The number of cards beneath each card, or the card's index in the reserve. It is 0
+            for a lifted card.
+        height: int8 `(7,)`. The number of cards in each column.
+        hidden: int8 `(7,)`. The number of face-down cards in each column.
+        completed: bool `(4,)`. Whether each suit is finished.
+        undealt: bool. Whether the reserve has yet to be dealt.
+        rules: The variant of the game. This field is static under `jit`.
     """
 
     column: Array
@@ -44,17 +49,18 @@ class Position:
 
 @functools.partial(jax.jit, static_argnames="rules")
 def deal(key: Array, rules: Rules) -> Position:
-    """A uniformly random deal: seven columns of seven, and the last three places in the reserve."""
-    # This is `jax.random.permutation`, by counting, as XLA's sort is slow on a CPU.
-    lots = jax.random.bits(key, (DECK,), jnp.uint32)
-    is_ahead = (lots[:, None] < lots) | ((lots[:, None] == lots) & (CARD[:, None] < CARD))
+    """Shuffle the deck uniformly into seven columns of seven cards and a reserve of three."""
+    # Each card's place is the rank of its random number. Counting is faster than XLA's sort on a CPU.
+    draws = jax.random.bits(key, (DECK,), jnp.uint32)
+    is_ahead = (draws[:, None] < draws) | ((draws[:, None] == draws) & (CARD[:, None] < CARD))
     column, row = jnp.divmod(is_ahead.sum(0, dtype=jnp.int8), 7)
     height, hidden = jnp.full(COLUMNS, 7, jnp.int8), jnp.int8(3) * (rules.hidden_columns > COLUMN)
     return Position(column, row, height, hidden, jnp.zeros(4, bool), jnp.bool_(True), rules)
 
 
 def at_column(values: Array, column: Array) -> Array:
-    """`values[column]`, or 0 outside the columns. These selects run as vector code, and a gather does not."""
+    """Return `values[column]`, or 0 where `column` is not one of the seven columns."""
+    # XLA vectorises these selects on a CPU, whereas it does not vectorise a gather.
     found = jnp.zeros_like(column)
     for index in range(COLUMNS):
         found = jnp.where(column == index, values[index], found)
@@ -66,12 +72,12 @@ def face_up(position: Position) -> Array:
 
 
 def of_target(values: Array) -> Array:
-    """For each card, the value of the next one up in its suit. A King's means nothing."""
+    """Return, for each card, the entry of `values` for its target. A King's result is meaningless."""
     return jnp.roll(values, -1)
 
 
 def cards_by_place(position: Position) -> Array:
-    """int8 `(7, 52)`: the card at each column and row, hidden or not, or NO_CARD."""
+    """Return the card at each column and row, hidden or not, or NO_CARD. The result is int8 `(7, 52)`."""
     places = DECK * position.column.astype(int) + position.row
     cards = jnp.full(COLUMNS * DECK, NO_CARD, jnp.int8).at[places].set(CARD, mode="drop")
     return cards.reshape(COLUMNS, DECK)

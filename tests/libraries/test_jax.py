@@ -1,6 +1,8 @@
-"""The JAX port, held equal to the compiled env. It needs only JAX, so tests/installed runs it too."""
+"""The JAX env agrees with the Numba env. These tests need only JAX, so tests/installed runs them too."""
 
 import collections
+import contextlib
+import dataclasses
 import functools
 import gzip
 import itertools
@@ -10,18 +12,20 @@ import sys
 
 import gymnasium as gym
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from scorpion_env import DEAL, Game, Games, InputError, Rules, action_from_text, solve, suite
+from scorpion_env import DEAL, Game, Games, InputError, PositionError, Rules, action_from_text, solve, suite
 from scorpion_env.jax import Scorpion
 from tests.env.test_reference_data import PRESETS, as_action, as_text, is_idle
 from tests.support import LAST_MOVE, random_actions, seeds, small_table
 
 IDS = {"tableau": "Scorpion-v0", "cards": "ScorpionCards-v0"}
-ROWS = 128  # always, so that each env compiles once
+ROWS = 128  # Every batch has this size, so that each env compiles once.
 EVERY_RULE = [
     Rules(hidden_columns, *others)
     for hidden_columns, others in zip(
@@ -58,7 +62,7 @@ def assert_same(ours, theirs):
 
 
 def play_beside_the_engine(games, choose, steps, observation="tableau", **options):
-    """Compare all that the two show at every step, and count the rare events."""
+    """Step the JAX env and the vector env together, compare all their outputs, and count rare events."""
     env, events = Scorpion(rules=games.rules, observation=observation, **options), collections.Counter()
     engine = gym.make_vec(IDS[observation], ROWS, rules=games.rules, autoreset_mode="Disabled", **options)
     shown, info = engine.reset(options={"games": games})
@@ -92,8 +96,11 @@ def play_beside_the_engine(games, choose, steps, observation="tableau", **option
     return events + collections.Counter(truncated=states.truncated.sum())
 
 
-def carelessly(rng):
-    """Any action at times. In every other game, gaps are a last resort, or Wasp would never end."""
+def careless_policy(rng):
+    """Return a random policy that sometimes ignores the mask.
+
+    In half of the games it avoids empty columns, because otherwise a game of Wasp would never end.
+    """
 
     def choose(games):
         is_gap = games.observation()["tableau"][:, :, 0] == 53
@@ -104,7 +111,7 @@ def carelessly(rng):
     return choose
 
 
-def along(lines):
+def follow_lines(lines):
     moves = itertools.zip_longest(*(lines[row % len(lines)] for row in range(ROWS)), fillvalue=DEAL)
     return lambda games: np.array(next(moves))
 
@@ -122,12 +129,12 @@ def test_random_play_equals_the_engines(rules, observation, options):
     @settings(max_examples=3)
     @given(seeds)
     def check(seed):
-        games, choose = deals_and_endgames(seed, rules), carelessly(np.random.default_rng(seed))
+        games, choose = deals_and_endgames(seed, rules), careless_policy(np.random.default_rng(seed))
         events.update(play_beside_the_engine(games, choose, 40, observation, **options))
 
     check()
     assert {"won", "lost", "illegal"} <= set(events)
-    # In Wasp, a player with a gap is hardly ever stuck.
+    # In Wasp, a player with an empty column is hardly ever stuck.
     assert "reserve on a gap" in events or (rules.empty_column, rules.reserve) == ("any", "when_stuck")
     assert ("truncated" in events) == (options.get("max_episode_steps") == 25)
 
@@ -141,7 +148,7 @@ def test_whole_winning_games_equal_the_engines(rules, observation, options):
     games = Games.deal(range(2000 if rules.empty_column == "kings" else 100), rules=rules)
     games = games[games.verdicts(max_positions=2000) == 1][:16]
     lines = [solve(game).actions for game in games]
-    events = play_beside_the_engine(padded(games), along(lines), 1000, observation, **options)
+    events = play_beside_the_engine(padded(games), follow_lines(lines), 1000, observation, **options)
     assert events["won"] == ROWS
 
 
@@ -175,14 +182,14 @@ def test_lifts_that_set_off_lifts_and_a_reserve_that_finishes_suits(text, move, 
         games.step([action]).observation()["completed"].sum() - games.observation()["completed"].sum()
         == lifts
     )
-    events = play_beside_the_engine(padded(games), along([[action]]), 1, observation)
+    events = play_beside_the_engine(padded(games), follow_lines([[action]]), 1, observation)
     assert ("two suits at once" in events, "illegal" in events) == (lifts > 1, False)
     assert ("reserve finishes a suit" in events) == (move == "deal")
 
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_recorded_pysolfc_games(name, reference_data):
-    """Each recorded position, and the move that leads to the next, with no help from the engine's rules."""
+    """Each recorded move leads to the next recorded position. The Numba rules play no part here."""
     env = Scorpion(rules=PRESETS[name])
     with gzip.open(reference_data / "pysol-games.jsonl.gz") as lines:
         played = [record["steps"] for record in map(json.loads, lines) if record["game"] == name]
@@ -209,7 +216,9 @@ def test_recorded_pysolfc_games(name, reference_data):
 def test_the_reference_edge_cases(reference_data):
     cases = json.loads((reference_data / "edge-cases.json").read_text())
     games = padded(Games.of(Game.from_text(case["position"]) for case in cases))
-    events = play_beside_the_engine(games, along([[action_from_text(case["move"])] for case in cases]), 1)
+    events = play_beside_the_engine(
+        games, follow_lines([[action_from_text(case["move"])] for case in cases]), 1
+    )
     assert {"won", "lost"} <= set(events)
 
 
@@ -234,7 +243,7 @@ def test_init_deals_uniformly(hidden_columns):
     )
     assert len(np.unique(games.keys())) == count
     places = 7 * np.asarray(states.position.column, int) + np.asarray(states.position.row)
-    # One card's place at a time, and then a card's and its target's together.
+    # Test each card's place alone, and then the joint distribution of one card and its target.
     assert min(chisquare(np.bincount(card, minlength=52)).pvalue for card in places.T) > 1e-3 / 52
     together = np.bincount(52 * places[:, 0] + places[:, 1], minlength=52 * 52).reshape(52, 52)
     assert chisquare(together[~np.eye(52, dtype=bool)]).pvalue > 1e-3
@@ -354,7 +363,132 @@ def test_wrong_games_states_and_actions_are_refused():
         (lambda: env.step(states, np.zeros(ROWS, int)), "use jax.vmap"),
         (lambda: env.step(state, 1.0), "an action is one whole number"),
         (lambda: env.step(games, 0), "expected a State"),
-        (lambda: env.to_games(jax.tree.map(np.zeros_like, states)), "row 0 is not a position"),
+        (lambda: state.replace(reward=0.0, rewards=np.zeros(1)), "either reward or rewards"),
+        (lambda: jax.vmap(lambda gamma: Scorpion(gamma=gamma).gamma)(np.ones(2)), "gamma must be a constant"),
+        (lambda: env.to_games(jax.tree.map(np.zeros_like, states)), "does not hold a valid position"),
     ]:
         with pytest.raises(InputError, match=cause):
             call()
+
+
+def test_options_may_be_jax_or_numpy_scalars():
+    for arrays in (jnp, np):
+        env = Scorpion(
+            rules=Rules(arrays.int32(3)),
+            gamma=arrays.float32(0.5),
+            win_reward=arrays.asarray(2),
+            max_episode_steps=arrays.asarray(9),
+        )
+        assert {env} == {Scorpion(rules=Rules(3), gamma=0.5, win_reward=2, max_episode_steps=9)}
+
+
+def test_a_restored_pool_and_state_give_the_same_results_even_as_constants_under_jit():
+    env, key = Scorpion(max_episode_steps=3), KEYS[0]
+    pool = env.pool(Games.deal(range(8)))
+    state = env.init(key, pool)
+
+    def results(state, pool):
+        def compute(key, action):
+            return env.init(key, pool), env.step(state, action), env.auto_reset(state, key, pool)
+
+        return compute(key, DEAL), jax.jit(jax.vmap(compute))(KEYS[:2], np.array([0, DEAL]))
+
+    assert_same(results(*jax.device_get((state, pool))), results(state, pool))
+
+
+@pytest.mark.parametrize(("observation", "reward"), [("tableau", "potential"), ("cards", "shaped")])
+def test_strict_modes_change_no_result(observation, reward):
+    env, games = Scorpion(observation=observation, reward=reward, max_episode_steps=3), Games.deal(range(4))
+
+    def results():
+        def step(state, key):
+            init_key, reset_key = jax.random.split(key)
+            after = env.step(state, state.legal_action_mask.argmax())
+            return env.auto_reset(after, reset_key, pool), (after, env.init(init_key))
+
+        # JAX's key checker rejects any vmap of a scan over keys, so the scan is on the outside.
+        pool, keys = env.pool(games), jax.random.split(jax.random.key(0), (5, len(games)))
+        states, history = jax.lax.scan(jax.vmap(step), env.from_games(games), keys)
+        return history, env.to_games(states).hidden_cards()
+
+    with (
+        jax.numpy_dtype_promotion("strict"),
+        jax.numpy_rank_promotion("raise"),
+        jax.checking_leaks(),
+        jax.debug_key_reuse(True),
+    ):
+        strict = results()
+    assert_same(strict, results())
+
+
+def test_a_state_that_the_user_marks_as_truncated_stays_finished():
+    env, games = Scorpion(), padded(Games.deal([0]))
+    states = stepper(env)(env.from_games(games).replace(truncated=np.ones(ROWS, bool)), np.full(ROWS, DEAL))
+    assert env.to_games(states) == games
+    assert states.truncated.all() and not states.reward.any()
+
+
+FIELDS = ("column", "row", "height", "hidden", "completed", "undealt")
+VALUES = st.integers(-1, 9) | st.integers(-128, 127) | st.sampled_from([256, 259, 2**32, -(2**63)])
+
+
+@functools.cache
+def editable_states(rules):
+    env = Scorpion(rules=rules)
+    return env, jax.device_get(env.from_games(deals_and_endgames(0, rules)))
+
+
+def with_position(state, **fields):
+    return state.replace(position=dataclasses.replace(state.position, **fields))
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(lift_suits=False)], ids=str)
+@settings(max_examples=500)
+@given(
+    row=st.integers(0, ROWS - 1),
+    swaps=st.lists(st.tuples(st.integers(0, 51), st.integers(0, 51)), max_size=2),
+    edits=st.lists(st.tuples(st.sampled_from(FIELDS), st.integers(0, 51), VALUES), max_size=3),
+)
+def test_to_games_refuses_an_edited_state_unless_it_is_exactly_a_valid_game(rules, row, swaps, edits):
+    env, states = editable_states(rules)
+    state = jax.tree.map(lambda field: field[row], states)
+    fields = {name: np.array(getattr(state.position, name), np.int64) for name in FIELDS}
+    for (first, second), name in itertools.product(swaps, ("column", "row")):
+        fields[name][[first, second]] = fields[name][[second, first]]
+    for name, index, value in edits:
+        fields[name].flat[index % fields[name].size] = value
+    # Swapping cards within a new deal always gives another valid deal.
+    must_be_valid = not edits and (row < 32 or not swaps)
+    with contextlib.nullcontext() if must_be_valid else contextlib.suppress(PositionError):
+        games = env.to_games(with_position(state, **fields))
+        assert_is_valid_game(env, games, fields)
+
+
+def assert_is_valid_game(env, games, fields):
+    """Fail unless the text parser accepts the game, and the game has exactly these fields."""
+    try:
+        parsed = Games.of([Game.from_text(games[0].to_text(), rules=env.rules)])
+    except PositionError as error:
+        pytest.fail(f"to_games accepted an invalid position: {error}")
+    assert parsed == games
+    rebuilt = jax.device_get(env.from_games(padded(parsed)).position)
+    assert_same({name: getattr(rebuilt, name)[0] for name in FIELDS}, fields)
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("hidden", lambda hidden: hidden - 1),
+        ("hidden", lambda hidden: hidden + 7),
+        ("hidden", lambda hidden: hidden + 0.5),
+        ("height", lambda height: height[:1]),
+        ("column", lambda column: column.astype(np.int32) + 256),
+        ("row", lambda row: row.T),
+        ("completed", np.logical_not),
+        ("undealt", np.logical_not),
+    ],
+)
+def test_to_games_refuses_a_damaged_field(name, edit):
+    env, states = editable_states(Rules())
+    with pytest.raises(PositionError, match="position"):
+        env.to_games(with_position(states, **{name: edit(getattr(states.position, name))}))

@@ -10,38 +10,39 @@ from tests.test_examples import example
 
 
 @pytest.fixture(scope="module")
-def found():
+def mctx_example():
     return example("mctx_search")
 
 
-def test_the_search_mostly_keeps_a_layout_winnable_where_chance_mostly_does_not(found):
+def test_the_search_mostly_keeps_a_layout_winnable_where_chance_mostly_does_not(mctx_example):
     rng = np.random.default_rng(0)
     games = Games.deal(suite("validation-winnable")[:1000])
     for _ in range(20):
         games = games.step(np.where(games.is_over, -1, random_actions(games.move_verdicts() == 1, rng)))
     kept = (games.move_verdicts() == 1).sum(1) / games.action_mask().sum(1)
     games = games[kept <= 0.5][:40]
-    search, env = found["search"], found["env"]
+    search, env = mctx_example["search"], mctx_example["env"]
     weights = [
-        search(env.from_games(Games.of([game] * found["LAYOUTS"])), jax.random.key(0)) for game in games
+        search(env.from_games(Games.of([game] * mctx_example["LAYOUTS"])), jax.random.key(0))
+        for game in games
     ]
     chosen = [game.legal_actions()[np.argmax(row)] for game, row in zip(games, weights, strict=True)]
     assert len(games) == 40
     assert games.step(chosen).verdicts().mean() > 0.75
 
 
-def test_the_search_plays_the_benchmark(found):
-    policy = avoid_repeats(found["Search"]())
+def test_the_search_plays_the_benchmark(mctx_example):
+    policy = avoid_repeats(mctx_example["Search"]())
     summary = evaluate(policy, suite="validation-winnable", first=3).summary()
     assert (summary["wins"] >= 1, summary["faults"]) == (True, {})
 
 
 def test_ppo_trains_two_seeds_at_once_and_each_plays_the_real_engine():
-    found, deals = example("ppo_jax"), {"suite": "validation-winnable", "first": 100}
-    trained, curves = found["train_seeds"](seeds=2, steps=16_384, deals=4000)
+    ppo, deals = example("ppo_jax"), {"suite": "validation-winnable", "first": 100}
+    trained, curves = ppo["train_seeds"](seeds=2, steps=16_384, deals=4000)
     assert not np.array_equal(*curves)
     for weights in trained:
-        policy = avoid_repeats(found["as_policy"](weights))
+        policy = avoid_repeats(ppo["as_policy"](weights))
         results = evaluate(policy, env_id="ScorpionCards-v0", batched=True, batch_size=128, **deals)
         assert not results.summary()["faults"]
         # Every bias starts at zero, so this shows that the gradient reaches every layer.
@@ -50,4 +51,4 @@ def test_ppo_trains_two_seeds_at_once_and_each_plays_the_real_engine():
 
 def test_the_manual(scorpion):
     names = run_section("Train and search in JAX", scorpion)
-    assert 0.1 < names["won"].sum() / names["ended"].sum() < 0.25  # as `random` does on winnable deals
+    assert 0.1 < names["won"].sum() / names["ended"].sum() < 0.25  # This is random play's win rate.
