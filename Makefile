@@ -9,7 +9,7 @@ LIBRARIES := test-openspiel test-torchrl test-tianshou test-minari test-language
 demo: .venv/train.stamp
 	$(BIN)/scorpion demo
 
-# Compiling first spares the two test processes from each compiling the same kernels.
+# The kernels are compiled first, so that the two test processes do not both compile them.
 test: .venv/dev.stamp
 	$(BIN)/scorpion compile
 	$(BIN)/pytest --numprocesses 2
@@ -21,13 +21,14 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 docs: .venv/dev.stamp
-	$(BIN)/mkdocs build
+	$(BIN)/python docs/_site/stage.py
+	$(BIN)/zensical build --clean --strict
 
-# Training, long games, the browser, Dask, the notebook, and compiling from scratch.
+# These tests cover training, long games, the browser, the site, Dask, the notebook and compiling from scratch.
 test-slow: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses 2 -m slow
 
-# Kernels check no bounds, so run their tests with checks on, and then uncompiled to see what they reach.
+# Kernels check no bounds, so their tests run with Numba's checks on, and then uncompiled to measure coverage.
 test-kernels: .venv/dev.stamp
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 tests/env tests/agents/test_graph_network.py
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses 2 -m '' tests/agents/test_players.py
@@ -37,24 +38,24 @@ test-kernels: .venv/dev.stamp
 test-installed: .venv/dev.stamp
 	$(BIN)/pytest tests/installed --installed
 
-# Each library goes into a small environment that sees .venv, which so stays free of them all.
+# Each library is installed in its own small environment that extends .venv, so .venv needs none of them.
 test-openspiel: NEEDS := open-spiel
 test-torchrl: NEEDS := torchrl
 test-language-models: NEEDS := openai transformers
 test-minari: NEEDS := "minari[create]"
-test-jax: NEEDS := jax mctx optax
-# `make lint` has no JAX, and so takes its types for Any.
+test-jax: NEEDS := jax mctx optax pgx
+# `make lint` runs without JAX and treats its types as Any, so the JAX code is type-checked again here.
 test-jax: THEN := .venv/libraries/jax/bin/python -m mypy --cache-dir .mypy_cache/jax scorpion_env/jax examples/ppo_jax.py examples/mctx_search.py experiments/jax_speed.py
 test-tianshou: NEEDS := tianshou
-# Tianshou holds these two back.
+# Tianshou requires older versions of these two packages.
 test-tianshou: OLDER := filelock==3.32.7 pandas==2.3.3
 
 $(LIBRARIES): test-%: .venv/dev.stamp
-	$(BIN)/python -m tests.libraries.install .venv/libraries/$* $(NEEDS) $(OLDER)
+	$(BIN)/python tests/libraries/install.py .venv/libraries/$* $(NEEDS) $(OLDER)
 	.venv/libraries/$*/bin/python -m pytest tests/libraries/test_$(subst -,_,$*)*.py
 	$(THEN)
 
-# One stamp for each extra, so that the demo does not wait for the test tools.
+# Each extra has its own stamp file, so that the demo does not have to install the test tools.
 .venv/%.stamp: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -1,6 +1,8 @@
-"""`python -m tests.libraries.install FOLDER PACKAGE...`: an environment that adds packages to this one.
+"""Create a virtual environment that extends the current one with more packages.
 
-Their versions are those of constraints.txt, except where a package is given with its own.
+python tests/libraries/install.py FOLDER PACKAGE...
+
+The versions come from constraints.txt, except for a package that is given as NAME==VERSION.
 """
 
 import subprocess
