@@ -1,4 +1,11 @@
-"""After each reveal, play the line that is best for a sample of layouts. Run it to score it."""
+"""A planner that searches a sample of layouts with `solve_sample`.
+
+python examples/belief_planner.py
+
+A layout is one possible assignment of the hidden cards, also called a determinization. A line is a sequence
+of moves up to the next reveal. After each reveal, the planner samples new layouts and plays the line that
+wins the most of them.
+"""
 
 import warnings
 
@@ -12,18 +19,22 @@ LAYOUTS = 500
 
 
 class BeliefPlanner:
-    takes_views = True  # it is shown a View, not an observation
+    takes_views = True  # The benchmark passes this policy a View instead of an observation.
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        self.rng, self.line = np.random.default_rng(seed), list[int]()
+        self.rng = np.random.default_rng(seed)
+        self.line: list[int] = []
 
     def __call__(self, view: View, action_mask: Array) -> int:
         if not self.line:
-            views = Views.of([view])  # with a belief model of your own: layouts = views.fill(hidden_cards)
+            # To use your own belief model, build the layouts with `views.fill(hidden_cards)` instead.
+            views = Views.of([view])
             with warnings.catch_warnings(action="ignore", category=UndecidedWarning):
                 layouts, _ = views.sample_winnable(self.rng, LAYOUTS, max_draws=10_000, max_positions=1000)
             self.line = solve_sample(layouts, max_positions=1000 * LAYOUTS).actions if len(layouts) else []
-        return self.line.pop(0) if self.line else view.legal_actions()[-1]  # the game looks lost
+        if not self.line:  # No winning line was found, so the game is probably lost.
+            return view.legal_actions()[-1]
+        return self.line.pop(0)
 
 
 if __name__ == "__main__":

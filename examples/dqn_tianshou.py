@@ -1,4 +1,4 @@
-"""Masked double DQN with Tianshou, on the vector env. Needs `pip install tianshou`.
+"""Train masked double DQN with Tianshou on the vector env. Requires `pip install tianshou`.
 
 python examples/dqn_tianshou.py --steps 200000
 """
@@ -21,12 +21,20 @@ from scorpion_agents import avoid_repeats, evaluate
 from scorpion_agents.tianshou import TianshouEnvs
 from scorpion_env import DEAL, MOVE_FEATURE_NAMES, MaskInObservation, MoveFeatures, move_features
 
-ENVS, STEPS_A_ROUND, UPDATES_A_ROUND, BATCH, BUFFER = 128, 512, 6, 256, 50_000
-LEARNING_RATE, GAMMA, LOOKAHEAD, EXPLORATION, UPDATES_A_TARGET = 2e-3, 0.99, 3, 0.03, 50
+NUM_ENVS = 128
+STEPS_PER_ROUND = 512
+UPDATES_PER_ROUND = 6
+BATCH_SIZE = 256
+BUFFER_SIZE = 50_000
+LEARNING_RATE = 2e-3
+GAMMA = 0.99
+N_STEP = 3
+EPSILON = 0.03
+TARGET_UPDATE_INTERVAL = 50
 
 
 class QNetwork(nn.Module):
-    """Values each legal move from its features. Tianshou masks the other actions."""
+    """Computes each legal move's Q-value from that move's features. Tianshou masks the other actions."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,44 +43,44 @@ class QNetwork(nn.Module):
             nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
         )
 
-    def forward(self, shown: Any, state: Any = None, info: Any = None) -> tuple[Tensor, Any]:
-        games, slots = np.nonzero(shown["actions"] >= 0)
-        values = self.moves(torch.from_numpy(shown["features"][games, slots]))[:, 0]
-        places = torch.from_numpy(games), torch.from_numpy(shown["actions"][games, slots]).long()
-        return torch.zeros(len(shown["actions"]), DEAL + 1).index_put(places, values), state
+    def forward(self, observation: Any, state: Any = None, info: Any = None) -> tuple[Tensor, Any]:
+        # Each game's legal moves fill the first slots of `actions`, and the other slots hold -1.
+        games, slots = np.nonzero(observation["actions"] >= 0)
+        values = self.moves(torch.from_numpy(observation["features"][games, slots]))[:, 0]
+        indices = torch.from_numpy(games), torch.from_numpy(observation["actions"][games, slots]).long()
+        return torch.zeros(len(observation["actions"]), DEAL + 1).index_put(indices, values), state
 
     @torch.no_grad()
-    def play(self, shown: Any, action_mask: Any) -> Any:
-        return np.where(action_mask, self(shown)[0].numpy(), -np.inf).argmax(1)
+    def play(self, observation: Any, action_mask: Any) -> Any:
+        return np.where(action_mask, self(observation)[0].numpy(), -np.inf).argmax(1)
 
 
 def train(steps: int, seed: int) -> QNetwork:
     torch.manual_seed(seed)
-    np.random.seed(seed)  # Tianshou explores with NumPy's global generator
-    envs = TianshouEnvs(MaskInObservation(MoveFeatures(gym.make_vec("Scorpion-v0", ENVS, deals="winnable"))))
+    np.random.seed(seed)  # Tianshou explores with NumPy's global generator.
+    vector_env = gym.make_vec("Scorpion-v0", NUM_ENVS, deals="winnable")
+    envs = TianshouEnvs(MaskInObservation(MoveFeatures(vector_env)))
     envs.seed(seed)
-    network, rounds = QNetwork(), max(1, steps // STEPS_A_ROUND)
-    policy = DiscreteQLearningPolicy(
-        model=network, action_space=envs.action_space[0], eps_training=EXPLORATION
-    )
+    network, rounds = QNetwork(), max(1, steps // STEPS_PER_ROUND)
+    policy = DiscreteQLearningPolicy(model=network, action_space=envs.action_space[0], eps_training=EPSILON)
     optimiser = AdamOptimizerFactory(lr=LEARNING_RATE).with_lr_scheduler_factory(
-        LRSchedulerFactoryLinear(rounds, UPDATES_A_ROUND, 1)
+        LRSchedulerFactoryLinear(rounds, UPDATES_PER_ROUND, 1)
     )
     algorithm = DQN(
         policy=policy,
         optim=optimiser,
         gamma=GAMMA,
-        n_step_return_horizon=LOOKAHEAD,
-        target_update_freq=UPDATES_A_TARGET,
+        n_step_return_horizon=N_STEP,
+        target_update_freq=TARGET_UPDATE_INTERVAL,
     )
-    collector = Collector(algorithm, envs, VectorReplayBuffer(BUFFER, ENVS), exploration_noise=True)
+    collector = Collector(algorithm, envs, VectorReplayBuffer(BUFFER_SIZE, NUM_ENVS), exploration_noise=True)
     collector.reset()
-    # Not Tianshou's trainer, which searches the whole buffer for NaN in every round: most of the time here.
+    # Tianshou's own trainer scans the whole buffer for NaN in every round, which would take most of the time.
     with policy_within_training_step(policy):
         for _ in range(rounds):
-            collector.collect(n_step=STEPS_A_ROUND)
-            for _ in range(UPDATES_A_ROUND):
-                algorithm.update(collector.buffer, BATCH)
+            collector.collect(n_step=STEPS_PER_ROUND)
+            for _ in range(UPDATES_PER_ROUND):
+                algorithm.update(collector.buffer, BATCH_SIZE)
     return network
 
 
@@ -85,9 +93,9 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     trained = train(arguments.steps, arguments.seed)
     print(f"trained in {time.process_time():.0f} CPU seconds")
-    player = avoid_repeats(trained.play)
+    policy = avoid_repeats(trained.play)
     print(
         evaluate(
-            player, suite=arguments.suite, first=10_000, transform=move_features, batched=True, name="dqn"
+            policy, suite=arguments.suite, first=10_000, transform=move_features, batched=True, name="dqn"
         )
     )

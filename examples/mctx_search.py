@@ -1,10 +1,10 @@
-"""Gumbel search with mctx on the JAX port, all inside one `jit`. Needs the extra `jax`, and mctx.
+"""Gumbel search with mctx on the JAX env, compiled as one `jit`. Requires the `jax` extra and mctx.
 
 python examples/mctx_search.py --first 100
 
-The policy is shown a view. It samples winnable layouts of the hidden cards, searches one tree for each, and
-plays the move that they favour on average. The prior is uniform, except that it holds the reserve back, and a
-leaf's value is the return of one such playout: put your own networks in their place.
+The policy samples winnable layouts (assignments of the hidden cards), searches one tree for each layout, and
+plays the move with the highest average weight. The prior is uniform, except that it rarely deals the reserve.
+A leaf's value is the return of one random playout. To use your own networks, replace `prior_and_value`.
 """
 
 import argparse
@@ -20,64 +20,73 @@ from scorpion_agents import avoid_repeats, evaluate
 from scorpion_env import DEAL, Rules, View, Views
 from scorpion_env.jax import Scorpion, State
 
-LAYOUTS, SIMULATIONS, PLAYOUT = 32, 8, 60
-SLOTS = 25  # mctx searches over a view's legal moves in order, and plain Scorpion never has more
-ILLEGAL, HELD_BACK = -1e9, -3.0
+LAYOUTS = 32
+SIMULATIONS = 8
+PLAYOUT_STEPS = 60
+# mctx's actions are slots: slot `i` is the `i`-th legal move. Plain Scorpion has at most 25 legal moves.
+SLOTS = 25
+ILLEGAL_LOGIT = -1e9
+DEAL_LOGIT = -3.0
 
 env = Scorpion(max_episode_steps=None)
 
 
-def action_in(state: State, slot: Array) -> Array:
+def slot_to_action(state: State, slot: Array) -> Array:
+    """Return the env's action for a slot."""
     return (state.legal_action_mask.cumsum() <= slot).sum()
 
 
 def prior(state: State) -> Array:
-    """Logits over the slots. The reserve, if it is legal, is in the last one that is filled."""
+    """Return logits over the slots. If dealing the reserve is legal, it comes after all the card moves."""
     slots, moves = jnp.arange(SLOTS), state.legal_action_mask[:DEAL].sum()
-    return jnp.where(
-        slots < moves, 0.0, jnp.where((slots == moves) & state.legal_action_mask[DEAL], HELD_BACK, ILLEGAL)
-    )
+    is_deal = (slots == moves) & state.legal_action_mask[DEAL]
+    return jnp.where(slots < moves, 0.0, jnp.where(is_deal, DEAL_LOGIT, ILLEGAL_LOGIT))
 
 
 def playouts(states: State, key: Array) -> Array:
-    """Each game's return under random play that holds the reserve back."""
+    """Return each game's total reward under random play that rarely deals the reserve."""
 
     def step(carry: tuple[State, Array, int]) -> tuple[State, Array, int]:
         states, returns, count = carry
-        # The legal action with the highest lot. Its number rides in the low bits, as argmax is slow.
-        lots = jax.random.randint(jax.random.fold_in(key, count), (365,), 0, np.r_[[2**20] * DEAL, 2**18])
-        actions = (states.legal_action_mask * (512 * lots + jnp.arange(365))).max(1) % 512
+        # Play the legal action with the highest random priority. Dealing draws from a smaller range.
+        limits = np.array([2**20] * DEAL + [2**18])
+        priorities = jax.random.randint(jax.random.fold_in(key, count), (365,), 0, limits)
+        # `max` is faster than `argmax` on a CPU, so each action's number is stored in the low nine bits.
+        actions = (states.legal_action_mask * (512 * priorities + jnp.arange(365))).max(1) % 512
         states = jax.vmap(env.step)(states, actions)
         return states, returns + states.reward, count + 1
 
-    def goes_on(carry: tuple[State, Array, int]) -> Array:
-        return ~carry[0].terminated.all() & (carry[2] < PLAYOUT)
+    def should_continue(carry: tuple[State, Array, int]) -> Array:
+        states, _, count = carry
+        return ~states.terminated.all() & (count < PLAYOUT_STEPS)
 
-    return jax.lax.while_loop(goes_on, step, (states, jnp.zeros_like(states.reward), 0))[1]
+    return jax.lax.while_loop(should_continue, step, (states, jnp.zeros_like(states.reward), 0))[1]
 
 
-def describe(states: State, key: Array) -> dict[str, Array]:
+def prior_and_value(states: State, key: Array) -> dict[str, Array]:
     return {"prior_logits": jax.vmap(prior)(states), "value": playouts(states, key)}
 
 
-def expand(params: Any, key: Array, slots: Array, parents: State) -> tuple[Any, State]:
-    states = jax.vmap(env.step)(parents, jax.vmap(action_in)(parents, slots))
+def recurrent_fn(params: Any, key: Array, slots: Array, parents: State) -> tuple[Any, State]:
+    states = jax.vmap(env.step)(parents, jax.vmap(slot_to_action)(parents, slots))
+    discount = 1.0 - states.terminated
     return mctx.RecurrentFnOutput(
-        reward=states.reward, discount=1.0 - states.terminated, **describe(states, key)
+        reward=states.reward, discount=discount, **prior_and_value(states, key)
     ), states
 
 
 @jax.jit
 def search(states: State, key: Array) -> Any:
-    """The improved policy over the slots, averaged over the layouts."""
+    """Return the improved policy over the slots, averaged over the layouts."""
     root_key, key = jax.random.split(key)
-    root = mctx.RootFnOutput(embedding=states, **describe(states, root_key))
-    found = mctx.gumbel_muzero_policy((), key, root, expand, SIMULATIONS, root.prior_logits == ILLEGAL)
-    return found.action_weights.mean(0)
+    root = mctx.RootFnOutput(embedding=states, **prior_and_value(states, root_key))
+    invalid = root.prior_logits == ILLEGAL_LOGIT
+    output = mctx.gumbel_muzero_policy((), key, root, recurrent_fn, SIMULATIONS, invalid)
+    return output.action_weights.mean(0)
 
 
 class Search:
-    takes_views = True
+    takes_views = True  # The benchmark passes this policy a View instead of an observation.
 
     def reset(self, *, seed: int, rules: Rules) -> None:
         self.rng = np.random.default_rng(seed)
@@ -89,7 +98,7 @@ class Search:
         layouts, _ = views.sample_winnable(self.rng, LAYOUTS, max_draws=50 * LAYOUTS)
         if not len(layouts):
             layouts = views.sample(self.rng, LAYOUTS)
-        # Repeated if they are too few, since JAX compiles once for each shape.
+        # JAX compiles once for each shape, so layouts are repeated if too few were found.
         states = env.from_games(layouts[np.arange(LAYOUTS) % len(layouts)])
         weights = np.asarray(search(states, jax.random.key(self.rng.integers(2**31))))
         return legal[np.where(action_mask[legal], weights[: len(legal)], -np.inf).argmax()]

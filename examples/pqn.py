@@ -1,12 +1,13 @@
-"""PQN on the move features, as a learner for the protocols. Needs the `train` extra.
+"""PQN on the move features, written as a learner for `protocol`. Requires the `train` extra.
 
 python examples/pqn.py [FOLDER] [--resume]
 
-That trains it beside `ppo`, for 100,000 and a million frames on three seeds, and prints the report.
+The script trains PQN and the built-in `ppo` for 100,000 and for a million frames, on three seeds each, and
+prints a report that compares them.
 
 PQN (Gallici and others, "Simplifying Deep Temporal Difference Learning", ICLR 2025) is Q(lambda) on many
 envs at once, with layer normalisation in place of a replay buffer and a target network. Here one network
-gives each legal move's value from that move's features.
+computes each legal move's Q-value from that move's features.
 """
 
 import argparse
@@ -18,26 +19,38 @@ from torch import Tensor, nn
 
 from scorpion_agents import Task, avoid_repeats, protocol, report
 
-ENVS, ROLLOUT, BATCH, EPOCHS, WIDTH = 128, 16, 256, 2, 64
-LEARNING_RATE, GAMMA, LAMBDA = 2e-3, 0.99, 0.8
-LAST_EPSILON, EXPLORATION = 0.02, 0.2  # epsilon falls from 1 over that share of the frames
+NUM_ENVS = 128
+ROLLOUT_STEPS = 16
+BATCH_SIZE = 256
+EPOCHS = 2
+WIDTH = 64
+LEARNING_RATE = 2e-3
+GAMMA = 0.99
+LAMBDA = 0.8
+FINAL_EPSILON = 0.02
+EXPLORATION_FRACTION = 0.2  # Epsilon falls linearly from 1 during this share of the frames.
 
 
 class QNetwork(nn.Module):
-    env_id = "ScorpionMoves-v0"  # the benchmark shows it that env's observations,
-    batched = True  # for many games at once
+    env_id = "ScorpionMoves-v0"  # The benchmark passes the policy this env's observations.
+    batched = True  # Each call receives a batch of games.
 
     def __init__(self, features: int) -> None:
         super().__init__()
         self.q = nn.Sequential(
-            *(nn.Linear(features, WIDTH), nn.LayerNorm(WIDTH), nn.ReLU()),
-            *(nn.Linear(WIDTH, WIDTH), nn.LayerNorm(WIDTH), nn.ReLU()),
-            *(nn.Linear(WIDTH, 1), nn.Flatten(0)),
+            nn.Linear(features, WIDTH),
+            nn.LayerNorm(WIDTH),
+            nn.ReLU(),
+            nn.Linear(WIDTH, WIDTH),
+            nn.LayerNorm(WIDTH),
+            nn.ReLU(),
+            nn.Linear(WIDTH, 1),
+            nn.Flatten(0),
         )
 
     @torch.no_grad()
     def best(self, observation: Any, mask: Any) -> tuple[Tensor, Tensor]:
-        """Each game's greatest value, and its slot. A game with no move is worth 0."""
+        """Return each game's highest Q-value and the slot of that move. A game with no move has value 0."""
         legal = torch.tensor(mask != 0)
         values = torch.full(legal.shape, -torch.inf)
         values[legal] = self.q(torch.from_numpy(observation[mask != 0]))
@@ -51,51 +64,61 @@ class QNetwork(nn.Module):
 def learn(task: Task) -> Any:
     torch.set_num_threads(1)
     torch.manual_seed(task.seed)
-    rng, envs = np.random.default_rng(task.seed), task.make_vec(QNetwork.env_id, ENVS)
+    rng, envs = np.random.default_rng(task.seed), task.make_vec(QNetwork.env_id, NUM_ENVS)
     observation, info = envs.reset(seed=task.seed)
     network = QNetwork(observation.shape[-1])
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    moves = torch.zeros(ROLLOUT, ENVS, observation.shape[-1])  # the features of the moves played
-    rewards, next_values, returns = torch.zeros(3, ROLLOUT, ENVS)
-    ended = torch.zeros(ROLLOUT + 1, ENVS, dtype=torch.bool)  # before each step, and after the last
+    moves = torch.zeros(ROLLOUT_STEPS, NUM_ENVS, observation.shape[-1])  # The features of the moves played.
+    rewards, next_values, returns = torch.zeros(3, ROLLOUT_STEPS, NUM_ENVS)
+    # `ended[t]` says whether the episode had ended before step `t`. The last row is for the next rollout.
+    ended = torch.zeros(ROLLOUT_STEPS + 1, NUM_ENVS, dtype=torch.bool)
 
     while task.frames < task.steps:
         progress = task.frames / task.steps
-        epsilon = max(1 - progress / EXPLORATION, LAST_EPSILON)
+        epsilon = max(1 - progress / EXPLORATION_FRACTION, FINAL_EPSILON)
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - progress)
 
-        ended[0], greedy = ended[-1], network(observation, info["action_mask"])
-        for step in range(ROLLOUT):
-            at_random = rng.integers(info["action_mask"].sum(1).clip(1))  # the legal slots come first
-            slots = np.where(rng.random(ENVS) < epsilon, at_random, greedy.numpy())
-            moves[step] = torch.from_numpy(observation[np.arange(ENVS), slots])
+        ended[0] = ended[-1]
+        greedy = network(observation, info["action_mask"])
+        for step in range(ROLLOUT_STEPS):
+            at_random = rng.integers(info["action_mask"].sum(1).clip(1))  # The legal slots come first.
+            slots = np.where(rng.random(NUM_ENVS) < epsilon, at_random, greedy.numpy())
+            moves[step] = torch.from_numpy(observation[np.arange(NUM_ENVS), slots])
             observation, reward, terminated, truncated, info = envs.step(slots)
             values, greedy = network.best(observation, info["action_mask"])
-            rewards[step], next_values[step] = torch.tensor(reward), values * torch.tensor(~terminated)
+            rewards[step] = torch.tensor(reward)
+            next_values[step] = values * torch.tensor(~terminated)
             ended[step + 1] = torch.tensor(terminated | truncated)
 
-        later = next_values[-1]
-        for step in reversed(range(ROLLOUT)):
-            target = next_values[step].lerp(later, LAMBDA * ~ended[step + 1])
-            later = returns[step] = rewards[step] + GAMMA * target
+        # Compute the lambda-returns backwards, without carrying a return across the end of an episode.
+        next_return = next_values[-1]
+        for step in reversed(range(ROLLOUT_STEPS)):
+            target = next_values[step].lerp(next_return, LAMBDA * ~ended[step + 1])
+            next_return = returns[step] = rewards[step] + GAMMA * target
 
-        played = ~ended[:-1]  # the step after a game's end only deals the next one
+        played = ~ended[:-1]  # The step after an episode ends only resets the env, so it is left out.
         inputs, targets = moves[played], returns[played]
         for _ in range(EPOCHS):
-            for rows in torch.randperm(len(inputs)).tensor_split(ENVS * ROLLOUT // BATCH):
+            for rows in torch.randperm(len(inputs)).tensor_split(NUM_ENVS * ROLLOUT_STEPS // BATCH_SIZE):
                 td_loss = nn.functional.mse_loss(network.q(inputs[rows]), targets[rows])
                 optimiser.zero_grad()
                 td_loss.backward()
                 optimiser.step()
 
-    return avoid_repeats(network)  # the loop guard, which `ppo` has too
+    return avoid_repeats(network)  # This adds the loop guard, which `ppo` also uses.
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Compare PQN with ppo.")
     parser.add_argument("folder", nargs="?", default="runs/pqn")
-    parser.add_argument("--resume", action="store_true", help="keep the runs of PQN that are scored")
-    given = parser.parse_args()
+    parser.add_argument("--resume", action="store_true", help="keep the runs that have already been scored")
+    arguments = parser.parse_args()
     learners: dict[str, Any] = {"pqn": learn, "ppo": "ppo"}
-    protocol("sample-efficiency", given.folder, learners=learners, cells=["100k", "1M"], resume=given.resume)
-    print(report(given.folder).to_markdown())
+    protocol(
+        "sample-efficiency",
+        arguments.folder,
+        learners=learners,
+        cells=["100k", "1M"],
+        resume=arguments.resume,
+    )
+    print(report(arguments.folder).to_markdown())

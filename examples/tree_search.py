@@ -1,9 +1,10 @@
-"""Monte Carlo tree search in your own `numba.njit` code, on `scorpion_env.kernels`.
+"""Monte Carlo tree search, written with `numba.njit` and `scorpion_env.kernels`.
 
 python examples/tree_search.py
 
-Each simulation draws a layout of the hidden cards, walks down the tree by UCB1, and plays on at random.
-A node is a view, so the search never acts on a card that it could not have seen.
+Each simulation samples a layout (an assignment of the hidden cards), descends the tree by UCB1, and then
+plays at random. A node is a view (a position without its hidden cards), so the search never bases a decision
+on a card that the player could not have seen.
 """
 
 from typing import Any
@@ -20,7 +21,7 @@ EXPLORATION = 0.5
 
 @numba.njit
 def play_out(game: Record, actions: Array, stream: Array) -> float:
-    """1 for a win, and a little for each card that turned up."""
+    """Play at random. Return 1 for a win, or else a smaller reward that grows as more cards are revealed."""
     for _ in range(STEP_LIMIT):
         count = kernels.list_moves(game, actions)
         if count == 0:
@@ -30,12 +31,13 @@ def play_out(game: Record, actions: Array, stream: Array) -> float:
 
 
 @numba.njit
-def choose(visits: Array, totals: Array) -> int:
-    best, best_bound, spread = 0, -1.0, np.log(visits.sum() + 1)
+def select_move(visits: Array, totals: Array) -> int:
+    """Return the index of an untried move, or else of the move with the highest UCB1 bound."""
+    best, best_bound, log_visits = 0, -1.0, np.log(visits.sum() + 1)
     for move in range(len(visits)):
         if visits[move] == 0:
             return move
-        bound = totals[move] / visits[move] + EXPLORATION * np.sqrt(spread / visits[move])
+        bound = totals[move] / visits[move] + EXPLORATION * np.sqrt(log_visits / visits[move])
         if bound > best_bound:
             best, best_bound = move, bound
     return best
@@ -43,10 +45,10 @@ def choose(visits: Array, totals: Array) -> int:
 
 @numba.njit
 def search(root: Record, simulations: int, stream: Array) -> tuple[Array, Array]:
-    """The root's legal actions, and how often each was tried."""
+    """Search from a view, and return its legal actions and their visit counts."""
     game, view = kernels.local(POSITION), kernels.local(POSITION)
     actions, path = np.empty(MAX_MOVES, np.int16), np.empty(STEP_LIMIT, np.int64)
-    # A node's moves lie side by side in `visits` and `totals`, from the place that `nodes` gives.
+    # A node's moves occupy consecutive entries of `visits` and `totals`. `nodes` maps its hash to the first.
     nodes, used = {kernels.hash_position(root): 0}, kernels.list_moves(root, actions)
     visits, totals = np.zeros(32 * simulations + MAX_MOVES), np.zeros(32 * simulations + MAX_MOVES)
     for _ in range(simulations):
@@ -62,8 +64,9 @@ def search(root: Record, simulations: int, stream: Array) -> tuple[Array, Array]
                     nodes[key], used = used, used + count
                 break
             first = nodes[key]
-            move = choose(visits[first : first + count], totals[first : first + count])
-            visits[first + move] += 1  # now, so that a line which comes back here tries something else
+            move = select_move(visits[first : first + count], totals[first : first + count])
+            # The visit is counted at once, so that a simulation that returns here tries another move.
+            visits[first + move] += 1
             path[depth], depth = first + move, depth + 1
             kernels.play(game, int(actions[move]))
         reward = play_out(game, actions, stream)
@@ -74,7 +77,7 @@ def search(root: Record, simulations: int, stream: Array) -> tuple[Array, Array]
 
 
 class TreeSearch:
-    takes_views = True  # it is shown a View, not an observation
+    takes_views = True  # The benchmark passes this policy a View instead of an observation.
 
     def __init__(self, simulations: int = 1000) -> None:
         self.simulations = simulations

@@ -1,11 +1,14 @@
-"""The JAX port beside pgx's 2048 and the vector env, at 1,024 games on one core. Needs `pip install pgx`.
+"""Compare the speed of the JAX env with pgx's 2048 and the vector env. Requires `pip install pgx`.
 
-Random legal play is recorded first and then replayed under the clock, in one `scan`. The whole state is
-carried from step to step, so each builds its observation and mask.
+The script plays 1,024 games on one core. It first records random legal actions, and then times their replay
+in one `scan`. The whole state is carried between steps, so every step computes its observation and mask.
 
-python experiments/jax_speed.py
+python experiments/jax_speed.py [--trial]
+
+With --trial, the script times only two rounds and prints the table without publishing it.
 """
 
+import argparse
 import functools
 import os
 import time
@@ -13,16 +16,16 @@ from collections.abc import Callable
 from typing import Any
 
 from publishing import publish
-from speed import ROWS, Replayer, batch, rate, rates, ratio
+from speed import ROUNDS, ROWS, Replayer, batch, rate, rates, ratio
 
 from scorpion_env import Games, suite
 
 STEPS = 100
-Step = Callable[[Any, Any, Any], Any]  # from a state, an action and a key to the next state
+Step = Callable[[Any, Any, Any], Any]  # Maps a state, an action and a key to the next state.
 
 
 def compiled(init: Callable[[Any], Any], step: Step) -> tuple[Replayer, float]:
-    """The replay, and the CPU seconds that it took to trace and compile."""
+    """Return a function that replays recorded actions, and the CPU seconds taken to trace and compile it."""
     import jax
 
     def record(states: Any, keys: Any) -> tuple[Any, Any]:
@@ -77,12 +80,16 @@ def cases() -> dict[str, tuple[Replayer, float]]:
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before JAX starts its threads
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trial", action="store_true")
+    trial = parser.parse_args().trial
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # This must happen before JAX starts its threads.
     timed, vector = cases(), "the vector env, with resets"
-    found = rates({name: replay for name, (replay, _) in timed.items()} | {vector: batch(ROWS)})
+    replays = {name: replay for name, (replay, _) in timed.items()} | {vector: batch(ROWS)}
+    found = rates(replays, rounds=2 if trial else ROUNDS)
     peer = next(iter(found.values()))
     rows = [
         [name, rate(values), ratio(values, peer), f"{timed[name][1]:.1f}" if name in timed else ""]
         for name, values in found.items()
     ]
-    publish("jax", ["", "steps per CPU second", "times 2048", "CPU seconds to compile"], rows)
+    publish("jax", ["", "steps per CPU second", "times 2048", "CPU seconds to compile"], rows, trial=trial)

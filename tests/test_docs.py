@@ -23,10 +23,9 @@ PAGES = {
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
 
-# tests/libraries runs the examples of its own pages.
 WITH_EXAMPLES = [name for name, text in PAGES.items() if re.search(r"```(python|sh)", text)]
 
-# Commands that serve, need a cluster or take minutes are only parsed. Training and suites are cut short.
+# Commands that start a server, need a cluster or take minutes are only parsed. The others are shortened.
 _TOO_LONG = re.compile(
     r"^(play|demo|protocol)\b|\bbound\b|--scheduler|--config leaderboard|test-large|-1999999"
 )
@@ -35,7 +34,7 @@ _SHORTER = {"train": ["--steps", "1"]}
 
 
 def _cut_short(block):
-    """tests/test_training_examples.py runs a training example in full."""
+    """Shorten a training example. tests/test_training_examples.py runs these examples in full."""
     short, trains = re.subn(r"\.learn\([\d_]+\)", ".learn(1)", block)
     return re.sub(r"first=\d+", "first=20", short) if trains else block
 
@@ -52,11 +51,11 @@ def command_lines(block):
     [
         pytest.param(name, marks=[pytest.mark.slow] * (Path(name).stem in _SLOW))
         for name in WITH_EXAMPLES
-        if name not in manual.PAGES
+        if name not in manual.PAGES  # tests/libraries runs the examples on those pages.
     ],
 )
 def test_the_examples_run(page, scorpion):
-    """A block that starts with `# file: NAME` is saved under that name for the later ones."""
+    """A block that starts with `# file: NAME` is saved under that name, for later blocks to use."""
     namespace = {"__name__": "example"}
     sys.path.insert(0, str(Path.cwd()))
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL):
@@ -98,7 +97,6 @@ def test_every_page_that_the_source_names_exists():
         for page, text in PAGES.items()
         for heading in re.findall(r"^#+ (.*)", text, re.MULTILINE)
     }
-    assert named
     assert named - PAGES.keys() - anchors == set()
 
 

@@ -17,4 +17,4 @@ def test_the_tour_runs_and_finds_the_move_that_lost(tmp_path, monkeypatch):
     printed = "".join(output.get("text", "") for output in outputs)
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
     assert re.search(r"deal \d+ was lost by move \d+", printed)
-    assert int(re.search(r"mine: won (\d+) of 1,000", printed)[1]) > 400  # random play wins about 180
+    assert int(re.search(r"mine: won (\d+) of 1,000", printed)[1]) > 400  # Random play wins about 180.

@@ -118,7 +118,7 @@ def check_training_and_page(install):
 def test_the_wheel(wheel, tmp_path):
     install = Install(tmp_path, wheel, *PINNED)
 
-    # Read-only, with three processes compiling at once. Root must give up its right to ignore file modes.
+    # Three processes compile at once in a read-only install. Root must drop its right to ignore file modes.
     unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     subprocess.run(["chmod", "-R", "a-w", install.venv], check=True)
     racers = [install.start("python", "-c", STEP, before=unprivileged) for _ in range(3)]
@@ -129,7 +129,7 @@ def test_the_wheel(wheel, tmp_path):
     assert "compiling" not in again[1]
     assert not any(install.venv.rglob("*.nbc"))
 
-    # With the base dependencies alone.
+    # These commands must work with only the base dependencies.
     check_benchmark_and_solver(install)
     (install.work / "spawning.py").write_text(SPAWNING_SCRIPT)
     install.run("python", "spawning.py")
@@ -146,7 +146,7 @@ def test_an_install_from_git(tmp_path):
 
 
 def lower_bounds():
-    """Every requirement that a user can install, with `==` for its `>=`."""
+    """Return every requirement that a user can install, pinned to its lower bound."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [needs for extra, needs in project["optional-dependencies"].items() if extra != "dev"]
     needs = list(itertools.chain(project["dependencies"], *extras))
@@ -156,10 +156,10 @@ def lower_bounds():
 
 def test_the_oldest_of_every_dependency(wheel, tmp_path):
     oldest = lower_bounds()
-    if not os.environ.get("SCORPION_OLDEST_TORCH"):  # PyPI's build for Linux is several GB
+    if not os.environ.get("SCORPION_OLDEST_TORCH"):  # PyPI's build for Linux is several GB.
         pinned = re.search(r"^torch==.*", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[0]
         oldest = [pinned if need.startswith("torch==") else need for need in oldest]
-    # Compiling every module of these to bytecode would take longer than their tests.
+    # Compiling every module of these packages to bytecode would take longer than their tests.
     install = Install(tmp_path, "--no-compile", wheel, *oldest, "pytest", "hypothesis", "httpx", "pandas")
     for folder in ("tests", "docs", "experiments"):
         shutil.copytree(ROOT / folder, install.work / folder, ignore=shutil.ignore_patterns("__pycache__"))

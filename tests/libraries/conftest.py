@@ -1,1 +1,1 @@
-collect_ignore_glob = ["test_*.py"]  # each needs its library, and runs only when it is named
+collect_ignore_glob = ["test_*.py"]  # Each file needs another library, so it runs only when it is named.

@@ -1,4 +1,4 @@
-"""The examples in the guides whose sections each need a library of their own."""
+"""Runs the examples in the guides whose sections each need another library."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ PAGES = ("docs/guides/libraries.md", "docs/guides/language-models.md", "docs/gui
 
 
 def run_section(title, scorpion, deals=2):
-    """Run its blocks on a few deals, and return their variables."""
+    """Run the code blocks of the section with this title on a few deals, and return their variables."""
     page = "## end\n".join((ROOT / name).read_text() for name in PAGES)
     section = re.search(rf"^#+ {title}\n(.*?)(?=^##|\Z)", page, re.MULTILINE | re.DOTALL)[1]
     blocks = re.findall(r"^```(python|sh)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)

@@ -1,4 +1,4 @@
-"""The manual's two clients: a real model through `transformers`, and OpenAI's against a server of our own."""
+"""The guide's two examples: a real model through `transformers`, and OpenAI's client with a local server."""
 
 import http.server
 import json
@@ -39,7 +39,7 @@ def test_a_chat_client(scorpion, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_real_model(scorpion):
-    """Whatever it answers, it is asked, and its words are kept without the prompt's."""
+    """The model is called, and the transcript stores its answers without the prompt."""
     import huggingface_hub
 
     try:

@@ -20,7 +20,7 @@ def load(rules, **more):
 
 
 def leaves(state, chance=1.0):
-    """Each view that the chance nodes lead to, with its probability."""
+    """Yield each view that the chance nodes lead to, with its probability."""
     if not state.is_chance_node():
         yield state.view, chance
     for card, share in state.chance_outcomes() if state.is_chance_node() else ():
@@ -76,7 +76,7 @@ def test_an_ace_from_the_reserve_can_lift_a_suit_and_turn_up_a_fourth_card():
         ": KC QC JC TC 9C 8C 7C 6C 5C\n:\n:\n:\n:\n:"
     )
     state = load(Rules()).state_at(view).child(DEAL)
-    for card in ("AH", "3C", "2C", "4C"):  # the leftmost column first
+    for card in ("AH", "3C", "2C", "4C"):  # The leftmost column is drawn first.
         state.apply_action(card_from_text(card))
     assert state.view == View.from_text(": ?? 3C\n: KC QC JC TC 9C 8C 7C 6C 5C 2C\n: 4C\n:\n:\n:\n:")
 
@@ -95,7 +95,7 @@ def test_the_observation_tensor_holds_the_whole_view(seed, count):
 
 
 class Scripted(pyspiel.Bot):
-    """It follows the game on a state of its own, as a bot that keeps a tree does."""
+    """A bot that tracks the game in its own state, as a bot that keeps a search tree does."""
 
     def __init__(self, game, line):
         super().__init__()

@@ -15,7 +15,7 @@ from tests.test_examples import example
 
 
 def plain(step):
-    """Tianshou takes an array of dicts and a `Batch` for the same."""
+    """Convert a step's outputs for comparison. Tianshou treats an array of dicts and a `Batch` alike."""
     return [
         Batch(part).to_dict() if isinstance(part, Batch) or part.dtype == object else part for part in step
     ]
@@ -83,7 +83,7 @@ def test_the_dqn_example_learns():
     results = evaluate(
         network.play, suite="validation-winnable", first=300, transform=move_features, batched=True
     )
-    assert results.win_rate > 0.35  # random play wins 20%
+    assert results.win_rate > 0.35  # Random play wins about 20%.
 
 
 def test_the_manual(scorpion):

@@ -29,7 +29,7 @@ ROUTES = {
 }
 
 
-# The zeros that TorchRL puts for a final observation in SameStep mode are no one-hot `reserve`.
+# In SameStep mode, TorchRL replaces a final observation with zeros, which is not a valid one-hot `reserve`.
 @pytest.mark.parametrize(
     ("route", "categorical"),
     [(route, flag) for route in ROUTES for flag in (False, True) if flag or route != "Scorpion-v0, SameStep"],
@@ -40,7 +40,7 @@ def test_the_specs_hold_and_a_rollout_plays_legal_moves(route, categorical):
     env.set_seed(0)
     rollout = env.rollout(60, break_when_any_done=False)
     assert rollout["next", "terminated"].any()
-    assert rollout["next", "reward"].min() == 0  # an illegal move costs 0.01
+    assert rollout["next", "reward"].min() == 0  # An illegal move would earn -0.01.
 
 
 def test_a_collector_records_the_games_that_were_played():

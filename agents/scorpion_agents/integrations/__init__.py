@@ -1,1 +1,1 @@
-"""What other libraries need: Minari, OpenSpiel and Stable-Baselines3's models."""
+"""Adapters for other libraries: Minari and OpenSpiel."""

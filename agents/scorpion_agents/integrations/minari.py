@@ -1,4 +1,4 @@
-"""Games as a Minari data set. Needs the `datasets` extra."""
+"""Export of games as a Minari data set. Requires the `datasets` extra."""
 
 import itertools
 import re
@@ -23,9 +23,20 @@ from scorpion_env.kernels import Array
 def write_dataset(
     games: Iterator[tuple[Replay, dict[str, Array]]], root: Path, name: str, reward: str, played_by: str
 ) -> dict[str, Any]:
-    """Write the games, each with more of its `infos`, to `root/name`, which appears whole or not at all."""
+    """Write games as a data set in `root/name`. The folder appears only once it is complete.
+
+    Args:
+        games: Pairs of a replay and the extra arrays to add to that episode's `infos`.
+        root: The folder that holds Minari's data sets.
+        name: The data set's id, such as `scorpion/heuristic-v0`.
+        reward: The env's `reward` argument.
+        played_by: The agent's name, for the data set's metadata.
+
+    Returns:
+        The data set's id, its path, and its numbers of episodes and steps.
+    """
     if not re.fullmatch(r"([\w-]{2,60}/){0,3}[\w-]{1,60}-v[0-9]{1,6}", name, re.ASCII):
-        raise InputError(f"a data set is named like scorpion/heuristic-v0, not {brief(name)}")
+        raise InputError(f"a data set's name must look like scorpion/heuristic-v0, not {brief(name)}")
     if (root / name).exists():
         raise InputError(f"{root / name} already exists; choose another --name")
     first = next(games, None)
@@ -36,15 +47,16 @@ def write_dataset(
     episodes = (_episode(env, rules, *game) for game in itertools.chain([first], games))
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root, prefix=".export-") as draft:
-        about = {
+        metadata = {
             "dataset_id": name,
             "env": env.spec,
             "algorithm_name": played_by,
             "description": f"Games of {rules} played by {played_by}. "
             "infos['action_mask'] holds the legal actions.",
         }
-        totals = write_episodes(episodes, Path(draft), about, root / name)
-        for namespace in Path(name).parents[:-1]:  # Minari lists a namespace only if it has this file
+        totals = write_episodes(episodes, Path(draft), metadata, root / name)
+        # Minari lists a namespace only if the namespace has a metadata file.
+        for namespace in Path(name).parents[:-1]:
             if not (root / namespace / NAMESPACE_METADATA_FILENAME).exists():
                 write_atomic(root / namespace / NAMESPACE_METADATA_FILENAME, "{}")
         Path(draft, name).rename(root / name)
@@ -52,7 +64,7 @@ def write_dataset(
 
 
 def default_root() -> Path:
-    """Where Minari looks for data sets."""
+    """Return the folder in which Minari looks for data sets."""
     return Path(minari.storage.get_dataset_path())
 
 

@@ -1,4 +1,4 @@
-"""Minari writes in a process of its own, since HDF5 crashes the one in which a write has failed."""
+"""Writes a Minari data set in a subprocess, because a failed HDF5 write crashes the process that made it."""
 
 import contextlib
 import errno
@@ -15,17 +15,21 @@ from typing import Any, NoReturn
 import minari
 from minari.data_collector import EpisodeBuffer
 
-_EPISODES_A_WRITE = 500
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
+_EPISODES_PER_WRITE = 500
+_WRITER_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
 
 
 def write_episodes(
-    episodes: Iterator[EpisodeBuffer], root: Path, about: dict[str, Any], shown_as: Path
+    episodes: Iterator[EpisodeBuffer], root: Path, metadata: dict[str, Any], shown_as: Path
 ) -> dict[str, int]:
-    """Make a data set under `root`, and count its episodes and steps. `about` holds Minari's arguments."""
-    batches = iter(lambda: list(itertools.islice(episodes, _EPISODES_A_WRITE)), [])
+    """Create a data set under `root`, and return its numbers of episodes and steps.
+
+    `metadata` holds the arguments of `minari.create_dataset_from_buffers`. If a write fails, the `OSError`
+    names the path `shown_as`, because `root` is a temporary folder.
+    """
+    batches = iter(lambda: list(itertools.islice(episodes, _EPISODES_PER_WRITE)), [])
     writer = subprocess.Popen(
-        [sys.executable, "-c", _START, *map(str, sys.path)],
+        [sys.executable, "-c", _WRITER_PROGRAM, *map(str, sys.path)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -33,25 +37,25 @@ def write_episodes(
     )
     assert writer.stdin is not None
     try:
-        with contextlib.suppress(BrokenPipeError):  # its reply says why
-            for message in itertools.chain([about], batches, [None]):
+        with contextlib.suppress(BrokenPipeError):  # If the writer has stopped, its reply gives the cause.
+            for message in itertools.chain([metadata], batches, [None]):
                 pickle.dump(message, writer.stdin)
     except BaseException:
         writer.kill()
         raise
     finally:
         reply = writer.communicate()[0]
-    outcome = pickle.loads(reply) if reply else f"its writer ended with status {writer.returncode}"
+    outcome = pickle.loads(reply) if reply else f"the writer process ended with status {writer.returncode}"
     if isinstance(outcome, dict):
         return outcome
-    # HDF5 gives the system's error number in its own words, and not always in an OSError.
+    # HDF5 puts the system's error number in its message, and does not always raise an OSError.
     number = re.search(r"errno (?:= )?([0-9]+)", outcome, re.IGNORECASE)
     code = int(number[1]) if number else errno.EIO
     raise OSError(code, os.strerror(code) if number else outcome, str(shown_as))
 
 
 def _serve() -> None:
-    """The writer's process. It replies with the totals, or with the text of the first error."""
+    """Run the writer process, which replies with the totals or with the text of the first error."""
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
 
@@ -61,7 +65,7 @@ def _serve() -> None:
         finally:
             os._exit(0)
 
-    # h5py meets most failed writes while it frees an object, where it cannot raise.
+    # Most writes fail while h5py is freeing an object, where it cannot raise an exception.
     sys.excepthook = lambda kind, error, _: finish(f"{kind.__name__}: {error}")
     sys.unraisablehook = lambda report: finish(str(report.exc_value))
     messages = iter(lambda: pickle.load(sys.stdin.buffer), None)

@@ -1,4 +1,4 @@
-"""OpenSpiel's bots as policies. Needs the `openspiel` extra."""
+"""OpenSpiel's bots as policies. Requires the `openspiel` extra."""
 
 import dataclasses
 from collections.abc import Callable
@@ -15,13 +15,21 @@ from scorpion_env.kernels import Array
 
 
 class BotPolicy:
-    """An OpenSpiel bot as a policy.
+    """A policy that plays the moves of an OpenSpiel bot.
 
-    `make_bot(game, seed)` builds the bot for each deal. It is told of every card that turns up. See
-    docs/guides/libraries.md#openspiel.
+    Each deal gets a new bot, which is told of every revealed card through `inform_action`. If the move that
+    was played is not the bot's own, as can happen under the loop guard, a new bot continues from the current
+    position.
+
+    Args:
+        make_bot: A function `make_bot(game, seed)` that returns a `pyspiel.Bot` for the game
+            `python_scorpion`.
 
     Attributes:
-        takes_views (bool): True, so the benchmark shows it a `View`.
+        takes_views (bool): Always true, so the benchmark passes the policy a `View`.
+
+    Raises:
+        InputError: If `make_bot` is not callable.
     """
 
     takes_views = True
@@ -33,7 +41,12 @@ class BotPolicy:
         self.reset(seed=0, rules=Rules())
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        """Start a deal, which gets a new bot."""
+        """Discard the current bot at the start of a deal.
+
+        Args:
+            seed: The seed from which the bots' seeds are drawn.
+            rules: The variant that the deal is played under.
+        """
         self._rules, self._seeds = rules, np.random.default_rng(seed)
         self._bot: Any = None
         self._state: Any = None
@@ -43,23 +56,24 @@ class BotPolicy:
         if self._state is None or not self._follow(view):
             self._start(view)
         action = int(_step(self._bot, self._state.clone()))
-        if action in self._state.legal_actions():  # or else the referee refuses it
+        if action in self._state.legal_actions():  # The benchmark reports an illegal action itself.
             self._state.apply_action(action)
         return action
 
     def _start(self, view: View) -> None:
-        """A new bot: for a new deal, or because the move played was not its own, as with the loop guard."""
+        """Create a new bot, and bring it to the given view."""
         game = ScorpionGame(dataclasses.asdict(view.rules))
-        self._bot = self._make_bot(game, int(self._seeds.integers(2**31)))  # the C++ bots take an int
+        self._bot = self._make_bot(game, int(self._seeds.integers(2**31)))  # The C++ bots need a 32-bit seed.
         self._state = game.new_initial_state()
         self._bot.restart()
         if not self._follow(view):
             self._state = game.state_at(view)
 
     def _follow(self, view: View) -> bool:
-        """Draw the cards that have really turned up, if the view can follow."""
+        """Apply the chance outcomes that lead to `view`, and return whether the state now matches it."""
         node = self._state.node
-        for card in (None if isinstance(node, Turn) else node.draws_to(view)) or ():
+        revealed = None if isinstance(node, Turn) else node.draws_to(view)
+        for card in revealed or ():
             self._bot.inform_action(self._state, pyspiel.PlayerId.CHANCE, card)
             self._state.apply_action(card)
         return bool(self._state.view == view)
@@ -69,18 +83,27 @@ class BotPolicy:
 
 
 def _step(bot: Any, state: Any) -> Any:
-    if isinstance(bot, pyspiel.MCTSBot):  # its `step` crashes the process on any game written in Python
+    # In OpenSpiel 2.0.2, the C++ `MCTSBot.step` crashes the process on a game that is written in Python.
+    if isinstance(bot, pyspiel.MCTSBot):
         return bot.mcts_search(state).best_child().action
     return bot.step(state)
 
 
 class MCTS(BotPolicy):
-    """OpenSpiel's own UCT, in C++, with one random playout per simulation."""
+    """A policy that uses OpenSpiel's C++ `MCTSBot`, with one random playout per simulation.
+
+    Args:
+        simulations: The number of simulations for each move, which must be at least 2.
+        uct_c: The exploration constant of UCT.
+
+    Raises:
+        InputError: If `simulations` is less than 2, or `uct_c` is negative or not a finite number.
+    """
 
     def __init__(self, simulations: int = 100, uct_c: float = 2.0) -> None:
         simulations = whole_number("simulations", simulations, 2, 2**31 - 1)
         if not isinstance(uct_c, int | float) or not 0 <= uct_c < np.inf:
-            raise InputError(f"uct_c must be a number from 0 up, not {brief(uct_c)}")
+            raise InputError(f"uct_c must be a finite number that is at least 0, not {brief(uct_c)}")
 
         def make_bot(game: Any, seed: int) -> Any:
             playouts = pyspiel.RandomRolloutEvaluator(1, seed)

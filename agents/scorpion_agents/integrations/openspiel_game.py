@@ -1,7 +1,7 @@
-"""Scorpion as an OpenSpiel game. Needs the `openspiel` extra.
+"""Scorpion as an OpenSpiel game. Requires the `openspiel` extra.
 
-OpenSpiel's searches see the whole state, so a state holds no hidden card: each card is drawn, at a chance
-node, at the moment that it turns up.
+OpenSpiel's search algorithms see the whole state, so a state must not hold any hidden card. Instead, each
+card is drawn at a chance node at the moment when it is revealed.
 """
 
 import dataclasses
@@ -39,7 +39,7 @@ GAME_TYPE = _Type(
 
 
 class ScorpionGame(pyspiel.Game):  # type: ignore[misc]
-    """The parameters are the fields of `Rules`, and `max_moves`. A win returns 1, and anything else 0."""
+    """The game, whose parameters are the fields of `Rules` and `max_moves`. A win returns 1, a loss 0."""
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         fields = _DEFAULTS | (params or {})
@@ -60,7 +60,7 @@ class ScorpionGame(pyspiel.Game):  # type: ignore[misc]
         return ScorpionState(self)
 
     def state_at(self, view: View) -> "ScorpionState":
-        """A state with no history, from which to search any position."""
+        """Return a state with no history at the given view, so that a search can start from any position."""
         if not isinstance(view, View) or view.rules != self.rules:
             raise InputError(f"state_at takes a View under the rules {self.rules}, not {brief(view)}")
         return ScorpionState(self, Turn(view, self.max_moves))
@@ -78,7 +78,7 @@ class ScorpionGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class ScorpionState(pyspiel.State):  # type: ignore[misc]
-    """A player's actions are the env's. A chance outcome is the number of the card that turns up."""
+    """A state. The player's actions are the env's, and a chance outcome is the revealed card's number."""
 
     def __init__(self, game: ScorpionGame, node: "Node | None" = None) -> None:
         super().__init__(game)
@@ -86,11 +86,13 @@ class ScorpionState(pyspiel.State):  # type: ignore[misc]
 
     @property
     def view(self) -> View | None:
-        """What the player sees, for the rest of this package; None at a chance node."""
+        """The player's view of the position, or None at a chance node."""
         return self.node.view if isinstance(self.node, Turn) else None
 
     def current_player(self) -> int:
-        return _CHANCE if not isinstance(self.node, Turn) else 0 if self.node.choices else _TERMINAL
+        if not isinstance(self.node, Turn):
+            return _CHANCE
+        return 0 if self.node.choices else _TERMINAL
 
     def is_terminal(self) -> bool:
         return not self.node.choices
@@ -115,17 +117,17 @@ class ScorpionState(pyspiel.State):  # type: ignore[misc]
         return str(self.node)
 
 
-_opening = functools.cache(Opening)  # OpenSpiel makes an initial state for every clone
+_opening = functools.cache(Opening)  # OpenSpiel creates an initial state for every clone.
 
 
 class _Observer:
-    """For each face-up card, its column and what it lies on. Everything is public."""
+    """Encodes each face-up card's column and what the card lies on. All of this information is public."""
 
     _ON_TABLE = FACE_DOWN + 1
 
     def __init__(self, kind: Any) -> None:
         self._is_public = kind is None or kind.public_info
-        self._recalls = kind is not None and kind.perfect_recall
+        self._has_perfect_recall = kind is not None and kind.perfect_recall
         shapes = {
             "column": (DECK, COLUMNS),
             "lies_on": (DECK, self._ON_TABLE + 1),
@@ -133,7 +135,7 @@ class _Observer:
             "reserve": (1,),
             "completed": (4,),
         }
-        if self._recalls or not self._is_public:
+        if self._has_perfect_recall or not self._is_public:
             shapes = {}
         ends = np.cumsum([0, *map(np.prod, shapes.values())])
         self.tensor = np.zeros(ends[-1], np.float32)
@@ -158,4 +160,4 @@ class _Observer:
     def string_from(self, state: ScorpionState, player: int) -> str:
         if not self._is_public:
             return ""
-        return f"{state.history_str()}\n{state}" if self._recalls else str(state)
+        return f"{state.history_str()}\n{state}" if self._has_perfect_recall else str(state)

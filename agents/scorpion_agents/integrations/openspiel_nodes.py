@@ -1,4 +1,4 @@
-"""The nodes of a game tree in which each card is drawn as it turns up. They never change."""
+"""The immutable nodes of a game tree in which each card is drawn at the moment when it is revealed."""
 
 import functools
 from typing import Any, Self, TypeAlias
@@ -13,27 +13,28 @@ Node: TypeAlias = "Opening | Turn | Reveal"
 _RANKS = DECK // kernels.SUITS
 
 
-class _Immutable:
-    choices: tuple[int, ...]  # ascending: the legal actions, or the cards that may be drawn, equally likely
+class _ImmutableNode:
+    # The legal actions at a turn, or the equally likely cards at a chance node, in ascending order.
+    choices: tuple[int, ...]
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def _place(self, card: int) -> int:
+    def _index_of(self, card: int) -> int:
         if card not in self.choices:
-            raise InputError(f"{card_to_text(card)} cannot turn up: it has been seen")
+            raise InputError(f"{card_to_text(card)} cannot be revealed, because it has been seen already")
         return self.choices.index(card)
 
 
-class Opening(_Immutable):
-    """The face-up cards are being dealt, a column at a time."""
+class Opening(_ImmutableNode):
+    """A chance node at which the opening's face-up cards are being dealt, one column after another."""
 
     def __init__(self, rules: Rules, moves_left: int, drawn: tuple[int, ...] = ()) -> None:
         self._rules, self._moves_left, self._drawn = rules, moves_left, drawn
         self.choices = tuple(card for card in range(DECK) if card not in drawn)
 
     def after(self, card: int) -> Node:
-        drawn = (*self._drawn, self.choices[self._place(card)])
+        drawn = (*self._drawn, self.choices[self._index_of(card)])
         shown = Game.deal(0, rules=self._rules).observation()
         face_up = shown["tableau"] < DECK
         if len(drawn) < face_up.sum():
@@ -42,17 +43,17 @@ class Opening(_Immutable):
         return Turn(View.from_observation(shown, rules=self._rules), self._moves_left)
 
     def draws_to(self, view: View) -> list[int] | None:
-        """The cards that lead from the start to that view, if it is an opening."""
-        shown, usual = view.observation(), Game.deal(0, rules=self._rules).observation()
-        fits = np.array_equal(shown["tableau"].clip(DECK - 1), usual["tableau"].clip(DECK - 1))
+        """Return the cards whose draws lead from the root to `view`, or None if `view` is not an opening."""
+        shown, opening = view.observation(), Game.deal(0, rules=self._rules).observation()
+        fits = np.array_equal(shown["tableau"].clip(DECK - 1), opening["tableau"].clip(DECK - 1))
         return shown["tableau"][shown["tableau"] < DECK].tolist() if fits and shown["reserve"] else None
 
     def __str__(self) -> str:
         return " ".join(["Dealing:", *map(card_to_text, self._drawn)])
 
 
-class Turn(_Immutable):
-    """The player is to move, or the game is over."""
+class Turn(_ImmutableNode):
+    """A node at which the player is to move, or at which the game is over."""
 
     def __init__(self, view: View, moves_left: int) -> None:
         self.view, self.moves_left = view, moves_left
@@ -71,9 +72,12 @@ class Turn(_Immutable):
         return f"{self.view}# {self.moves_left} moves left"
 
 
-class Reveal(_Immutable):
-    """A move is turning cards up. It holds every view that can still follow, which `outcomes` lists in
-    the order of the first card to turn up, then of the second, and so on. A last unseen card needs no draw.
+class Reveal(_ImmutableNode):
+    """A chance node at which a move reveals a card.
+
+    The node holds every view that can still result from the move. `Views.outcomes` sorts these views by the
+    first revealed card, then by the second, and so on, so each draw selects a contiguous slice of them. If
+    only one unseen card remains, it is revealed without a draw.
     """
 
     def __init__(
@@ -89,29 +93,30 @@ class Reveal(_Immutable):
         self._views, self._chances, self.choices = views, chances, choices
 
     @functools.cached_property
-    def _places(self) -> Array:
-        """For each view, the place in `choices` of the next card on the way to it."""
+    def _next_card_indices(self) -> Array:
+        """For each view, the index in `choices` of the next card that must be drawn to reach it."""
+        # The cards are equally likely, so each card's views take an equal share of the total probability.
         ends = self._chances.cumsum()
-        places: Array = ((ends - self._chances / 2) * (len(self.choices) / ends[-1])).astype(np.intp)
-        return places
+        indices: Array = ((ends - self._chances / 2) * (len(self.choices) / ends[-1])).astype(np.intp)
+        return indices
 
     def after(self, card: int) -> Node:
-        place = self._place(card)
-        start, stop = self._places.searchsorted([place, place + 1]).tolist()
+        index = self._index_of(card)
+        start, stop = self._next_card_indices.searchsorted([index, index + 1]).tolist()
         if stop - start == 1:
             return Turn(self._views[start], self._turn.moves_left - 1)
-        left = self.choices[:place] + self.choices[place + 1 :]
+        left = self.choices[:index] + self.choices[index + 1 :]
         rows = slice(start, stop)
         return Reveal(
             self._turn, self._action, (*self._drawn, card), self._views[rows], self._chances[rows], left
         )
 
     def draws_to(self, view: View) -> list[int] | None:
-        """The cards that lead from here to that view, if it can follow."""
+        """Return the cards whose draws lead from this node to `view`, or None if no draws do."""
         rows = np.flatnonzero(self._views.keys() == Views.of([view]).keys())
         if not len(rows):
             return None
-        card = self.choices[self._places[rows[0]]]
+        card = self.choices[self._next_card_indices[rows[0]]]
         rest = node.draws_to(view) if isinstance(node := self.after(card), Reveal) else None
         return [card, *(rest or [])]
 
