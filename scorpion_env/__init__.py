@@ -1,4 +1,4 @@
-"""Scorpion solitaire for reinforcement learning. Importing this registers the Gymnasium ids."""
+"""Scorpion solitaire for reinforcement learning. Importing this package registers the Gymnasium ids."""
 
 import sys as _sys
 
@@ -98,40 +98,26 @@ __all__ = [
     "to_prompt",
 ]
 
-# Where the pickles of 0.1.0 look for these two.
+# Pickles written by 0.1.0 refer to these two modules by their old names.
 _sys.modules["scorpion_env.best_play"] = _sys.modules[BestPlay.__module__]
 _sys.modules["scorpion_env.foresight"] = _sys.modules[GameBound.__module__]
 
 
-def _register(name: str, **defaults: object) -> None:
+def _register(name: str, single: str, vector: str, **defaults: object) -> None:
     _gym.register(
         name,
-        entry_point="scorpion_env.envs.single:ScorpionEnv",
-        vector_entry_point="scorpion_env.envs.vector:ScorpionVectorEnv",
+        entry_point=f"scorpion_env.envs.{single}",
+        vector_entry_point=f"scorpion_env.envs.{vector}",
         max_episode_steps=STEP_LIMIT,
         kwargs=defaults,
     )
 
 
-_register("Scorpion-v0")
-_register("ScorpionII-v0", rules="scorpion-ii")
-_register("Wasp-v0", rules="wasp")
-_register("ScorpionOpen-v0", open_cards=True)
-_gym.register(
-    "ScorpionCards-v0",
-    entry_point="scorpion_env.envs.cards:ScorpionCardsEnv",
-    vector_entry_point="scorpion_env.envs.cards:ScorpionCardsVectorEnv",
-    max_episode_steps=STEP_LIMIT,
-)
-_gym.register(
-    "ScorpionMoves-v0",
-    entry_point="scorpion_env.envs.moves:ScorpionMovesEnv",
-    vector_entry_point="scorpion_env.envs.moves:ScorpionMovesVectorEnv",
-    max_episode_steps=STEP_LIMIT,
-)
-_gym.register(
-    "ScorpionText-v0",
-    entry_point="scorpion_env.envs.text:ScorpionTextEnv",
-    vector_entry_point="scorpion_env.envs.text:ScorpionTextVectorEnv",
-    max_episode_steps=STEP_LIMIT,
-)
+_TABLEAU_ENVS = ("single:ScorpionEnv", "vector:ScorpionVectorEnv")
+_register("Scorpion-v0", *_TABLEAU_ENVS)
+_register("ScorpionII-v0", *_TABLEAU_ENVS, rules="scorpion-ii")
+_register("Wasp-v0", *_TABLEAU_ENVS, rules="wasp")
+_register("ScorpionOpen-v0", *_TABLEAU_ENVS, open_cards=True)
+_register("ScorpionCards-v0", "cards:ScorpionCardsEnv", "cards:ScorpionCardsVectorEnv")
+_register("ScorpionMoves-v0", "moves:ScorpionMovesEnv", "moves:ScorpionMovesVectorEnv")
+_register("ScorpionText-v0", "text:ScorpionTextEnv", "text:ScorpionTextVectorEnv")

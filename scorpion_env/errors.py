@@ -1,4 +1,4 @@
-"""The errors that bad input raises, and the checks on numbers, lists and arrays."""
+"""The package's exceptions, and shared checks of numbers, lists and arrays."""
 
 import difflib
 import numbers
@@ -10,27 +10,30 @@ from numpy.typing import NDArray
 
 
 class InputError(ValueError):
-    """Bad input: a `ValueError` whose message names the cause. The other errors here are its subclasses."""
+    """An argument or a file is invalid, and the message names the cause.
+
+    This is a `ValueError`, and the base class of the package's other exceptions.
+    """
 
 
 class PositionError(InputError):
-    """A position, or an observation, is unreadable or impossible."""
+    """A position or an observation is malformed, or cannot occur in a game."""
 
 
 class IllegalMoveError(InputError):
-    """The rules forbid the move. The game is unchanged."""
+    """The rules forbid the move. The game is left unchanged."""
 
 
 class UndecidedError(InputError):
-    """The solver left some positions undecided, so the figure that was asked for is not known."""
+    """The solver reached its limit on some positions, so the requested result is not known."""
 
 
 class UndecidedWarning(UserWarning):
-    """The solver left some positions undecided, so an estimate may be off."""
+    """The solver reached its limit on some positions, so an estimate may be biased."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
-    """The error for a name that is not among `known`, with the nearest one if there is any."""
+    """Return the error for a name that is not in `known`, suggesting the closest known name."""
     choices = list(known)
     near = difflib.get_close_matches(str(name).lower(), choices, n=1)
     if not choices:
@@ -40,7 +43,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
 
 def brief(value: object) -> str:
-    """A repr that fits in a one-line message."""
+    """Return a repr that is short enough for a one-line message."""
     if isinstance(value, int) and value.bit_length() > 128:
         return "a huge number"
     text = repr(value)
@@ -48,7 +51,7 @@ def brief(value: object) -> str:
 
 
 def whole_number(name: str, value: Any, low: int, high: int = 2**63 - 1) -> int:
-    """`value` as an int, if it is an integer of any type from `low` to `high`."""
+    """Return `value` as an int, after checking that it is an integer from `low` to `high`."""
     if type(value) is int and low <= value <= high:
         return value
     value = as_scalar(value)
@@ -66,17 +69,17 @@ def true_or_false(name: str, value: Any) -> bool:
 
 
 def as_scalar(value: Any) -> Any:
-    """The number in an array or a tensor with no axes, unless it is masked. Anything else stays as it is."""
+    """Return the number in an unmasked zero-dimensional array or tensor. Return other values unchanged."""
     return value.item() if getattr(value, "shape", None) == () and not has_masked(value) else value
 
 
 def has_masked(value: Any) -> bool:
-    """Whether it is a `numpy.ma` array with a masked entry, whose mask `np.asarray` would drop."""
+    """Return whether `value` is a `numpy.ma` array with a masked entry."""
     return isinstance(value, np.ma.MaskedArray) and bool(np.ma.count_masked(value))
 
 
 def as_array(name: str, given: Any) -> NDArray[Any]:
-    """`np.asarray`, but a masked entry is refused, where NumPy would give whatever lies under the mask."""
+    """Convert to an array like `np.asarray`, but refuse masked entries, which NumPy would silently unmask."""
     if type(given) is np.ndarray:
         return given
     _require_unmasked(name, given)
@@ -87,7 +90,7 @@ def as_array(name: str, given: Any) -> NDArray[Any]:
 
 
 def require_flat(name: str, given: Any) -> None:
-    """Refuse what a loop would misread: a data frame yields its column labels, and a dict its keys."""
+    """Check that `given` is a flat list. A loop over a data frame or a dict would yield its labels."""
     if getattr(given, "ndim", 1) > 1:
         raise InputError(
             f"{name} must be a flat list, not a {type(given).__name__} of shape {tuple(given.shape)}; "

@@ -1,4 +1,4 @@
-"""A game in progress, with every move checked."""
+"""A game in progress, which checks every move."""
 
 import os
 from typing import TYPE_CHECKING, Any
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 
 class Game(PositionBase):
-    """A full position, hidden cards included, and the moves that led to it.
+    """A full position, including its hidden cards, and the moves that led to it.
 
-    Start one with `Game.deal` or `Game.from_text`. It can be copied and pickled, and draws itself in a
-    notebook.
+    Create a game with `Game.deal`, `Game.from_text` or `Game.load`. A game can be copied and pickled, and a
+    notebook displays it as a picture.
     """
 
     __slots__ = ("_history", "_position")
-    _history: list[tuple[int, bytes]]  # each action, and the position before it
+    _history: list[tuple[int, bytes]]  # Each action is stored with the position before it.
     _position: Array
 
     def __init__(self) -> None:
@@ -39,17 +39,51 @@ class Game(PositionBase):
 
     @classmethod
     def deal(cls, number: int | str, *, rules: Rules = SCORPION) -> "Game":
-        """Deal `number`, from 0 to 2**63 - 1, or PySolFC's game `"pysol:N"`."""
+        """Start a numbered deal.
+
+        Args:
+            number: A deal number from 0 to `2**63 - 1`, or `"pysol:N"` for PySolFC's game `N`.
+            rules: The variant to play.
+
+        Returns:
+            The game before its first move.
+
+        Raises:
+            InputError: If `number` is not a deal number.
+        """
         return cls._at(records.dealt_position(number, rules), rules)
 
     @classmethod
     def from_text(cls, text: str, *, rules: Rules = SCORPION) -> "Game":
-        """Read a position in which every card is named."""
+        """Read a position in which every card is named.
+
+        Args:
+            text: An optional line such as `Reserve: 2C TD 7S`, and seven column lines such as `: <KC> TS 3C`,
+                with face-down cards in angle brackets.
+            rules: The variant to play.
+
+        Returns:
+            A game that starts at this position.
+
+        Raises:
+            PositionError: If the text is not a valid position, or contains an unknown card (`??`).
+        """
         return cls._at(read_position(text, rules, allow_unknown=False), rules)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, rules: Rules = SCORPION) -> "Game":
-        """Read a file that holds a position in which every card is named."""
+        """Read a position from a text file, in the format of `from_text`.
+
+        Args:
+            path: The file to read.
+            rules: The variant to play.
+
+        Returns:
+            A game that starts at this position.
+
+        Raises:
+            InputError: If the file cannot be read, or is not a position with every card named.
+        """
         return cls._at(load_position(path, rules, allow_unknown=False), rules)
 
     @property
@@ -58,14 +92,29 @@ class Game(PositionBase):
         return [action for action, _ in self._history]
 
     def play(self, action: int | str) -> None:
-        """Play an action, or a move such as `"9H>3"`. An illegal one raises and changes nothing."""
+        """Play one move.
+
+        Args:
+            action: An action number, or a move as text, such as `"9H>3"` or `"deal"`.
+
+        Raises:
+            IllegalMoveError: If the rules forbid the move. The game is left unchanged.
+            InputError: If `action` is not an action.
+        """
         action, before = to_action(action), self._position.tobytes()
         if not calls.play_if_legal(self._position, action):
             raise refusal(self._position, action)
         self._history.append((action, before))
 
     def undo(self) -> int:
-        """Take back the last move, and return its action."""
+        """Take back the last move.
+
+        Returns:
+            The action that was taken back.
+
+        Raises:
+            IllegalMoveError: If no move has been played.
+        """
         if not self._history:
             raise IllegalMoveError("there is no move to undo")
         action, before = self._history.pop()
@@ -73,17 +122,30 @@ class Game(PositionBase):
         return action
 
     def copy(self) -> "Game":
-        """An independent game that can undo the same moves."""
+        """Copy the game.
+
+        Returns:
+            An independent game with the same position and the same moves to undo.
+        """
         twin = self._at(records.from_bytes(self._position.tobytes()), self._rules)
         twin._history = self._history.copy()
         return twin
 
     def key(self) -> bytes:
-        """Equal for equal positions under equal rules. For dicts and sets, not for storage."""
+        """Identify the position, for use in dicts and sets.
+
+        Returns:
+            Bytes that are equal exactly when the positions and the rules are equal. Do not store them,
+            because their format may change between releases.
+        """
         return self._position.tobytes()
 
     def view(self) -> "View":
-        """What the player can see."""
+        """Return what the player can see.
+
+        Returns:
+            The position without its hidden cards.
+        """
         from scorpion_env.view import View
 
         return View._of(records.from_bytes(self._position.tobytes()), self._rules)
@@ -94,7 +156,7 @@ class Game(PositionBase):
         return f"<Game of {self._rules} after {len(self._history)} moves>"
 
     def _repr_png_(self) -> bytes:
-        """The picture that a notebook shows. Hidden cards stay face down."""
+        """Return the picture that a notebook displays. Hidden cards stay face down."""
         from scorpion_env.render.image import NO_MOVE, draw_png
 
         return draw_png(self._position, last_action=self._history[-1][0] if self._history else NO_MOVE)
@@ -105,6 +167,7 @@ class Game(PositionBase):
 
 
 def _replayed(text: str, rules: Rules, actions: list[int]) -> Game:
+    """Rebuild a pickled game. Stored pickles refer to this function by name."""
     game = Game.from_text(text, rules=rules)
     for action in actions:
         game.play(action)

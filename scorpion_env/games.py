@@ -1,4 +1,4 @@
-"""Many full positions at once."""
+"""A batch of full positions."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Games(Rows[Game]):
-    """`n` full positions, hidden cards included, under one set of rules. Immutable.
+    """An immutable batch of `n` full positions, including their hidden cards, under one set of rules.
 
     ```python
     games = Games.deal(range(1000))  # or Games.of([game, ...])
@@ -32,13 +32,13 @@ class Games(Rows[Game]):
     after = winnable.step(winnable.action_mask().argmax(1))
     ```
 
-    `games[3]` is a `Game` with no history, and so is each item of a loop. A slice, a list of indices or a
-    bool mask gives `Games`, and an index may repeat, which clones a row. `len(games)` may be zero. They
-    compare equal by content, and can be pickled. `max_positions` defaults to 50 million.
+    An integer index or a loop gives `Game` objects, which have no moves to undo. A slice, a list of indices
+    or a bool mask gives `Games`, and a repeated index copies its row. A batch may be empty. Batches compare
+    equal by content and can be pickled.
 
-    A list, an array or a pandas `Series` is read by position, and a data frame or a dict is refused. In
-    `step` and `Views.outcomes`, an action of -1 or a masked one leaves its row as it is; elsewhere a masked
-    entry is refused. A position takes 504 bytes, and a result over 4 GiB is refused.
+    Arguments with one item for each row may be lists, arrays or pandas `Series`, which are read by position.
+    Data frames and dicts are refused. Masked arrays are accepted only by `step` and `Views.outcomes`. A
+    position takes 504 bytes, and any result larger than 4 GiB is refused.
     """
 
     __slots__ = ()
@@ -52,7 +52,18 @@ class Games(Rows[Game]):
 
     @classmethod
     def deal(cls, deals: str | Iterable[int | str], *, rules: Rules = SCORPION) -> "Games":
-        """A row for each deal number or `"pysol:N"`, or for each deal of a suite."""
+        """Start many numbered deals.
+
+        Args:
+            deals: Deal numbers, which may include `"pysol:N"`, or the name of a suite.
+            rules: The variant to play.
+
+        Returns:
+            A batch with the opening position of each deal.
+
+        Raises:
+            InputError: If a deal number or the suite's name is invalid.
+        """
         checked_rules(rules)
         if not isinstance(deals, Sequence | np.ndarray):
             require_flat("deals", deals)
@@ -64,7 +75,11 @@ class Games(Rows[Game]):
         return cls._at(records.dealt_positions(numbers, rules), rules)
 
     def views(self) -> "Views":
-        """What the player can see of each row."""
+        """Return what the player can see of each game.
+
+        Returns:
+            The same positions without their hidden cards.
+        """
         from scorpion_env.views import Views
 
         hidden = records.new_positions(len(self))
@@ -72,30 +87,60 @@ class Games(Rows[Game]):
         return Views._at(hidden, self._rules)
 
     def step(self, actions: Array | Sequence[int]) -> "Games":
-        """The games after one action each, `(n,)`. An illegal action raises, and names its row.
+        """Play one action in each game.
 
-        -1, or a masked entry of a `numpy.ma` array, leaves a row as it is.
+        Args:
+            actions: Integers of shape `(n,)`. The value -1, or a masked entry of a `numpy.ma` array, leaves
+                that row unchanged.
+
+        Returns:
+            A new batch with the resulting positions.
+
+        Raises:
+            IllegalMoveError: If an action is illegal. The message names its row.
+            InputError: If `actions` has the wrong shape or holds a value that is not an action.
         """
         return self._at(self._played(actions), self._rules)
 
     def hidden_cards(self) -> Array:
-        """int8, `(n, 52, 2)`, as `info["hidden_cards"]`: each hidden card's column and row, or -1.
+        """Locate the hidden cards, in the format of the env's `info["hidden_cards"]`.
 
-        The reserve is column 7.
+        Returns:
+            An int8 array of shape `(n, 52, 2)` with the column and row of each hidden card, and -1 for the
+            other cards. The reserve counts as column 7.
         """
         return hidden_places(self._positions)
 
     def verdicts(self, *, max_positions: int = DEFAULT_MAX_POSITIONS, threads: int = 1) -> Array:
-        """int8, `(n,)`: 1 winnable, 0 unwinnable, -1 undecided after `max_positions`."""
-        return verdicts.decide_games(self._positions, *_effort(max_positions, threads))[0]
+        """Decide whether each game is winnable with every card known.
+
+        Args:
+            max_positions: The most positions that the solver may search for each game. The default is 50
+                million.
+            threads: The number of threads. The result does not depend on it.
+
+        Returns:
+            An int8 array of shape `(n,)` with 1 for winnable, 0 for unwinnable and -1 for undecided.
+        """
+        return verdicts.decide_games(self._positions, *_limits(max_positions, threads))[0]
 
     def move_verdicts(self, *, max_positions: int = DEFAULT_MAX_POSITIONS, threads: int = 1) -> Array:
-        """int8, `(n, 365)`: the verdict after each move, and 0 at an illegal one.
+        """Decide whether each game is still winnable after each of its moves.
 
-        What it learns of a game serves all its moves, so it may decide one that `solve` leaves unknown.
+        The searches for one game's moves share their results, so this method may decide a position that
+        `solve` leaves undecided with the same limit.
+
+        Args:
+            max_positions: The most positions that the solver may search for each move. The default is 50
+                million.
+            threads: The number of threads. The result does not depend on it.
+
+        Returns:
+            An int8 array of shape `(n, 365)` with 1 for winnable, 0 for unwinnable or illegal, and -1 for
+            undecided.
         """
-        return verdicts.decide_moves(self._positions, *_effort(max_positions, threads))
+        return verdicts.decide_moves(self._positions, *_limits(max_positions, threads))
 
 
-def _effort(max_positions: int, threads: int) -> tuple[int, int]:
+def _limits(max_positions: int, threads: int) -> tuple[int, int]:
     return whole_number("max_positions", max_positions, 1), whole_number("threads", threads, 1, MAX_THREADS)

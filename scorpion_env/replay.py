@@ -1,4 +1,4 @@
-"""A game as a file: its rules, its start and its moves."""
+"""A recorded game, and its JSON file format."""
 
 import contextlib
 import dataclasses
@@ -18,7 +18,7 @@ from scorpion_env.view import View
 FORMAT_VERSION = 1
 _KEYS = ("format_version", "rules", "deal", "position", "moves")
 
-# Files that get mistaken for a replay, by how they begin.
+# PNG, GIF and JPEG files start with these bytes. Users sometimes mistake a picture for a replay.
 _PICTURES = (b"\x89PNG", b"GIF8", b"\xff\xd8\xff")
 _WHERE_FROM = "choose a .json file from Download my game, scorpion extract or scorpion solve --out"
 _FROM_RESULTS = "scorpion extract FOLDER DEAL --out game.json takes one game out of its folder"
@@ -26,15 +26,21 @@ _FROM_RESULTS = "scorpion extract FOLDER DEAL --out game.json takes one game out
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Replay:
-    """Legal moves from either a `deal` or a `position`. It is frozen, and its moves are checked on creation.
+    """An immutable record of a game: its rules, its start and its moves.
+
+    Give either `deal` or `position`. The moves are checked when the replay is created.
 
     Attributes:
-        actions: The moves, as actions.
+        actions: The moves, as action numbers. Moves given as text are converted.
         deal: A deal number or `"pysol:N"`, if the game starts from a deal.
-        position: Otherwise, the first position as text.
+        position: The first position as text, if the game does not start from a deal.
         rules: The variant that is played.
-        MAX_BYTES: The largest file that is read, 1 MiB.
-        MAX_MOVES: The most moves that a replay holds, 10,000.
+        MAX_BYTES: The size of the largest file that is read, 1 MiB.
+        MAX_MOVES: The most moves that a replay can hold, 10,000.
+
+    Raises:
+        IllegalMoveError: If a move is illegal. The message gives its number.
+        InputError: If the start is invalid, or there are too many moves.
     """
 
     MAX_BYTES: ClassVar[int] = 1024 * 1024
@@ -48,7 +54,7 @@ class Replay:
     def __post_init__(self) -> None:
         if (self.deal is None) == (self.position is None):
             raise InputError("a replay starts from either a deal or a position")
-        if not isinstance(self.actions, Collection) or isinstance(self.actions, Set):  # a set has no order
+        if not isinstance(self.actions, Collection) or isinstance(self.actions, Set):  # Sets are unordered.
             raise InputError(f"a replay's actions are a list of moves, not {brief(self.actions)}")
         require_flat("a replay's actions", self.actions)
         if len(self.actions) > self.MAX_MOVES:
@@ -68,20 +74,32 @@ class Replay:
         object.__setattr__(self, "actions", tuple(game.actions))
 
     def start(self) -> Game:
-        """The game before the first move."""
+        """Set up the first position.
+
+        Returns:
+            A new game in which no move has been played.
+        """
         if self.deal is not None:
             return Game.deal(self.deal, rules=self.rules)
         return Game.from_text(self.position, rules=self.rules)  # type: ignore[arg-type]
 
     def end(self) -> Game:
-        """The game after the last move; `undo` steps back through it."""
+        """Play all the moves.
+
+        Returns:
+            A new game at the last position. Use `undo` to step back through the moves.
+        """
         game = self.start()
         for action in self.actions:
             game.play(action)
         return game
 
     def to_json(self) -> str:
-        """The stored form: docs/reference/files.md#replays."""
+        """Write the replay as JSON.
+
+        Returns:
+            A JSON object with the keys `format_version`, `rules`, `moves`, and either `deal` or `position`.
+        """
         start = {"position": self.position} if self.deal is None else {"deal": self.deal}
         moves = [action_to_text(action) for action in self.actions]
         rules = dataclasses.asdict(self.rules)
@@ -89,7 +107,17 @@ class Replay:
 
     @classmethod
     def from_json(cls, text: str) -> "Replay":
-        """Read what `to_json` writes."""
+        """Read a replay from JSON.
+
+        Args:
+            text: JSON in the format of `to_json`.
+
+        Returns:
+            The replay, with its moves checked.
+
+        Raises:
+            InputError: If the text is not a valid replay, or was written by a newer release.
+        """
         if not isinstance(text, str):
             raise InputError(f"from_json takes text, not {brief(text)}; Replay.load reads a file")
         if len(text) > cls.MAX_BYTES:
@@ -111,17 +139,43 @@ class Replay:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the stored form to a file, atomically."""
+        """Write the replay to a JSON file, atomically.
+
+        Args:
+            path: The file to write. Missing folders are created.
+        """
         write_atomic(path, self.to_json())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Replay":
-        """Read a file that `save` wrote."""
+        """Read a replay from a file.
+
+        Args:
+            path: A file in the format of `save`.
+
+        Returns:
+            The replay, with its moves checked.
+
+        Raises:
+            InputError: If the file cannot be read, or is not a valid replay.
+        """
         return cls.from_bytes(read_bytes(path, cls.MAX_BYTES), name=os.fspath(path))
 
     @classmethod
     def from_bytes(cls, content: bytes, *, name: str = "the file") -> "Replay":
-        """Read a file's content, as `load` does. An error calls it `name`, and says what it is instead."""
+        """Read a replay from the content of a file, such as an upload.
+
+        Args:
+            content: The bytes of a file in the format of `save`.
+            name: The name of the file, for error messages.
+
+        Returns:
+            The replay, with its moves checked.
+
+        Raises:
+            InputError: If the content is not a valid replay. Where possible, the message says what kind of
+                file it is instead.
+        """
         if not isinstance(content, bytes):
             raise InputError(f"from_bytes takes bytes, not {brief(content)}")
         if content.startswith(_PICTURES):
@@ -135,12 +189,12 @@ class Replay:
         try:
             return cls.from_json(text)
         except InputError as error:
-            other = _other_file(text.strip())
+            other = _describe_other_file(text.strip())
             raise type(error)(f"{name} is {other}" if other else f"{name}: {error}") from None
 
 
-def _other_file(text: str) -> str | None:
-    """What a text is and what to do with it, unless it was meant as a replay."""
+def _describe_other_file(text: str) -> str | None:
+    """Describe a file that was mistaken for a replay. Return None if the text looks like a replay."""
     if not text:
         return f"empty; {_WHERE_FROM}"
     if text.startswith("deal,") and "ending" in text.partition("\n")[0]:

@@ -1,4 +1,4 @@
-"""What `Games` and `Views` share: an immutable array of positions under one set of rules."""
+"""The base class of `Games` and `Views`: an immutable array of positions under one set of rules."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
@@ -21,13 +21,13 @@ from scorpion_env.view import View
 Row = TypeVar("Row", Game, View)
 
 MAX_ROWS = records.MAX_RESULT_BYTES // POSITION.itemsize
-# Each card's place tells positions apart, so a key can leave out the columns themselves.
+# The column and row of each card identify a position, so a key can omit the `cards` field.
 _KEY = slice(POSITION["built"].itemsize, POSITION.fields["cards"][1])  # type: ignore[index]
 _PICKLED = ("cards", "height", "hidden", "reserve", "undealt", "lifted")
 
 
 class RowIndexError(InputError, IndexError):
-    """An index that is out of range is bad input, and is also what Python expects of a sequence."""
+    """An invalid index. It is also an `IndexError`, as Python expects of a sequence."""
 
 
 class Rows(Generic[Row]):
@@ -38,7 +38,7 @@ class Rows(Generic[Row]):
 
     @classmethod
     def _at(cls, positions: Array, rules: Rules) -> Self:
-        """`positions` is contiguous, and nothing writes to it from now on."""
+        """Wrap a contiguous array of records. The caller must not write to the array afterwards."""
         rows = cls.__new__(cls)
         object.__setattr__(rows, "_positions", positions)
         object.__setattr__(rows, "_rules", rules)
@@ -49,15 +49,39 @@ class Rows(Generic[Row]):
 
     @classmethod
     def of(cls, rows: Iterable[Row], *, rules: Rules | None = None) -> Self:
-        """Single games or views, together. They must share their rules; `rules` is for an empty list."""
-        listed, rules = _alike(f"{cls.__name__}.of", rows, cls._SINGLE, rules)
+        """Collect single games or views into a batch.
+
+        Args:
+            rows: `Game` objects for `Games`, or `View` objects for `Views`.
+            rules: The rules that every item must have. The default is those of the first item, or plain
+                Scorpion for an empty list.
+
+        Returns:
+            A batch with one row for each item.
+
+        Raises:
+            InputError: If an item has the wrong type or different rules.
+        """
+        listed, rules = _checked_items(f"{cls.__name__}.of", rows, cls._SINGLE, rules)
         records.require_room(len(listed))
         return cls._at(records.from_bytes(b"".join(row.key() for row in listed)), rules)
 
     @classmethod
     def concatenate(cls, parts: Iterable[Self], *, rules: Rules | None = None) -> Self:
-        """The rows of each part in turn. They must share their rules; `rules` is for an empty list."""
-        listed, rules = _alike(f"{cls.__name__}.concatenate", parts, cls, rules)
+        """Join several batches.
+
+        Args:
+            parts: The batches to join.
+            rules: The rules that every batch must have. The default is those of the first batch, or plain
+                Scorpion for an empty list.
+
+        Returns:
+            A batch with the rows of all the parts, in order.
+
+        Raises:
+            InputError: If a part has the wrong type or different rules.
+        """
+        listed, rules = _checked_items(f"{cls.__name__}.concatenate", parts, cls, rules)
         joined = records.new_positions(sum(map(len, listed)))
         if listed:
             np.concatenate([records.raw(part._positions) for part in listed], out=records.raw(joined))
@@ -65,17 +89,17 @@ class Rows(Generic[Row]):
 
     @property
     def rules(self) -> Rules:
-        """The variant that every row plays."""
+        """The variant that is played in every row."""
         return self._rules
 
     @property
     def is_won(self) -> Array:
-        """bool, `(n,)`: whether all four suits are finished."""
+        """Whether each row has all four suits finished, as a bool array of shape `(n,)`."""
         return self._marked(batch.mark_won)
 
     @property
     def is_over(self) -> Array:
-        """bool, `(n,)`: won, or lost for want of a legal move."""
+        """Whether each row is won or has no legal move left, as a bool array of shape `(n,)`."""
         return self._marked(batch.mark_over)
 
     def _marked(self, mark: Callable[[Array, Array], None]) -> Array:
@@ -84,19 +108,34 @@ class Rows(Generic[Row]):
         return marks
 
     def action_mask(self) -> Array:
-        """bool, `(n, 365)`: the legal actions."""
+        """Mark the legal actions of each row.
+
+        Returns:
+            A bool array of shape `(n, 365)`.
+        """
         return legal_masks(self._positions)
 
     def observation(self) -> Observation:
-        """The dict of arrays that the vector env of `Scorpion-v0` would show, with no hidden card."""
+        """Return the observation that the vector env of `Scorpion-v0` gives for these positions.
+
+        Returns:
+            A dict with `tableau` and `face_down` (int8, `(n, 7, 52)`), `reserve` (int64, `(n,)`) and
+            `completed` (int8, `(n, 4)`). It identifies no hidden card.
+        """
         return observe_all(self._positions, self._rules)
 
     def keys(self) -> Array:
-        """`(n,)`: equal exactly where the positions are. For `np.unique` and `==`, not for storage."""
+        """Identify each position, for use with `np.unique` and `==`.
+
+        Returns:
+            An array of shape `(n,)` whose items are equal exactly when the positions are equal. Do not store
+            it, because its format may change between releases.
+        """
         places = self._positions.view(np.uint8).reshape(len(self), POSITION.itemsize)[:, _KEY].copy()
         return places.view((np.void, places.shape[1])).reshape(len(self))
 
     def _played(self, actions: Any) -> Array:
+        """Return new records for the positions after one action in each row."""
         is_masked = has_masked(actions)
         given = _as_array("actions", actions.data if is_masked else actions)
         if given.shape != (len(self),) or given.dtype.kind not in "iu":
@@ -104,7 +143,7 @@ class Rows(Generic[Row]):
                 f"actions must be {len(self):,} whole numbers, one for each row, "
                 f"not {given.dtype} of shape {given.shape}"
             )
-        # A huge unsigned number must not wrap round to -1.
+        # A huge unsigned number must not wrap around to -1.
         checked = (np.minimum(given, ACTIONS) if given.dtype.itemsize == 8 else given).astype(np.int64)
         if is_masked:
             checked[actions.mask] = -1
@@ -134,7 +173,7 @@ class Rows(Generic[Row]):
                 start, stop, step = index.indices(len(self))
             except (TypeError, ValueError) as error:
                 raise InputError(f"cannot take the rows {brief(index)}: {error}") from None
-            if step == 1:  # rows never change, so they can be shared
+            if step == 1:  # The rows are immutable, so a slice can share their memory.
                 return self._at(self._positions[start:stop], self._rules)
             index = np.arange(start, stop, step)
         rows = _as_array("an index", index)
@@ -168,11 +207,12 @@ class Rows(Generic[Row]):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # By named fields, so that a pickle outlives a change to the record.
+        # Fields are stored by name, so that a pickle still opens after the record's layout changes.
         return _from_fields, (type(self), {name: self._positions[name] for name in _PICKLED}, self._rules)
 
 
 def _from_fields(kind: type[Rows[Any]], fields: dict[str, Array], rules: Rules) -> Rows[Any]:
+    """Rebuild a pickled batch. Stored pickles refer to this function by name."""
     positions = records.blank_positions(rules, len(fields["cards"]))
     for name in _PICKLED:
         positions[name] = fields[name]
@@ -187,11 +227,12 @@ def _as_array(name: str, given: Any) -> Array:
     except OverflowError as error:
         raise InputError(f"cannot read {brief(given)} as {name}: {error}") from None
     array = as_array(name, given)
-    return array.astype(np.int64) if array.shape == (0,) else array  # NumPy takes an empty list for floats
+    # NumPy converts an empty list to a float array.
+    return array.astype(np.int64) if array.shape == (0,) else array
 
 
-def _alike(caller: str, given: Any, kind: type, rules: Rules | None) -> tuple[list[Any], Rules]:
-    """The items as a list, and the rules that they share."""
+def _checked_items(caller: str, given: Any, kind: type, rules: Rules | None) -> tuple[list[Any], Rules]:
+    """Return the items as a list and their common rules, after checking their type and rules."""
     if not isinstance(given, Iterable):
         raise InputError(f"{caller} takes a list of {kind.__name__}, not {brief(given)}")
     listed = list(itertools.islice(given, MAX_ROWS + 1))
@@ -201,7 +242,7 @@ def _alike(caller: str, given: Any, kind: type, rules: Rules | None) -> tuple[li
             is_observation = kind is View and isinstance(item, dict)
             raise InputError(
                 f"{caller} takes a list of {kind.__name__}, but item {place} is {type(item).__name__}"
-                + ("; a policy is shown a View if it has takes_views = True" if is_observation else "")
+                + ("; a policy receives a View if it has takes_views = True" if is_observation else "")
             )
     shared = checked_rules(rules if rules is not None else listed[0].rules if listed else SCORPION)
     for place, item in enumerate(listed):

@@ -9,14 +9,19 @@ from scorpion_env.errors import InputError, brief, unknown, whole_number
 
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """A variant of Scorpion, as a frozen value. The defaults are the plain game:
-    docs/start/rules.md#variants.
+    """An immutable description of a variant of Scorpion. The defaults are the plain game.
+
+    `str(rules)` gives the text that `Rules.from_text` reads.
 
     Attributes:
-        hidden_columns: How many columns start with three face-down cards, from 0 to 7.
-        empty_column: Which cards may move into a gap.
-        reserve: When the reserve may be dealt.
-        lift_suits: Whether a finished suit leaves the table.
+        hidden_columns: The number of columns that start with three face-down cards, from 0 to 7.
+        empty_column: Which cards may move into an empty column: `"kings"` or `"any"`.
+        reserve: When the reserve may be dealt: `"anytime"`, or `"when_stuck"` for only when every other legal
+            move shifts a whole column into an empty one.
+        lift_suits: Whether a finished suit is removed from the table.
+
+    Raises:
+        InputError: If a field has an invalid value.
     """
 
     hidden_columns: int = 4
@@ -34,14 +39,35 @@ class Rules:
 
     @classmethod
     def named(cls, name: str) -> "Rules":
-        """The preset `scorpion`, `scorpion-ii` or `wasp`."""
+        """Look up a preset.
+
+        Args:
+            name: `"scorpion"`, `"scorpion-ii"` or `"wasp"`.
+
+        Returns:
+            The preset's rules.
+
+        Raises:
+            InputError: If there is no such preset.
+        """
         if not isinstance(name, str) or name not in _PRESETS:
             raise unknown("rules", name, _PRESETS)
         return _PRESETS[name]
 
     @classmethod
     def from_text(cls, text: str) -> "Rules":
-        """Read `NAME[,field=value]...`, as `str(rules)` writes it."""
+        """Read rules from text.
+
+        Args:
+            text: A preset's name followed by any changes, such as `"wasp,hidden_columns=3"`. Without a name,
+                the changes apply to plain Scorpion.
+
+        Returns:
+            The rules that the text describes.
+
+        Raises:
+            InputError: If the preset, a field or a value is unknown.
+        """
         if not isinstance(text, str):
             raise InputError(f"rules are written as text, such as 'wasp', not {brief(text)}")
         parts = [part.strip() for part in text.lower().split(",")]
@@ -49,13 +75,9 @@ class Rules:
         return rules_from_fields(dataclasses.asdict(preset) | read_settings(parts))
 
     def __str__(self) -> str:
-        name = (
-            "wasp"
-            if self.empty_column == "any"
-            else "scorpion-ii"
-            if self.hidden_columns == 3
-            else "scorpion"
-        )
+        name = "scorpion-ii" if self.hidden_columns == 3 else "scorpion"
+        if self.empty_column == "any":
+            name = "wasp"
         changes = [
             f"{field}={str(value).lower()}"
             for field, value in dataclasses.asdict(self).items()
@@ -83,7 +105,7 @@ def rules_from_fields(fields: Mapping[str, Any]) -> Rules:
 
 
 def read_settings(parts: list[str]) -> dict[str, Any]:
-    """`name=value` texts as a dict of bools, numbers and words."""
+    """Parse `name=value` texts into a dict of bools, numbers and strings."""
     settings: dict[str, Any] = {}
     for part in parts:
         name, equals, value = (piece.strip() for piece in part.partition("="))
@@ -91,11 +113,11 @@ def read_settings(parts: list[str]) -> dict[str, Any]:
             raise InputError(f"a setting is written name=value, not {brief(part)}")
         if name in settings:
             raise InputError(f"{name} is set twice")
-        settings[name] = _typed(value)
+        settings[name] = _parse_value(value)
     return settings
 
 
-def _typed(text: str) -> Any:
+def _parse_value(text: str) -> Any:
     for convert in (int, float):
         try:
             return convert(text)

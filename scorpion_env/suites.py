@@ -1,4 +1,4 @@
-"""The fixed sets of deals, and checks on users' own."""
+"""The fixed suites of deals, and checks of the deals that users supply."""
 
 import base64
 import functools
@@ -20,13 +20,13 @@ SUITES = {
     "test-large": range(1_000_000, 1_100_000),
     "validation": range(2_000_000, 2_010_000),
 }
-# The first WINNABLE_DEALS winnable deals of plain Scorpion, counted from these numbers.
+# Each of these holds the first WINNABLE_DEALS winnable deals of plain Scorpion, from the given number.
 WINNABLE_SUITES = {"test-winnable": 3_000_000, "validation-winnable": 5_000_000}
 WINNABLE_DEALS = 100_000
 LABELS = Path(__file__).with_name("labels.json")
 
 STEP_LIMIT = 200
-"""The most moves in an episode, and in a benchmark's game."""
+"""The default limit on the steps of an episode, and the limit on the moves of a benchmark game."""
 MAX_DEALS = 100_000_000
 _TOO_MANY = f"at most {MAX_DEALS:,} deals can be given at once"
 _BLOCK = 1 << 16
@@ -36,7 +36,7 @@ Deals: TypeAlias = range | Array
 
 @functools.cache
 def shipped_labels() -> dict[int, Array]:
-    """By its first deal, each run of deals whose verdicts under plain Scorpion ship with the package."""
+    """Return the precomputed verdicts of plain Scorpion, as 0/1 arrays keyed by their first deal."""
     blocks = parse_stored(LABELS.read_text(), LABELS.name, 1)["blocks"]
     return {
         block["first"]: np.unpackbits(
@@ -47,9 +47,24 @@ def shipped_labels() -> dict[int, Array]:
 
 
 def suite(name: str, *, rules: Rules = SCORPION) -> Sequence[int]:
-    """A suite's deal numbers: a range, or a tuple for the two suites of winnable deals.
+    """Look up the deal numbers of a suite.
 
-    The suites are listed in docs/reference/evaluation.md#deals.
+    | name | deals |
+    |---|---|
+    | `validation` | 10,000 deals from 2,000,000 |
+    | `test`, `test-large` | 10,000 and 100,000 deals from 1,000,000 |
+    | `validation-winnable` | the first 100,000 winnable deals from 5,000,000 |
+    | `test-winnable` | the first 100,000 winnable deals from 3,000,000 |
+
+    Args:
+        name: The name of the suite.
+        rules: The variant that will be played. The two winnable suites exist only for plain Scorpion.
+
+    Returns:
+        The deal numbers, as a tuple for the winnable suites and as a range for the others.
+
+    Raises:
+        InputError: If there is no such suite under these rules.
     """
     deals = _suite(name, checked_rules(rules))
     return deals if isinstance(deals, range) else tuple(deals.tolist())
@@ -70,13 +85,13 @@ def _suite(name: str, rules: Rules) -> Deals:
 
 
 def checked_deals(deals: str | Iterable[int], rules: Rules, *, may_be_empty: bool = False) -> Deals:
-    """A suite's name or some deal numbers, as a range or an int64 array."""
+    """Check a suite's name or some deal numbers, and return the deals as a range or an int64 array."""
     if isinstance(deals, str):
         return _suite(deals, rules)
     require_flat("deals", deals)
     is_iterator = isinstance(deals, Iterator)
     if not (isinstance(deals, range) or (isinstance(deals, np.ndarray) and deals.dtype.kind in "iu")):
-        deals = _gathered(deals)
+        deals = _read_in_blocks(deals)
     if len(deals[MAX_DEALS : MAX_DEALS + 1]):
         raise InputError(_TOO_MANY)
     if not len(deals) and not may_be_empty:
@@ -90,8 +105,8 @@ def checked_deals(deals: str | Iterable[int], rules: Rules, *, may_be_empty: boo
     return deals if isinstance(deals, range) else np.array(deals, np.int64)
 
 
-def _gathered(deals: Iterable[int]) -> Array:
-    """A block at a time, since Python's numbers take five times the memory of NumPy's."""
+def _read_in_blocks(deals: Iterable[int]) -> Array:
+    """Read deal numbers into an array in blocks, because Python's ints take five times as much memory."""
     if isinstance(deals, itertools.count | itertools.cycle) or operator.length_hint(deals) > MAX_DEALS:
         raise InputError(_TOO_MANY)
     waiting, blocks = iter(deals), [np.zeros(0, np.int64)]
@@ -107,6 +122,6 @@ def _gathered(deals: Iterable[int]) -> Array:
 def deal_array(deals: Deals) -> Array:
     if not isinstance(deals, range):
         return np.ascontiguousarray(deals)
-    if len(deals) < 2:  # its step may be any size
+    if len(deals) < 2:  # The step of such a range may be too large for int64.
         return np.array(deals, np.int64)
     return deals.start + deals.step * np.arange(len(deals), dtype=np.int64)

@@ -1,2 +1,2 @@
 __version__ = "0.3.0"
-"""The release."""
+"""The version of the installed package."""

@@ -1,4 +1,4 @@
-"""What a player can see, and what can be inferred from it."""
+"""What the player can see of a game, and what can be inferred from it."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -22,9 +22,11 @@ from scorpion_env.text.refusal import refusal
 
 
 class View(PositionBase):
-    """What the player can see: a position without its hidden cards. Immutable and hashable.
+    """A position without its hidden cards, which is what the player can see.
 
-    Get one from `Game.view`, `View.from_observation` or `View.from_text`.
+    Create a view with `Game.view`, `View.from_observation`, `View.from_text` or `View.load`. A view is
+    immutable and hashable, and can be pickled. A *layout* of a view is one assignment of its hidden cards,
+    which is also known as a determinization.
     """
 
     __slots__ = ("_bytes",)
@@ -35,7 +37,7 @@ class View(PositionBase):
 
     @classmethod
     def _of(cls, position: Array, rules: Rules) -> "View":
-        """The view of `position`, which loses its hidden cards."""
+        """Return the view of `position`. This erases the hidden cards of `position` in place."""
         calls.hide(position)
         view = cls.__new__(cls)
         object.__setattr__(view, "_bytes", position.tobytes())
@@ -44,18 +46,56 @@ class View(PositionBase):
 
     @classmethod
     def from_observation(cls, observation: Mapping[str, Any], *, rules: Rules | None = None) -> "View":
-        """The view in one observation. Cards that the open env shows face down are dropped."""
+        """Convert one observation into a view.
+
+        Args:
+            observation: An observation of `Scorpion-v0`. The face-down cards that `ScorpionOpen-v0`
+                identifies are discarded.
+            rules: The rules of the game. By default these are the rules that the observation records, or
+                plain Scorpion if it records none. Pass them explicitly for a variant's observation that you
+                have rebuilt, for example with `np.stack` or from tensors.
+
+        Returns:
+            The view that the observation shows.
+
+        Raises:
+            PositionError: If the observation is malformed or impossible.
+            InputError: If `rules` contradicts the rules of the observation.
+        """
         rules = observation_rules(observation, rules)
         return cls._of(read_view(observation, rules), rules)
 
     @classmethod
     def from_text(cls, text: str, *, rules: Rules = SCORPION) -> "View":
-        """Read a position whose hidden cards are `??`. Any that are named are dropped."""
+        """Read a position whose hidden cards may be unknown.
+
+        Args:
+            text: A position in the format of `Game.from_text`, with `??` for an unknown card. Hidden cards
+                that the text names are discarded.
+            rules: The variant to play.
+
+        Returns:
+            The view of the position.
+
+        Raises:
+            PositionError: If the text is not a valid position.
+        """
         return cls._of(read_position(text, rules, allow_unknown=True), rules)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, rules: Rules = SCORPION) -> "View":
-        """Read a file that holds a position. Any hidden cards that it names are dropped."""
+        """Read a view from a text file, in the format of `from_text`.
+
+        Args:
+            path: The file to read.
+            rules: The variant to play.
+
+        Returns:
+            The view of the position.
+
+        Raises:
+            InputError: If the file cannot be read, or is not a position.
+        """
         return cls._of(load_position(path, rules, allow_unknown=True), rules)
 
     @property
@@ -63,26 +103,50 @@ class View(PositionBase):
         return records.from_bytes(self._bytes)
 
     def is_provably_lost(self) -> bool:
-        """True only if no layout of the hidden cards can be won. False proves nothing.
+        """Test, without a search, whether the visible cards prove that the game is lost.
 
-        It uses the deadlock test: docs/results/solver.md#the-deadlock-test.
+        The test finds a game with no move left, and a deadlock: a set of cards that block each other wherever
+        the hidden cards are.
+
+        Returns:
+            True only if no layout is winnable. False does not prove that any layout is winnable.
         """
         return bool(layouts.deadlocked(self._position)[0]) or (self.is_over and not self.is_won)
 
     def deadlock(self) -> str | None:
-        """Why the visible cards prove the game lost, in cards; None if the deadlock test proves nothing."""
+        """Explain the deadlock that the visible cards prove.
+
+        Returns:
+            A sentence that names the cards that block each other, or None if no deadlock is found.
+        """
         return explain_deadlock(self._position)
 
     def sample(self, rng: np.random.Generator) -> Game:
-        """A game with this view, its hidden cards placed uniformly at random."""
+        """Draw a layout uniformly at random.
+
+        Args:
+            rng: The source of randomness.
+
+        Returns:
+            A game that has this view.
+        """
         game = self._position
         sample_one(game, self._position, int(layouts.checked_rng(rng).integers(2**63)))
         return Game._at(game, self._rules)
 
     def outcomes(self, action: int | str) -> Iterator[tuple[float, "View"]]:
-        """Each view that can follow the action, with its probability, made as they are asked for.
+        """List the views that can follow an action.
 
-        There are up to 15 for a move that turns a card up, and 2,730 for the reserve.
+        A move that reveals one card has up to 15 outcomes, and dealing the reserve has up to 2,730.
+
+        Args:
+            action: An action number, or a move as text.
+
+        Returns:
+            A lazy iterator of `(probability, view)` pairs. The probabilities sum to 1.
+
+        Raises:
+            IllegalMoveError: If the rules forbid the move.
         """
         action, position = to_action(action), self._position
         if not calls.play_if_legal(position, action):
@@ -90,7 +154,7 @@ class View(PositionBase):
         return self._turn_up(position, 1.0)
 
     def _turn_up(self, position: Array, probability: float) -> Iterator[tuple[float, "View"]]:
-        """Name the cards that turned up one at a time, since each may lift a suit and turn up another."""
+        """Assign the revealed cards one at a time, because each may finish a suit and reveal another."""
         turned = layouts.name_turned_cards(position)
         if turned is None:
             yield probability, self._of(position, self._rules)
@@ -99,14 +163,19 @@ class View(PositionBase):
             yield from self._turn_up(turned[0][row : row + 1], probability / len(turned[0]))
 
     def key(self) -> bytes:
-        """Equal for equal views under equal rules. For dicts and sets, not for storage."""
+        """Identify the view, for use in dicts and sets.
+
+        Returns:
+            Bytes that are equal exactly when the views and the rules are equal. Do not store them, because
+            their format may change between releases.
+        """
         return self._bytes
 
     def __repr__(self) -> str:
         return f"View.from_text({self.to_text()!r}, rules={self._rules!r})"
 
     def _repr_png_(self) -> bytes:
-        """The picture that a notebook shows."""
+        """Return the picture that a notebook displays."""
         from scorpion_env.render.image import draw_png
 
         return draw_png(self._position)
@@ -125,4 +194,5 @@ class View(PositionBase):
 
 
 def _from_observation(observation: Observation, rules: Rules) -> View:
+    """Rebuild a pickled view. Stored pickles refer to this function by name."""
     return View.from_observation(observation, rules=rules)

@@ -1,1 +1,1 @@
-"""Plumbing: files, threads, and arrays of position records."""
+"""Utilities for files, threads and arrays of position records."""

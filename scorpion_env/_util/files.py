@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files so that a crash never leaves half of one."""
+"""Read text files in any common encoding, and write files atomically."""
 
 import contextlib
 import json
@@ -22,6 +22,7 @@ def checked_path(path: Any) -> Path:
 
 
 def _decoded(raw: bytes, name: object) -> Any:
+    """Return charset-normalizer's best match for the bytes, and refuse binary data."""
     from charset_normalizer import from_bytes
 
     match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=0.5).best()
@@ -31,7 +32,7 @@ def _decoded(raw: bytes, name: object) -> Any:
 
 
 def decode_text(raw: bytes, name: object) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, and convert all line endings to newlines."""
     return str(_decoded(raw, name)).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -51,7 +52,7 @@ def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """The lines of a file of any length, one at a time."""
+    """Yield the lines of a text file. The whole file is read once beforehand, to detect its encoding."""
     try:
         with path.open(encoding=_decoded(path.read_bytes(), path).encoding) as text:
             while line := text.readline(MAX_LINE + 1):
@@ -63,7 +64,7 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def parse_stored(text: str, name: str, newest: int) -> dict[str, Any]:
-    """A JSON object whose `format_version` is at most `newest`."""
+    """Parse a JSON object, and check that its `format_version` is at most `newest`."""
     try:
         stored = json.loads(text.lstrip("\ufeff"), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -91,14 +92,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def write_atomic(path: str | os.PathLike[str], content: str | bytes) -> None:
-    """Replace the file in one step. Missing folders are created."""
+    """Replace a file in one step, creating any missing folders."""
     with atomic_file(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextlib.contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` once it is complete."""
+    """Open a temporary file for writing, which replaces `path` when the block ends without an error."""
     target = checked_path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write")

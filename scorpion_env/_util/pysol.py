@@ -1,16 +1,18 @@
-"""PySolFC's game numbers. `pysol-cards` shuffles; the layout is ours to make."""
+"""PySolFC's numbered games. The `pysol-cards` package shuffles the deck, and this module deals it."""
 
 from pysol_cards.cards import createCards, ms_rearrange
 from pysol_cards.random import LCRandom31, MTRandom
 
 from scorpion_env.core.cards import COLUMNS, RANKS
 
-_FIRST_TWISTER_GAME = 32_000  # pysol_cards.random.shuffle changes generator one game later than PySolFC
-_OUR_SUIT = (0, 3, 2, 1)  # PySolFC's order is clubs, spades, hearts, diamonds
+# PySolFC switches to the Mersenne Twister at this game. `pysol_cards.random.shuffle` switches one game
+# later, so it is not used.
+_FIRST_TWISTER_GAME = 32_000
+_OUR_SUIT = (0, 3, 2, 1)  # PySolFC's order is clubs, spades, hearts, diamonds.
 
 
 def pysol_deck(number: int) -> list[int]:
-    """The game's cards in the order that `lay_out` takes: column by column, then the reserve."""
+    """Return the game's cards in the order that `lay_out` expects: each column in turn, then the reserve."""
     if number < _FIRST_TWISTER_GAME:
         shuffled = LCRandom31(number).shuffle(ms_rearrange(createCards(1)))
     else:

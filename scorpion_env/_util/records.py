@@ -1,4 +1,4 @@
-"""Position records as Python holds them. One position is an array of length one."""
+"""Create, copy and check arrays of position records. A single position is an array of length one."""
 
 import math
 import re
@@ -19,12 +19,12 @@ MAX_RESULT_BYTES = 4 * 1024**3
 _MAX_PYSOL_GAME = 10**20 - 1
 _SURELY_FITS = 1 << 16
 _RULE_FIELDS = ("hidden_columns", "any_fills_gap", "deal_when_stuck", "lift_suits")
-_PLAIN_ARRAYS = (np.ndarray, np.recarray, np.memmap)  # not masked ones
+_PLAIN_ARRAYS = (np.ndarray, np.recarray, np.memmap)  # Masked arrays are excluded.
 _RAW = np.dtype((np.void, POSITION.itemsize))
 
 
 def allocate(rows: int, shape: tuple[int, ...], dtype: Any, make: Any = np.empty) -> Array:
-    """An array of `(rows, *shape)`, unless that is too large to hold."""
+    """Allocate an array of shape `(rows, *shape)`, and raise `InputError` if it is too large."""
     require_room(rows, math.prod(shape) * np.dtype(dtype).itemsize)
     try:
         array: Array = make((rows, *shape), dtype)
@@ -42,12 +42,12 @@ def require_room(rows: int, row_bytes: int = POSITION.itemsize) -> None:
 
 
 def new_positions(count: int) -> Array:
-    """Room for positions, which a kernel must fill whole."""
+    """Allocate uninitialised records, which a kernel must fill completely."""
     return np.empty(count, POSITION) if count < _SURELY_FITS else allocate(count, (), POSITION)
 
 
 def raw(positions: Array) -> Array:
-    """The same memory as plain bytes, which NumPy copies many times faster than it does fields."""
+    """Return a view of the records as raw bytes, which NumPy copies much faster than separate fields."""
     return positions.view(_RAW)
 
 
@@ -57,7 +57,7 @@ def take(positions: Array, rows: Array) -> Array:
 
 
 def blank_positions(rules: Rules, count: int = 1) -> Array:
-    """Positions that have rules and no cards yet."""
+    """Return records that hold the rules but no cards."""
     checked_rules(rules)
     positions = np.frombuffer(bytearray(POSITION.itemsize * count), POSITION)
     positions["hidden_columns"] = rules.hidden_columns
@@ -68,7 +68,7 @@ def blank_positions(rules: Rules, count: int = 1) -> Array:
 
 
 def checked_positions(positions: Array, rules: Rules) -> Array:
-    """A copy of an array that a user's kernels have had. Its cards are taken on trust."""
+    """Copy records that come from a user's kernel. Their rules are checked, but not their cards."""
     if type(positions) not in _PLAIN_ARRAYS or positions.dtype != POSITION or positions.ndim != 1:
         raise InputError("expected a flat array of kernels.POSITION")
     blank = blank_positions(rules)
@@ -82,12 +82,12 @@ def all_known(positions: Array) -> bool:
 
 
 def from_bytes(stored: bytes) -> Array:
-    """A writable copy. Much faster than `ndarray.copy`, which goes field by field."""
+    """Return writable records from bytes. This is much faster than `ndarray.copy`."""
     return np.frombuffer(bytearray(stored), POSITION)
 
 
 def checked_deal(deal: Any) -> int | str:
-    """A deal number, or `pysol:N` in its normal spelling."""
+    """Return a checked deal number, or `pysol:N` in its standard spelling."""
     if not isinstance(deal, str):
         return whole_number("a deal number", deal, 0)
     match = re.fullmatch(r"\s*(pysol\s*:\s*)?([0-9]{1,30})\s*", deal, re.IGNORECASE)
@@ -110,7 +110,7 @@ def dealt_position(deal: int | str, rules: Rules) -> Array:
 
 
 def dealt_positions(deals: range | Array, rules: Rules) -> Array:
-    """The games of checked deal numbers."""
+    """Return the opening positions of deal numbers that have already been checked."""
     games = new_positions(len(deals))
     batch.deal_all(blank_positions(rules), deal_array(deals), games)
     return games

@@ -1,4 +1,4 @@
-"""Threads that share a batch, or a search."""
+"""Share a batch or a search among threads."""
 
 import functools
 import os
@@ -7,20 +7,20 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 MAX_THREADS = 256
-_TURNS = 32
-_LONGEST_TURN = 256
+_PARTS_PER_THREAD = 32
+_MAX_PART_SIZE = 256
 
 
 @functools.cache
-def _helpers(process: int, count: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits a pool but none of its threads."""
+def _thread_pool(process: int, count: int) -> ThreadPoolExecutor:
+    """Return a thread pool. It is cached by process, because a forked child inherits no threads."""
     return ThreadPoolExecutor(count, thread_name_prefix="scorpion")
 
 
 def run_in_parts(work: Callable[[int, int], None], size: int, threads: int) -> None:
     """Call `work(start, stop)` over `range(size)`, one part on each thread."""
     edges = [size * part // threads for part in range(threads + 1)]
-    pool = _helpers(os.getpid(), threads - 1)
+    pool = _thread_pool(os.getpid(), threads - 1)
     others = [pool.submit(work, edges[part], edges[part + 1]) for part in range(1, threads)]
     try:
         work(0, edges[1])
@@ -31,18 +31,19 @@ def run_in_parts(work: Callable[[int, int], None], size: int, threads: int) -> N
 
 
 def run_in_turns(work: Callable[[slice, threading.Event], None], size: int, threads: int) -> None:
-    """Call `work(part, stop)` over `range(size)`. Threads take small parts, since some take far longer.
+    """Call `work(part, stop)` on small slices of `range(size)`, which the threads take from a queue.
 
-    Work should return soon once `stop` is set, as it is on Ctrl-C or an error.
+    Small slices balance the load when some items take far longer than others. `work` should return soon after
+    `stop` is set, which happens on Ctrl-C or an error.
     """
     stop = threading.Event()
     if threads == 1 or size < 2:
         work(slice(0, size), stop)
         return
-    step = max(1, min(size // (threads * _TURNS), _LONGEST_TURN))
+    step = max(1, min(size // (threads * _PARTS_PER_THREAD), _MAX_PART_SIZE))
     starts, lock = iter(range(0, size, step)), threading.Lock()
 
-    def take_turns() -> None:
+    def work_on_parts() -> None:
         try:
             while not stop.is_set():
                 with lock:
@@ -56,9 +57,9 @@ def run_in_turns(work: Callable[[slice, threading.Event], None], size: int, thre
 
     others = []
     try:
-        others += [_helpers(os.getpid(), threads - 1).submit(take_turns) for _ in range(threads - 1)]
-        take_turns()
-        while wait(others, timeout=0.1).not_done:  # not every system interrupts a plain wait
+        others += [_thread_pool(os.getpid(), threads - 1).submit(work_on_parts) for _ in range(threads - 1)]
+        work_on_parts()
+        while wait(others, timeout=0.1).not_done:  # On some systems, Ctrl-C cannot interrupt a plain wait.
             pass
     finally:
         stop.set()

@@ -1,7 +1,7 @@
-"""Output arrays for the vector env.
+"""Reusable output arrays for the vector env.
 
-Touching newly mapped memory costs more than a step does. So a large array is lent out, and used
-again once nothing refers to it any more, which no caller can tell from a new array.
+Writing to newly mapped memory takes longer than a step does. The env therefore reuses a large array once the
+caller holds no reference to it, which the caller cannot tell apart from getting a new array.
 """
 
 import sys
@@ -14,12 +14,14 @@ from scorpion_env._util.records import blank_positions
 from scorpion_env.core.arrays import Array
 from scorpion_env.rules import Rules
 
-_LARGE = 64 * 1024  # bytes; the allocator itself reuses anything smaller
+_LARGE = 64 * 1024  # The allocator already reuses blocks with fewer bytes than this.
 _SPARES = 4
 _COUNTS_ARE_EXACT = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 class ArrayPool:
+    """Arrays of one shape and dtype. If `fresh` is false, the same array is always reused."""
+
     def __init__(self, shape: tuple[int, ...], dtype: Any, *, fresh: bool) -> None:
         self._shape, self._dtype, self._fresh = shape, np.dtype(dtype), fresh
         self._owned: list[Array] = [np.empty(shape, dtype)]
@@ -30,7 +32,7 @@ class ArrayPool:
         return sys.getrefcount(self._owned[index])
 
     def lend(self) -> Array:
-        """An array to fill. It is a view, and every further view of it refers to the owned array too."""
+        """Return an array to fill. It is a view, so any view of it also keeps the owned array in use."""
         if self._always_new:
             return np.empty(self._shape, self._dtype)
         if not self._fresh:
@@ -48,11 +50,11 @@ class ArrayPool:
         ArrayPool.__init__(self, **state)
 
 
-Lender = ArrayPool  # the name in a vector env that was pickled by 0.1.0
+Lender = ArrayPool  # Vector envs pickled by 0.1.0 refer to the class by this name.
 
 
-def without_stray_bytes(positions: Array, rules: Rules) -> Array:
-    """NumPy's copy of a record leaves its padding unset, and a game's key holds those bytes too."""
+def with_zeroed_padding(positions: Array, rules: Rules) -> Array:
+    """Copy unpickled records, zeroing their padding, which NumPy leaves unset but keys include."""
     clean = blank_positions(rules, len(positions))
     for field in clean.dtype.names or ():
         clean[field] = positions[field]

@@ -16,7 +16,16 @@ from scorpion_env.observations.tableau import Observation
 
 
 class ScorpionCardsEnv(ScorpionEnv):
-    """`ScorpionEnv`, with `card_graph(observation)` in place of each observation."""
+    """Scorpion solitaire, observed as a graph with a row for each card.
+
+    The observation is the dict that `card_graph` returns: `cards` (int8, `(52, 16)`), `column` (int8,
+    `(52,)`), `neighbours` (int8, `(52, 4)`) and `action_mask` (bool, `(365,)`).
+
+    The action space is `Discrete(365)`. Action `7 * card + column` moves a card, and 364 deals the reserve.
+
+    The default reward is 0.05 for each revealed card, 0.25 for each finished suit, 1 for a win and -0.01 for
+    an illegal action. The arguments and the end of an episode are those of `ScorpionEnv`.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -30,9 +39,9 @@ class ScorpionCardsEnv(ScorpionEnv):
 
 
 class ScorpionCardsVectorEnv(ScorpionVectorEnv):
-    """`ScorpionVectorEnv`, with `card_graph(observation)` in place of each observation."""
+    """The vector env with the observations, actions and rewards of `ScorpionCardsEnv`."""
 
-    _never_shown = ("tableau", "face_down", "completed")
+    _unused_outputs = ("tableau", "face_down", "completed")
 
     def __init__(self, num_envs: int = 1, *, copy: bool = True, **options: Any) -> None:
         super().__init__(num_envs, copy=copy, **options)

@@ -1,4 +1,4 @@
-"""Features of the legal moves, as a wrapper."""
+"""The `MoveFeatures` wrapper."""
 
 import functools
 from typing import Any
@@ -38,7 +38,18 @@ def _require_same_rules(rules: tuple[Rules, ...]) -> None:
 
 
 class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.utils.RecordConstructorArgs):
-    """Wraps an env or a vector env so that it observes its `move_features`. `action_masks()` still works."""
+    """A wrapper that replaces each observation with its `move_features`.
+
+    The new observation is a dict with `actions` (int16, `(slots,)`) and `features` (float32, `(slots,
+    features)`). The action space is unchanged, so `step` takes an entry of `actions`, not a slot.
+
+    Args:
+        env: An env or a vector env that observes the tableau, such as `Scorpion-v0` or `Wasp-v0`.
+        version: The version of the features, 1 or 2.
+
+    Raises:
+        InputError: If `env` does not observe the tableau, or is a vector env that mixes rules.
+    """
 
     def __new__(cls, env: Any = None, *, version: int = 1) -> Any:
         if isinstance(env, gym.vector.VectorEnv):
@@ -55,7 +66,11 @@ class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.ut
         return move_features(observation, rules=self._rules, version=self._version)
 
     def action_masks(self) -> Any:
-        """The legal actions, as the wrapped env gives them."""
+        """Return the wrapped env's legal actions. MaskablePPO calls this method.
+
+        Returns:
+            A bool array of shape `(365,)`.
+        """
         return self.env.get_wrapper_attr("action_masks")()
 
 
@@ -70,17 +85,18 @@ class _BatchMoveFeatures(BatchWrapper):
     def _lists(self) -> MoveLists:
         return MoveLists(self.num_envs, move_slots(self._rules), threads=self.unwrapped._threads)  # type: ignore[attr-defined]
 
-    def _shown(self, observation: Any, info: dict[str, Any]) -> Observation:
-        if self._version != 1 or type(self.env) is not ScorpionVectorEnv:  # a wrapper may change the tableau
+    def _transform(self, observation: Any, info: dict[str, Any]) -> Observation:
+        # The fast path reads the env's positions directly, so it would bypass any wrapper in between.
+        if self._version != 1 or type(self.env) is not ScorpionVectorEnv:
             return self._features_of(observation)
         features = self._lists.features(self.env._positions)
         return {"actions": self._lists.last_actions(), "features": features}
 
     def _features_of(self, observation: Any) -> Observation:
-        rules = getattr(self.unwrapped, "rules", self._rules)  # a curriculum's batch changes them
+        rules = getattr(self.unwrapped, "rules", self._rules)  # A curriculum changes the rules.
         return move_features(observation, rules=rules, version=self._version)
 
-    def _finals_shown(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
+    def _transform_finals(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
         tableaus = {key: np.stack([final[key] for final in finals]) for key in finals[0]}
         stacked = self._features_of(tableaus)
         return [{key: part[row] for key, part in stacked.items()} for row in range(len(finals))]

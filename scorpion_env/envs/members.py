@@ -1,4 +1,4 @@
-"""The envs of a vector env, one at a time, as `get_attr`, `set_attr` and `call` reach them."""
+"""Proxies for the single envs of a vector env, which `get_attr`, `set_attr` and `call` use."""
 
 import copy
 import dataclasses
@@ -16,7 +16,7 @@ from scorpion_env.rules import Rules
 if TYPE_CHECKING:
     from scorpion_env.envs.vector import ScorpionVectorEnv
 
-_OF_THE_BATCH = (
+_VECTOR_ARGUMENTS = (
     "num_envs",
     "vectorization_mode",
     "autoreset_mode",
@@ -28,7 +28,7 @@ _OF_THE_BATCH = (
 
 
 class Member:
-    """It has what a single env has, except `reset` and `step`, and takes attributes of the user's own."""
+    """One env of a vector env. It has the attributes of a single env, except `reset` and `step`."""
 
     def __init__(self, batch: "ScorpionVectorEnv", index: int) -> None:
         self._batch, self._index, self._rows = batch, index, slice(index, index + 1)
@@ -51,7 +51,7 @@ class Member:
 
     @functools.cached_property
     def action_space(self) -> Any:
-        return copy.deepcopy(self._batch.single_action_space)  # each env's has a generator of its own
+        return copy.deepcopy(self._batch.single_action_space)  # Each copy has its own random generator.
 
     @functools.cached_property
     def observation_space(self) -> Any:
@@ -66,7 +66,7 @@ class Member:
         if (spec := self._batch.spec) is None:
             return None
         limit = spec.kwargs.get("max_episode_steps")
-        own = {name: value for name, value in spec.kwargs.items() if name not in _OF_THE_BATCH}
+        own = {name: value for name, value in spec.kwargs.items() if name not in _VECTOR_ARGUMENTS}
         return dataclasses.replace(spec, kwargs=own, max_episode_steps=None if limit == -1 else limit)
 
     @property
@@ -81,7 +81,7 @@ class Member:
     @np_random.setter
     def np_random(self, rng: np.random.Generator) -> None:
         self._batch._seed(np.array([self._index]), drawn_seeds(rng, 1))
-        self._generator, self._batch._env_seeds[self._index] = rng, -1  # Gymnasium's mark for "unknown"
+        self._generator, self._batch._env_seeds[self._index] = rng, -1  # -1 means an unknown seed.
 
     @property
     def game(self) -> Game:
@@ -96,4 +96,4 @@ class Member:
     def render(self) -> Any:
         if self.render_mode != "human":
             return self._batch._render(self._rows)[0]
-        return None if self._index else self._batch.render()[0]  # one window shows them all
+        return None if self._index else self._batch.render()[0]  # One window shows every env.

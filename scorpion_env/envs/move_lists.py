@@ -1,4 +1,4 @@
-"""The legal moves of an env's games, and their features, with no tableau in between."""
+"""Move features computed directly from an env's positions, without building the tableau."""
 
 import numpy as np
 
@@ -11,9 +11,9 @@ from scorpion_env.observations.features import MOVE_FEATURE_NAMES
 
 
 class MoveLists:
-    """Version 1 of `move_features`, for `count` games.
+    """Computes version 1 of `move_features` for `count` games.
 
-    It keeps the last answer, so that resetting some games does not describe the others a second time.
+    It caches the features of each game, so after a partial reset only the changed games are recomputed.
     """
 
     def __init__(self, count: int, slots: int, fresh: bool = True, threads: int = 1) -> None:
@@ -24,7 +24,7 @@ class MoveLists:
         self._pool = ArrayPool(shape, np.float32, fresh=fresh)
 
     def features(self, positions: Array) -> Array:
-        """float32, `(count, slots, features)`: a row for each legal move, and then zeros."""
+        """Return float32 `(count, slots, features)`, with a row for each legal move and zero padding."""
         words, features = positions.view(np.int64).reshape(self._seen.shape), self._pool.lend()
 
         def write(start: int, stop: int) -> None:
@@ -39,7 +39,7 @@ class MoveLists:
         return features
 
     def last_actions(self) -> Array:
-        """int16, `(count, slots)`: the action of each row of the last `features`, and then -1."""
+        """Return int16 `(count, slots)`, with the action of each row of the latest features, or -1."""
         return self._actions.copy()
 
     def __reduce__(self) -> tuple[type["MoveLists"], tuple[int, int, bool, int]]:

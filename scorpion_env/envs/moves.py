@@ -1,4 +1,4 @@
-"""`ScorpionMoves-v0`: the same game, as a choice from the list of legal moves."""
+"""`ScorpionMoves-v0`: the same game, in which an action chooses from the list of legal moves."""
 
 from typing import Any
 
@@ -19,9 +19,17 @@ from scorpion_env.observations.tableau import legal_masks
 
 
 class ScorpionMovesEnv(ScorpionEnv):
-    """`ScorpionEnv`, where an action is a slot of the list of legal moves, and an empty slot is illegal.
+    """Scorpion solitaire, in which an action is an index into the list of legal moves.
 
-    The observation is `move_features(observation)["features"]`, and `info["actions"]` is its `"actions"`.
+    The observation (float32, `(slots, 84)`) has a row of `move_features` for each legal move, padded with
+    rows of zeros. There are 25 slots, or 313 if an empty column takes any card.
+
+    The action space is `Discrete(slots)`, and choosing an empty slot is an illegal action.
+    `info["action_mask"]` marks the filled slots, and `info["actions"]` gives the `Scorpion-v0` action of each
+    slot, or -1.
+
+    The default reward is 0.05 for each revealed card, 0.25 for each finished suit, 1 for a win and -0.01 for
+    an illegal action. The arguments and the end of an episode are those of `ScorpionEnv`.
     """
 
     def __init__(self, **options: Any) -> None:
@@ -37,7 +45,7 @@ class ScorpionMovesEnv(ScorpionEnv):
             raise gym.error.ResetNeeded("call reset before step")
         slot = whole_number("an action", action, 0, self._slots - 1)
         if self._raises and not (mask := self.action_masks())[slot]:
-            raise IllegalMoveError(_empty(slot, mask))
+            raise IllegalMoveError(_empty_slot_message(slot, mask))
         return super().step(int(_actions_in(self._position, np.array([slot], np.int64))[0]))
 
     def _step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -47,14 +55,14 @@ class ScorpionMovesEnv(ScorpionEnv):
         return features, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        """The slots that hold a move, as bool. MaskablePPO looks for this method."""
+        """Return the slots that hold a move, as a bool array. MaskablePPO calls this method."""
         return _slot_masks(super().action_masks(), self._slots)
 
 
 class ScorpionMovesVectorEnv(ScorpionVectorEnv):
-    """`ScorpionVectorEnv`, with the actions and observations of `ScorpionMovesEnv`."""
+    """The vector env with the observations, actions and rewards of `ScorpionMovesEnv`."""
 
-    _never_shown = ("tableau", "face_down", "completed", "masks")
+    _unused_outputs = ("tableau", "face_down", "completed", "masks")
 
     def __init__(self, num_envs: int = 1, *, copy: bool = True, **options: Any) -> None:
         super().__init__(num_envs, copy=copy, **options)
@@ -69,27 +77,28 @@ class ScorpionMovesVectorEnv(ScorpionVectorEnv):
     def _masks_of(self, positions: Array) -> Array:
         return _slot_masks(legal_masks(positions), self._slots)
 
-    def _playable(self, actions: Array, episodes: Array) -> Array:
+    def _kernel_actions(self, actions: Array, episodes: Array) -> Array:
         slots = actions.astype(np.int64, order="C")
         refused = (slots < 0) | (slots >= self._slots)
         if self._raises:
             refused |= slots >= self.action_masks().sum(1)
-        for index in np.flatnonzero(refused & ~episodes["ended"])[:1].tolist():
+        if (refused := refused & ~episodes["ended"]).any():
+            index = int(refused.argmax())
             slot = whole_number(f"the action of env {index}", actions[index], 0, self._slots - 1)
-            raise IllegalMoveError(f"env {index}: {_empty(slot, self.action_masks()[index])}")
+            raise IllegalMoveError(f"env {index}: {_empty_slot_message(slot, self.action_masks()[index])}")
         return _actions_in(self._positions, slots)
 
     def _observation(self, out: _Outputs) -> Any:
         return self._lists.features(self._positions)
 
-    def _one_of(self, observations: Any, index: int) -> Any:
+    def _observation_at(self, observations: Any, index: int) -> Any:
         return observations[index].copy()
 
-    def _with_extras(self, info: dict[str, Any]) -> dict[str, Any]:
+    def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         actions, present = self._lists.last_actions(), info["_deal"]
         masks = (actions >= 0).view(np.int8)
-        actions[~present] = masks[~present] = 0  # Gymnasium's filler
-        return super()._with_extras(info) | {"action_mask": masks, "actions": actions, "_actions": present}
+        actions[~present] = masks[~present] = 0  # Gymnasium fills the rows of absent envs with zeros.
+        return super()._extend_info(info) | {"action_mask": masks, "actions": actions, "_actions": present}
 
 
 def _actions_in(positions: Array, slots: Array) -> Array:
@@ -103,5 +112,5 @@ def _slot_masks(masks: Array, slots: int) -> Array:
     return filled
 
 
-def _empty(slot: int, mask: Array) -> str:
+def _empty_slot_message(slot: int, mask: Array) -> str:
     return f"slot {slot} is empty: the legal moves fill the first {mask.sum()}"

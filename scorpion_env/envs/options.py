@@ -1,4 +1,4 @@
-"""The arguments that the single env and the vector env share, checked once."""
+"""The arguments and reset options that the single env and the vector env share."""
 
 import dataclasses
 import difflib
@@ -29,6 +29,25 @@ Start = TypeVar("Start", Game, Games)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EnvOptions:
+    """The keyword arguments of every Scorpion env.
+
+    Attributes:
+        rules: The variant to play.
+        reward: `"shaped"` pays each of the three rewards below when it is earned, and `"sparse"` pays only
+            for a win. `"potential"` pays for a win, plus potential-based shaping from the other two rewards.
+        reveal_reward: The reward for each card revealed in a column.
+        suit_reward: The reward for each finished suit.
+        win_reward: The reward for a win.
+        gamma: The learner's discount factor. Of the three rewards, only `"potential"` depends on it.
+        illegal: `"penalty"` makes an illegal action earn -0.01, and `"raise"` makes it raise an error.
+        deals: A pool of deals to play: deal numbers, the name of a suite, or `"winnable"`. A range may
+            also be given in its JSON form, a dict with the keys `start`, `stop` and `step`.
+        starts: A pool of positions to start from, instead of `deals`.
+        open_cards: Whether the tableau and the rendering show the hidden cards.
+        hidden_info: Whether `info` includes `hidden_cards`.
+        render_mode: `"ansi"`, `"rgb_array"`, `"human"` or None.
+    """
+
     rules: Rules = SCORPION
     reward: Literal["shaped", "sparse", "potential"] = "shaped"
     reveal_reward: float = 0.05
@@ -49,7 +68,8 @@ class EnvOptions:
                 raise InputError("starts holds no games")
             if self.deals is not None:
                 raise InputError("give either deals or starts, not both")
-        for field in dataclasses.fields(self):  # not by pydantic, whose import would delay the first step
+        # The types are not checked with pydantic, because importing it would delay the first step.
+        for field in dataclasses.fields(self):
             _check_type(field.name, field.type, getattr(self, field.name))
         if not 0 <= self.gamma <= 1:
             raise InputError(f"gamma must be from 0 to 1, not {self.gamma}")
@@ -58,7 +78,7 @@ class EnvOptions:
                 raise InputError(f"reward='sparse' pays only for a win, so it would ignore {name}")
 
     def settings(self, max_steps: int = 0) -> Array:
-        """The record that the episode kernels read."""
+        """Return the settings as the record that the episode kernels read."""
         shaping = (0.0, 0.0) if self.reward == "sparse" else (self.reveal_reward, self.suit_reward)
         fields = (
             *shaping,
@@ -90,7 +110,7 @@ def _check_type(name: str, kind: Any, value: Any) -> None:
 
 
 class _UnknownArgumentError(InputError, TypeError):
-    """TorchRL tries `frameskip=`, and goes on without it only after Python's own kind of error and words."""
+    """An unknown argument. TorchRL tries `frameskip=`, and retries only after Python's usual TypeError."""
 
 
 def env_options(given: Mapping[str, Any]) -> EnvOptions:
@@ -102,13 +122,12 @@ def env_options(given: Mapping[str, Any]) -> EnvOptions:
 
 
 def _from_plain(given: dict[str, Any]) -> dict[str, Any]:
-    """Arguments as they come back from JSON, a config file or an array."""
+    """Convert arguments from the forms that JSON, config files and NumPy produce."""
     given |= {name: bool(value) for name, value in given.items() if isinstance(value, np.bool_)}
     rules, deals, starts = given.get("rules", SCORPION), given.get("deals"), given.get("starts")
     if isinstance(rules, str | Mapping):
-        rules = given["rules"] = (
-            Rules.from_text(rules) if isinstance(rules, str) else rules_from_fields(rules)
-        )
+        rules = Rules.from_text(rules) if isinstance(rules, str) else rules_from_fields(rules)
+        given["rules"] = rules
     if isinstance(deals, Mapping) and set(deals) == set(_RANGE):
         start, stop, step = (whole_number(f"the deals' {key}", deals[key], -(2**63), 2**63) for key in _RANGE)
         if not step:
@@ -127,26 +146,26 @@ def checked_start(name: str, given: Any, kind: type[Start], rules: Rules) -> Sta
     return given
 
 
-def _notice_misspelling(key: Any, ours: tuple[str, ...]) -> None:
-    """Any other option is let through, since it may be meant for a wrapper."""
+def _notice_misspelling(key: Any, known: tuple[str, ...]) -> None:
+    """Refuse or warn about a likely mistake. Other unknown options may be meant for a wrapper."""
     word = str(key).strip().lower()
-    if difflib.get_close_matches(word, [name for name in ours if name[0] == word[:1]], cutoff=0.75):
-        raise unknown("reset option", key, ours)
-    if word in ("seed", *_ARGUMENTS) or set(re.split(r"[\W_]", word)) & set(ours):
+    if difflib.get_close_matches(word, [name for name in known if name[0] == word[:1]], cutoff=0.75):
+        raise unknown("reset option", key, known)
+    if word in ("seed", *_ARGUMENTS) or set(re.split(r"[\W_]", word)) & set(known):
         warnings.warn(
-            f"the env ignores the reset option {brief(key)}; it has {', '.join(ours)}", stacklevel=2
+            f"the env ignores the reset option {brief(key)}; its options are {', '.join(known)}", stacklevel=2
         )
 
 
-def requested_start(options: Mapping[str, Any] | None, rules: Rules, *also: str) -> int | Array | None:
-    """What a reset's options ask for: a deal number, a position or nothing."""
+def requested_start(options: Mapping[str, Any] | None, rules: Rules, *extra_keys: str) -> int | Array | None:
+    """Return the deal number or the position that the reset options ask for, or None."""
     if options is None:
         return None
     if not isinstance(options, Mapping):
         raise InputError(f"options must be a dict such as {{'deal': 7}}, not {brief(options)}")
     for key in options:
-        if key not in (*_STARTS, *also):
-            _notice_misspelling(key, (*_STARTS, *also))
+        if key not in (*_STARTS, *extra_keys):
+            _notice_misspelling(key, (*_STARTS, *extra_keys))
     if len(named := [key for key in (*_STARTS, "games") if key in options]) > 1:
         raise InputError(f"options may name one start, not both {named[0]!r} and {named[1]!r}")
     if "game" in options:

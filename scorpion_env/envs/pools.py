@@ -1,4 +1,4 @@
-"""Pools of deals or of start positions, handed out in a seeded shuffled order, each once a pass."""
+"""Pools of deals or start positions. Each pass uses every item once, in a seeded random order."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ class DealPool:
     def __init__(self, deals: str | Iterable[int], rules: Rules) -> None:
         self._rules = rules
         if isinstance(deals, Iterator):
-            deals = _read_iterator(deals, rules)
+            deals = _read_iterator(deals, rules)  # type: ignore[arg-type]
         self._deals = None if isinstance(deals, str) and deals == "winnable" else checked_deals(deals, rules)
         self.restart(None)
 
@@ -38,12 +38,13 @@ class DealPool:
         self._waiting = np.empty(0, np.int64)
 
     def take(self, count: int) -> Array:
+        """Return the next `count` deal numbers."""
         while len(self._waiting) < count:
-            self._waiting = np.concatenate([self._waiting, self._rng.permutation(self._more())])
+            self._waiting = np.concatenate([self._waiting, self._rng.permutation(self._next_block())])
         taken, self._waiting = self._waiting[:count], self._waiting[count:]
         return taken
 
-    def _more(self) -> Array:
+    def _next_block(self) -> Array:
         if self._deals is not None:
             return deal_array(self._deals)
         if not self._blocks:
@@ -59,7 +60,7 @@ class StartPool:
         self._rows.restart(seed)
 
     def take(self, count: int) -> Array:
-        """Positions, where a `DealPool` gives numbers."""
+        """Return the next `count` positions."""
         return take(self._starts._positions, self._rows.take(count))
 
 

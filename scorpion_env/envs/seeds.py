@@ -1,4 +1,4 @@
-"""Seeds of any size, as Gymnasium takes them. One below 2**63 is also a deal's number."""
+"""Seeding. Gymnasium allows seeds of any size, and a seed below 2**63 is also a deal number."""
 
 from typing import Any, NamedTuple
 
@@ -19,41 +19,41 @@ def checked_seed(seed: Any) -> int:
 
 
 def streams_of(seeds: Array) -> Array:
-    """The state of each env's stream of deals, from seeds that are uint64 or Python's ints."""
+    """Return the state of each env's deal generator, from an array of uint64 or Python int seeds."""
     if seeds.dtype == object:
         seeds = np.array([seed if seed < 2**64 else _hashes(seed, 1)[0] for seed in seeds], np.uint64)
     return seeded_streams(seeds)
 
 
 def _hashes(seed: int, count: int) -> Array:
-    """uint64. A greater count only adds to them."""
+    """Return `count` uint64 hashes of a seed. The first hashes do not depend on `count`."""
     return np.random.SeedSequence(seed).generate_state(count, np.uint64)
 
 
 def drawn_seeds(rng: np.random.Generator, count: int) -> Array:
-    """uint64 seeds that name no deal."""
+    """Draw uint64 seeds that are too large to be deal numbers."""
     if not isinstance(rng, np.random.Generator):
         raise InputError(f"np_random takes a generator such as np.random.default_rng(0), not {brief(rng)}")
     return rng.integers(LAST_DEAL + 1, 2**64, count, np.uint64)
 
 
 class BatchSeeds(NamedTuple):
-    seeds: Array  # uint64, or objects if they came as a list or some do not fit
-    streams: Array  # uint64: where each env's later deals come from
-    given: Array  # bool
+    seeds: Array  # The dtype is uint64, or object if the seeds came as a list or do not all fit.
+    streams: Array  # Each uint64 is the state of the generator of one env's later deals.
+    given: Array  # This marks the envs that were given a seed.
 
 
 def batch_seeds(seed: Any, count: int) -> BatchSeeds:
-    """From None, one seed for all, or a list with a seed or None for each env."""
+    """Expand the `seed` of a vector env's reset: None, one int, or a list of ints and Nones."""
     if seed is None:
         return BatchSeeds(np.zeros(count, np.uint64), np.zeros(count, np.uint64), np.zeros(count, np.bool_))
     if np.ndim(seed) == 0:
         first = checked_seed(seed)
         steps = np.arange(count, dtype=np.uint64 if first + count <= 2**64 else object)
         seeds = steps + steps.dtype.type(first)
-        # By the pair (first, i): by first + i, runs with neighbouring seeds would play the same deals.
+        # Streams depend on the pair (first, i). With first + i, neighbouring seeds would share deals.
         streams = streams_of(_hashes(first, count))
-        streams[:1] = streams_of(seeds[:1])  # env 0 plays as a single env does
+        streams[:1] = streams_of(seeds[:1])  # Env 0 plays the same deals as a single env.
         return BatchSeeds(seeds, streams, np.ones(count, np.bool_))
     require_flat("seeds", seed)
     if len(seed) != count:

@@ -1,4 +1,4 @@
-"""One game as a Gymnasium environment."""
+"""`Scorpion-v0` and its variants as a single Gymnasium environment."""
 
 import copy
 import functools
@@ -23,7 +23,7 @@ from scorpion_env.core.episode import (
     step_one,
 )
 from scorpion_env.core.position import POSITION
-from scorpion_env.envs.buffers import without_stray_bytes
+from scorpion_env.envs.buffers import with_zeroed_padding
 from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.seeds import LAST_DEAL, checked_seed, drawn_seeds, streams_of
@@ -55,27 +55,44 @@ def _step_kernel() -> Callable[..., None]:
 
 
 class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
-    """Scorpion solitaire. Make it with `gym.make`; docs/reference/environment.md is the full specification.
+    """Scorpion solitaire, in which an episode is one game. Create it with `gymnasium.make`.
 
-    Action `7 * card + column` moves a card with its pile, and 364 deals the reserve.
-    `reset(seed=s)` plays deal `s`. The keyword arguments are the fields of `EnvOptions`.
+    The observation is a dict:
+
+    - `tableau` (int8, `(7, 52)`) lists the cards of each column from the table upward. A card is `13 * suit +
+      rank`, a face-down card is 52, and an empty place is 53.
+    - `face_down` (int8, `(7, 52)`) is 1 at each face-down card.
+    - `reserve` (`Discrete(2)`) is 1 until the reserve is dealt.
+    - `completed` (int8, `(4,)`) is 1 for each finished suit.
+
+    The action space is `Discrete(365)`. Action `7 * card + column` moves that card, and the cards on it, to
+    that column. Action 364 deals the reserve. `info["action_mask"]` marks the legal actions.
+
+    The default reward is 0.05 for each card revealed in a column, 0.25 for each finished suit and 1 for a
+    win. An illegal action changes nothing and earns -0.01.
+
+    An episode terminates when the game is won or no legal move is left. `gymnasium.make` adds a limit of 200
+    steps. `reset(seed=s)` starts deal `s`, unless the env has a pool of deals.
+
+    Args:
+        **options: The fields of `EnvOptions`.
     """
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
-    _tells_hidden = False  # for an env that was pickled by 0.1.0
+    _tells_hidden = False  # An env pickled by 0.1.0 lacks this attribute.
 
     def __init__(self, **options: Any) -> None:
-        chosen = env_options(options)
-        vars(self)["rules"] = chosen.rules
-        self._tableau_dtype = tableau_dtype(chosen.rules)
-        self.render_mode = chosen.render_mode
-        self.observation_space = observation_space(chosen.rules, chosen.open_cards)
+        config = env_options(options)
+        vars(self)["rules"] = config.rules
+        self._tableau_dtype = tableau_dtype(config.rules)
+        self.render_mode = config.render_mode
+        self.observation_space = observation_space(config.rules, config.open_cards)
         self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
-        self._is_open, self._tells_hidden = chosen.open_cards, chosen.hidden_info
-        self._viewer = Viewer(show_hidden=chosen.open_cards)
-        self._raises = chosen.illegal == "raise"
-        self._settings = chosen.settings()
-        self._pool = open_pool(chosen)
+        self._is_open, self._tells_hidden = config.open_cards, config.hidden_info
+        self._viewer = Viewer(show_hidden=config.open_cards)
+        self._raises = config.illegal == "raise"
+        self._settings = config.settings()
+        self._pool = open_pool(config)
         self._position = blank_positions(self.rules)
         self._episode = np.zeros(1, EPISODE)
         self._outcome = np.zeros(1, OUTCOME)
@@ -89,13 +106,13 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Setting it seeds the deals to come. Drawing from it does not change them."""
+        """The env's generator. Assigning to it seeds later deals, but drawing from it changes none."""
         return super().np_random
 
     @np_random.setter
     def np_random(self, rng: np.random.Generator) -> None:
         self._seed(int(drawn_seeds(rng, 1)[0]))
-        self._np_random, self._np_random_seed = rng, -1  # Gymnasium's mark for "unknown"
+        self._np_random, self._np_random_seed = rng, -1  # Gymnasium uses -1 for an unknown seed.
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -163,13 +180,13 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
 
     @property
     def game(self) -> Game:
-        """A copy of the position, hidden cards included. `reset(options={"game": game})` returns to it."""
+        """A copy of the position with its hidden cards, which `reset(options={"game": game})` restores."""
         if self._deal is None:
             raise gym.error.ResetNeeded("call reset before asking for the game")
         return Game._at(from_bytes(self._position.tobytes()), self.rules)
 
     def action_masks(self) -> Array:
-        """The legal actions, as bool. MaskablePPO looks for this method."""
+        """Return the legal actions as a bool array. MaskablePPO calls this method."""
         if self._deal is None:
             raise gym.error.ResetNeeded("call reset before action_masks")
         mask: Array = legal_masks(self._position)[0]
@@ -191,7 +208,7 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # An env pickled by 0.1.0 lacks it.
         self._tableau_dtype = tableau_dtype(self.rules)
-        self._position = without_stray_bytes(self._position, self.rules)
+        self._position = with_zeroed_padding(self._position, self.rules)
 
     def __copy__(self) -> "ScorpionEnv":
-        return copy.deepcopy(self)  # a shallow copy would share the game
+        return copy.deepcopy(self)  # A shallow copy would share the game.

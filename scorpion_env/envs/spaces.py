@@ -14,7 +14,7 @@ from scorpion_env.rules import Rules
 
 def observation_space(rules: Rules, is_open: bool) -> spaces.Dict:
     parts: dict[str, spaces.Space[Any]] = {
-        "tableau": spaces.Box(0, NO_CARD, (COLUMNS, DECK), tableau_dtype(rules)),  # type: ignore[arg-type]
+        "tableau": spaces.Box(0, NO_CARD, (COLUMNS, DECK), tableau_dtype(rules)),
         "face_down": spaces.MultiBinary((COLUMNS, DECK)),
         "reserve": spaces.Discrete(2),
         "completed": spaces.MultiBinary(SUITS),

@@ -1,4 +1,4 @@
-"""An env's spec, kept fit for what other libraries do with it: copying it, and storing it as JSON."""
+"""The `spec` and `rules` attributes of an env. Other libraries copy the spec and store it as JSON."""
 
 import dataclasses
 import enum
@@ -14,7 +14,7 @@ from scorpion_env.rules import Rules
 
 
 class ScorpionSpec(EnvSpec):
-    """The arguments stay as they were given until JSON is asked for, since a large pool is slow to write."""
+    """A spec that converts its arguments to JSON only on request, because a large pool is slow to write."""
 
     def to_json(self) -> str:
         arguments = {name: _plain(value) for name, value in self.kwargs.items()}
@@ -29,7 +29,7 @@ def _fields(spec: EnvSpec) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A form that JSON holds, and that the env takes for the same argument."""
+    """Convert an argument to a JSON-compatible value that the env also accepts."""
     match value:
         case Rules():
             return str(value)
@@ -49,7 +49,7 @@ def _plain(value: Any) -> Any:
 
 
 class EnvAttributes:
-    """Gymnasium sets `spec` after it has made the env."""
+    """The attributes that single and vector envs share. Gymnasium sets `spec` after creating the env."""
 
     _pool: DealPool | StartPool | None
 
@@ -71,5 +71,5 @@ class EnvAttributes:
             }
             spec = ScorpionSpec(**given)
             if isinstance(self._pool, DealPool) and isinstance(spec.kwargs.get("deals"), Iterator):
-                spec.kwargs = spec.kwargs | {"deals": self._pool.deals}  # the pool has used the iterator up
+                spec.kwargs = spec.kwargs | {"deals": self._pool.deals}  # The iterator is used up.
         vars(self)["spec"] = spec

@@ -1,4 +1,4 @@
-"""`ScorpionText-v0`: the same game, played in words."""
+"""`ScorpionText-v0`: the same game, with text as observations and actions."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,10 +19,20 @@ from scorpion_env.text.refusal import refusal
 
 
 class ScorpionTextEnv(ScorpionEnv):
-    """An observation is a prompt, and an action is any answer that `move_from_answer` reads.
+    """Scorpion solitaire for language models.
 
-    An answer that is unreadable counts as an illegal action. The next prompt gives the reason, as does
-    `info["refusal"]`. With `legal_moves=False` the prompt does not list them.
+    The observation is the prompt that `to_prompt` writes, which states the rules and the position.
+
+    The action is any text that `move_from_answer` can read, such as `"Move: 9H>3"`. An unreadable answer
+    counts as an illegal action. The next prompt and `info["refusal"]` give the reason, and
+    `info["legal_moves"]` lists the legal moves.
+
+    The default reward is 0.05 for each revealed card, 0.25 for each finished suit, 1 for a win and -0.01 for
+    an illegal action. An episode ends as in `ScorpionEnv`.
+
+    Args:
+        legal_moves: Whether the prompt lists the legal moves.
+        **options: The arguments of `ScorpionEnv`, except `open_cards`.
     """
 
     def __init__(self, *, legal_moves: bool = True, **options: Any) -> None:
@@ -32,23 +42,23 @@ class ScorpionTextEnv(ScorpionEnv):
         self._lists_moves = true_or_false("legal_moves", legal_moves)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        return self._in_words(super().reset(seed=seed, options=options)[1], None)
+        return self._prompt_and_info(super().reset(seed=seed, options=options)[1], None)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        move, reason = _judged(action, self._position, self.action_masks(), self._raises)
+        move, reason = _read_answer(action, self._position, self.action_masks(), self._raises)
         _, reward, terminated, truncated, info = super().step(move)
-        prompt, info = self._in_words(info, reason)
+        prompt, info = self._prompt_and_info(info, reason)
         return prompt, reward, terminated, truncated, info
 
-    def _in_words(self, info: dict[str, Any], reason: str | None) -> tuple[str, dict[str, Any]]:
-        words = {"legal_moves": _listed(info["action_mask"]), "refusal": reason or ""}
+    def _prompt_and_info(self, info: dict[str, Any], reason: str | None) -> tuple[str, dict[str, Any]]:
+        words = {"legal_moves": _moves_as_text(info["action_mask"]), "refusal": reason or ""}
         return to_prompt(self.game.view(), legal_moves=self._lists_moves, refusal=reason), info | words
 
 
 class ScorpionTextVectorEnv(ScorpionVectorEnv):
-    """`ScorpionVectorEnv`, with a tuple of prompts as its observation and a list of answers as its action."""
+    """The vector env of `ScorpionTextEnv`. It returns a tuple of prompts and takes a list of answers."""
 
-    _never_shown = ("tableau", "face_down", "completed")
+    _unused_outputs = ("tableau", "face_down", "completed")
 
     def __init__(self, num_envs: int = 1, *, legal_moves: bool = True, **options: Any) -> None:
         super().__init__(num_envs, **options)
@@ -57,7 +67,7 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._lists_moves = true_or_false("legal_moves", legal_moves)
-        self._reasons = np.full(self.num_envs, None)  # why each env's last answer was refused
+        self._reasons = np.full(self.num_envs, None)  # These say why each env's last answer was refused.
 
     def _checked(self, given: Any, playing: Array | None) -> Array:
         masks = self.action_masks()
@@ -66,11 +76,11 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
             raise InputError(f"step needs an answer for each of the {self.num_envs} envs, not {len(answers)}")
         moves, reasons = np.zeros(self.num_envs, np.int64), self._reasons.copy()
         for row in range(self.num_envs) if playing is None else np.flatnonzero(playing).tolist():
-            if self._episodes["ended"][row]:  # this step only deals its next game
+            if self._episodes["ended"][row]:  # This step only resets the env, so its answer is ignored.
                 reasons[row] = None
             else:
                 position = self._positions[row : row + 1]
-                moves[row], reasons[row] = _judged(answers[row], position, masks[row], self._raises)
+                moves[row], reasons[row] = _read_answer(answers[row], position, masks[row], self._raises)
         checked = super()._checked(moves, playing)
         self._reasons = reasons
         return checked
@@ -86,15 +96,15 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
             for view, reason in zip(views, self._reasons, strict=True)
         )
 
-    def _one_of(self, observations: Any, index: int) -> Any:
+    def _observation_at(self, observations: Any, index: int) -> Any:
         return observations[index]
 
-    def _with_extras(self, info: dict[str, Any]) -> dict[str, Any]:
+    def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         def where_present(texts: Iterable[str]) -> Array:
             return np.where(info["_deal"], np.array(list(texts), object), np.array(None))
 
-        return super()._with_extras(info) | {
-            "legal_moves": where_present(map(_listed, info["action_mask"])),
+        return super()._extend_info(info) | {
+            "legal_moves": where_present(map(_moves_as_text, info["action_mask"])),
             "refusal": where_present(reason or "" for reason in self._reasons),
             "_legal_moves": info["_deal"],
             "_refusal": info["_deal"],
@@ -106,9 +116,9 @@ def _refuse_open_cards(open_cards: bool) -> None:
         raise InputError("ScorpionText-v0 shows no hidden card: leave out open_cards")
 
 
-def _judged(answer: Any, position: Array, mask: Array, raises: bool) -> tuple[int, str | None]:
-    """The answer's action, and the reason if it is refused."""
-    if answer is None:  # a chat service's content, when the model spent its whole budget on thinking
+def _read_answer(answer: Any, position: Array, mask: Array, raises: bool) -> tuple[int, str | None]:
+    """Return the action that an answer names, and the reason for refusing it, if there is one."""
+    if answer is None:  # A chat API returns None when the model uses up its token budget on reasoning.
         answer = ""
     if not isinstance(answer, str):
         raise InputError(f"an action of ScorpionText-v0 is text, such as '9H>3', not {brief(answer)}")
@@ -117,9 +127,9 @@ def _judged(answer: Any, position: Array, mask: Array, raises: bool) -> tuple[in
     except InputError as error:
         if raises:
             raise IllegalMoveError(f"the answer {brief(answer)} is refused: {error}") from None
-        return int(mask.argmin()), str(error)  # any illegal action earns the same
+        return int(mask.argmin()), str(error)  # Any illegal action gives the same step.
     return move, None if mask[move] else str(refusal(position, move))
 
 
-def _listed(mask: Array) -> str:
+def _moves_as_text(mask: Array) -> str:
     return " ".join(map(action_to_text, np.flatnonzero(mask).tolist()))

@@ -1,7 +1,8 @@
 """The spaces of `ScorpionText-v0`.
 
-`AsyncVectorEnv` reads its shared memory once, when it is made, and from then on hands out copies of what it
-read. That suits an array, which is a view of the memory, but a plain `Text` would never change.
+`AsyncVectorEnv` reads its shared memory once, when it is created, and afterwards returns copies of the object
+that it read. This works for an array, which is a view of the memory. With a plain `Text` space, the
+observations would never change.
 """
 
 import string
@@ -17,7 +18,7 @@ _CHARACTERS = string.digits + string.ascii_letters + string.punctuation + " \n"
 
 
 class PromptSpace(spaces.Text):
-    """A `Text` that works in shared memory."""
+    """A `Text` space that works in the shared memory of `AsyncVectorEnv`."""
 
 
 def prompt_space() -> Any:
@@ -29,7 +30,7 @@ def answer_space() -> Any:
 
 
 class _SharedPrompts(Sequence[str]):
-    """The prompts that are in shared memory now. A copy is a tuple, as the other vector modes give."""
+    """A live view of the prompts in shared memory. Its deep copy is a tuple, as in the other modes."""
 
     def __init__(self, space: PromptSpace, memory: Any, n: int = 1) -> None:
         self._space, self._memory, self._count = space, memory, n

@@ -1,4 +1,4 @@
-"""Many games stepped by one kernel call."""
+"""The native vector env, which steps all its games with one kernel call."""
 
 import copy as copying
 import functools
@@ -15,7 +15,7 @@ from scorpion_env._util.threads import MAX_THREADS, run_in_parts
 from scorpion_env.core import episode as kernels
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.envs.buffers import ArrayPool, without_stray_bytes
+from scorpion_env.envs.buffers import ArrayPool, with_zeroed_padding
 from scorpion_env.envs.members import Member
 from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
@@ -45,6 +45,8 @@ _PRESENCE_KEYS = tuple(f"_{key}" for key in _INFO_KEYS)
 
 
 class _Outputs(NamedTuple):
+    """The arrays that the kernels fill. `core.episode` names the rows of `counts` and `flags`."""
+
     tableau: Array
     face_down: Array
     completed: Array
@@ -55,12 +57,22 @@ class _Outputs(NamedTuple):
 
 
 class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
-    """The vector env behind `gym.make_vec`. It steps as a `SyncVectorEnv` of single envs does.
+    """A batch of Scorpion games that behaves like a `SyncVectorEnv` of `ScorpionEnv`.
 
-    `reset(seed=s)` gives env `i` the deal `s + i`, and then deals that depend on the pair `(s, i)`.
-    With `copy=False` each step overwrites the arrays of the last. `threads` share each step.
-    The other keyword arguments are the single env's. An env whose action is masked, in a `numpy.ma` array,
-    sits that step out.
+    Create it with `gymnasium.make_vec`. The observations, actions and rewards are those of `ScorpionEnv`,
+    with a leading axis of length `num_envs`. `reset(seed=s)` starts env `i` on deal `s + i`, and its later
+    deals depend on the pair `(s, i)`. If the actions are a `numpy.ma` array, an env whose action is masked
+    stays unchanged and earns 0.
+
+    Args:
+        num_envs: The number of games.
+        max_episode_steps: The number of steps after which an episode is truncated, or None for no limit.
+        autoreset_mode: `"NextStep"`, `"SameStep"` or `"Disabled"`, as in Gymnasium.
+        copy: Whether each step returns new arrays. If false, a step overwrites the previous step's arrays.
+        threads: The number of threads that share each step. The results do not depend on it.
+        disable_env_checker: Accepted because the other modes of `make_vec` take it. Gymnasium has no checker
+            for a native vector env, so none ever runs.
+        **options: The fields of `EnvOptions`. `render_mode` may also be `"ansi_list"` or `"rgb_array_list"`.
     """
 
     metadata: dict[str, Any] = {  # noqa: RUF012
@@ -68,9 +80,9 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         "render_fps": 2,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-    _never_shown: tuple[str, ...] = ()
-    _frames: list[list[Any]] | None = None  # In a list mode, the frames since each env was last rendered.
-    _tells_hidden = False  # for a vector env that was pickled by 0.1.0
+    _unused_outputs: tuple[str, ...] = ()  # A subclass lists the outputs that it does not return.
+    _frames: list[list[Any]] | None = None  # The list render modes collect each env's frames here.
+    _tells_hidden = False  # A vector env pickled by 0.1.0 lacks this attribute.
 
     def __init__(
         self,
@@ -80,16 +92,16 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
         threads: int = 1,
-        disable_env_checker: bool | None = None,  # the other modes of `make_vec` take it; here is no checker
+        disable_env_checker: bool | None = None,
         **options: Any,
     ) -> None:
         self.render_mode = options.get("render_mode")
         collects_frames = self.render_mode in _LIST_MODES
         if collects_frames:
             options["render_mode"] = options["render_mode"].removesuffix("_list")
-        chosen, copy = env_options(options), true_or_false("copy", copy)
+        config, copy = env_options(options), true_or_false("copy", copy)
         self.num_envs = count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        vars(self)["rules"] = chosen.rules
+        vars(self)["rules"] = config.rules
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
@@ -98,25 +110,25 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         if collects_frames:
             self.metadata["render_modes"] = [*RENDER_MODES, self.render_mode]
             self._frames = [[] for _ in range(count)]
-        self.single_observation_space = observation_space(chosen.rules, chosen.open_cards)
+        self.single_observation_space = observation_space(config.rules, config.open_cards)
         self.single_action_space = gym.spaces.Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
         unlimited = max_episode_steps in (None, -1)
-        self._settings = chosen.settings(
+        self._settings = config.settings(
             2**63 - 1 if unlimited else whole_number("max_episode_steps", max_episode_steps, 1)
         )
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
-        self._is_open, self._tells_hidden = chosen.open_cards, chosen.hidden_info
-        self._viewer = Viewer(show_hidden=chosen.open_cards)
-        self._raises = chosen.illegal == "raise"
-        self._pool = open_pool(chosen)
+        self._is_open, self._tells_hidden = config.open_cards, config.hidden_info
+        self._viewer = Viewer(show_hidden=config.open_cards)
+        self._raises = config.illegal == "raise"
+        self._pool = open_pool(config)
         self._positions = blank_positions(self.rules, count)
         self._episodes = np.zeros(count, kernels.EPISODE)
         self._seed(np.arange(count), drawn_seeds(np.random.default_rng(), count))
         self._started = False
         self._everywhere = np.ones(count, np.bool_)
-        tableaus = 0 if "tableau" in self._never_shown else count
+        tableaus = 0 if "tableau" in self._unused_outputs else count
         layouts = [
             ((tableaus, COLUMNS, DECK), tableau_dtype(self.rules)),
             ((tableaus, COLUMNS, DECK), np.int8),
@@ -127,7 +139,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             ((4, count), np.bool_),
         ]
         self._lenders = [
-            ArrayPool(shape, dtype, fresh=copy and name not in self._never_shown)
+            ArrayPool(shape, dtype, fresh=copy and name not in self._unused_outputs)
             for name, (shape, dtype) in zip(_Outputs._fields, layouts, strict=True)
         ]
 
@@ -135,9 +147,9 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         start = requested_start(options, self.rules, "games", "reset_mask")
-        chosen = self._chosen(options)
+        chosen = self._reset_mask(options)
         if options and "games" in options:
-            start = self._restored(options["games"], chosen)
+            start = self._positions_to_restore(options["games"], chosen)
         seeds, streams, seeded = batch_seeds(seed, self.num_envs)
         seeded &= chosen
         if seeded.any():
@@ -153,13 +165,13 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         else:
             named = seeded & (seeds <= LAST_DEAL)
             next_deal[chosen], next_deal[named] = kernels.FROM_STREAM, seeds[named]
-        out = _Outputs(*[lender.lend() for lender in self._lenders])
+        out = _Outputs(*[pool.lend() for pool in self._lenders])
         self._begin(chosen, out, write_all=True)
         self._started = True
         if self.render_mode is not None:
             self._render_automatically(chosen)
         info = _info(out, chosen) if chosen.all() else _info_where(out, chosen)
-        return self._observation(out), self._with_extras(info)
+        return self._observation(out), self._extend_info(info)
 
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         playing = ~np.ma.getmaskarray(actions) if has_masked(actions) else None
@@ -168,11 +180,13 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             self._draw_deals(
                 self._episodes["ended"] if playing is None else self._episodes["ended"] & playing
             )
-        out = _Outputs(*[lender.lend() for lender in self._lenders])
+        out = _Outputs(*[pool.lend() for pool in self._lenders])
         state = (self._positions, self._episodes, self._settings, actions)
         if playing is not None:
+            # Reset no env, but write the current outputs of all, since the masked ones are not stepped.
             self._begin(~self._everywhere, out, write_all=True)
             out.rewards[:] = out.flags[[kernels.TERMINATED_ROW, kernels.TRUNCATED_ROW]] = 0
+            # Each `run` is a slice of consecutive envs whose actions are not masked.
             for run in np.ma.clump_masked(np.ma.array(actions, mask=playing)):
                 kernels.step_batch(*state, int(run.start), int(run.stop), *out)
         elif self._threads == 1:
@@ -191,16 +205,16 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             self._begin(ended, out, write_all=False)
         if self.render_mode is not None:
             self._render_automatically(self._everywhere if playing is None else playing)
-        return self._observation(out), out.rewards, terminated, truncated, self._with_extras(info)
+        return self._observation(out), out.rewards, terminated, truncated, self._extend_info(info)
 
     @property
     def games(self) -> Games:
-        """A copy of the positions, hidden cards included. `reset(options={"games": games})` returns to it."""
+        """A copy of the full positions, which `reset(options={"games": games})` restores."""
         self._require_reset("asking for the games")
         return Games._at(take(self._positions, np.arange(self.num_envs)), self.rules)
 
     def action_masks(self) -> Array:
-        """The legal actions of every env, as bool."""
+        """Return the legal actions of every env as a bool array."""
         self._require_reset("action_masks")
         return self._masks_of(self._positions)
 
@@ -209,11 +223,11 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
 
     @functools.cached_property
     def envs(self) -> list[Member]:
-        """Each env's attributes. Only the vector env resets and steps."""
+        """A proxy for each env, which gives its attributes but cannot be reset or stepped."""
         return [Member(self, index) for index in range(self.num_envs)]
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Each env's attribute of that name or, if it is a method, what it returns."""
+        """Return each env's attribute `name`, or the result of calling it if it is callable."""
         found = [getattr(env, name) for env in self.envs]
         return tuple(one(*args, **kwargs) if callable(one) else one for one in found)
 
@@ -221,7 +235,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """A list or a tuple has a value for each env. Anything else is the value for all."""
+        """Set an attribute on every env. A list or a tuple gives one value for each env."""
         values = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
             raise InputError(
@@ -236,7 +250,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Setting it seeds every env's deals to come. Drawing from it does not change them."""
+        """The generator. Assigning to it seeds later deals, but drawing from it changes none."""
         return super().np_random
 
     @np_random.setter
@@ -258,6 +272,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         return self._draw(rows) or (None,) * len(self._positions[rows])
 
     def _draw(self, rows: slice) -> tuple[Any, ...]:
+        """Return a frame for each of these envs, or () if the render mode produces no frames."""
         if self.render_mode is None:
             return ()
         mode, fps = self.render_mode.removesuffix("_list"), self.metadata["render_fps"]
@@ -278,16 +293,16 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._positions = without_stray_bytes(self._positions, self.rules)
+        self._positions = with_zeroed_padding(self._positions, self.rules)
 
     def __copy__(self) -> "ScorpionVectorEnv":
-        return copying.deepcopy(self)  # a shallow copy would share the games
+        return copying.deepcopy(self)  # A shallow copy would share the games.
 
     def _require_reset(self, method: str) -> None:
         if not self._started:
             raise gym.error.ResetNeeded(f"call reset on the whole batch before {method}")
 
-    def _chosen(self, options: dict[str, Any] | None) -> Array:
+    def _reset_mask(self, options: dict[str, Any] | None) -> Array:
         if not options or "reset_mask" not in options:
             return np.ones(self.num_envs, np.bool_)
         chosen = as_array("reset_mask", options["reset_mask"]).copy()
@@ -299,14 +314,12 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             self._require_reset("a reset with reset_mask")
         return chosen
 
-    def _restored(self, given: Any, chosen: Array) -> Array:
-        """A position for each chosen env, from games with a row for each of those or for every env."""
+    def _positions_to_restore(self, given: Any, chosen: Array) -> Array:
+        """Return a position for each env to reset. `given` has a row for those envs or for all envs."""
         games, wanted = checked_start("the option 'games'", given, Games, self.rules), int(chosen.sum())
         if len(games) not in (self.num_envs, wanted):
-            counts = f"{self.num_envs}" + (
-                f", or {wanted} for those in reset_mask" if not chosen.all() else ""
-            )
-            raise InputError(f"the option 'games' needs a row for each env, not {len(games)}: {counts}")
+            counts = self.num_envs if chosen.all() else f"{self.num_envs}, or {wanted} for reset_mask"
+            raise InputError(f"the option 'games' needs a row for each env ({counts}), not {len(games)}")
         return (games if len(games) == wanted else games[chosen])._positions
 
     def _seed(self, rows: Array, seeds: Array, streams: Array | None = None) -> None:
@@ -314,8 +327,9 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         self._env_seeds[rows] = seeds
         if self._pool is not None:
             self._pool.restart(int(seeds[0]))
-        for row in rows.tolist() if "envs" in vars(self) else ():
-            self.envs[row]._generator = None
+        if "envs" in vars(self):  # The proxies exist only once they have been asked for.
+            for row in rows.tolist():
+                self.envs[row]._generator = None
 
     def _checked(self, given: Any, playing: Array | None) -> Array:
         self._require_reset("step")
@@ -331,13 +345,14 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
                 raise gym.error.ResetNeeded(
                     f"autoreset is disabled, so reset envs {brief(ended.tolist())} with a reset_mask"
                 )
-        if playing is not None:  # an ended env's action is not checked
+        if playing is not None:  # Marking the masked envs as ended exempts their actions from the check.
             episodes = episodes.copy()
             episodes["ended"] |= ~playing
-        return self._playable(actions, episodes)
+        return self._kernel_actions(actions, episodes)
 
-    def _playable(self, actions: Array, episodes: Array) -> Array:
-        checked = actions.astype(np.int64, order="C")  # a copy, so nothing can change it once it is checked
+    def _kernel_actions(self, actions: Array, episodes: Array) -> Array:
+        """Return the actions for the kernel, after checking those of the envs that have not ended."""
+        checked = actions.astype(np.int64, order="C")  # This copy cannot be changed after the check.
         index = kernels.first_refused(self._positions, episodes, checked, self._raises)
         if index >= 0:
             action = whole_number(f"the action of env {index}", actions[index], 0, ACTIONS - 1)
@@ -379,10 +394,11 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             parts["reserve_cards"] = self._positions["reserve"].astype(np.int8)
         return parts
 
-    def _one_of(self, observations: Observation, index: int) -> Observation:
+    def _observation_at(self, observations: Observation, index: int) -> Observation:
         return {key: part[index].copy() for key, part in observations.items()}
 
-    def _with_extras(self, info: dict[str, Any]) -> dict[str, Any]:
+    def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
+        """Add the optional keys to `info`. Subclasses add their own keys here."""
         if self._tells_hidden:
             present = info["_hidden_cards"] = info["_deal"]
             info["hidden_cards"] = hidden_places(self._positions) * present[:, None, None]
@@ -391,11 +407,11 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
     def _final_info(self, out: _Outputs, ended: Array) -> dict[str, Any]:
         finals, parts = np.full(self.num_envs, None), self._observation(out)
         for index in np.flatnonzero(ended).tolist():
-            finals[index] = self._one_of(parts, index)
+            finals[index] = self._observation_at(parts, index)
         return {
             "final_obs": finals,
             "_final_obs": ended.copy(),
-            "final_info": self._with_extras(_info_where(out, ended)),
+            "final_info": self._extend_info(_info_where(out, ended)),
             "_final_info": ended.copy(),
         }
 
@@ -413,7 +429,7 @@ def _info(out: _Outputs, present: Array) -> dict[str, Any]:
 
 
 def _info_where(out: _Outputs, chosen: Array) -> dict[str, Any]:
-    """New arrays that hold the info of the chosen envs, and zeros elsewhere, as Gymnasium's batches give."""
+    """Return a new info that is zero outside the chosen envs, as in Gymnasium's vector envs."""
     masks = np.zeros_like(out.masks)
     masks[chosen] = out.masks[chosen]
     return _info(out._replace(masks=masks, counts=out.counts * chosen, flags=out.flags & chosen), chosen)

@@ -1,1 +1,1 @@
-"""What an agent is shown: the tableau, move features, the card graph or a prompt."""
+"""The observations that an agent can receive: the tableau, move features, the card graph and a prompt."""

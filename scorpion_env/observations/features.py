@@ -1,4 +1,4 @@
-"""What is derived from the visible cards: the legal moves, and features of each."""
+"""The action mask and the move features, which are both computed from the visible cards."""
 
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ _VERSIONS = {
     2: _Version(v2.FEATURE_NAMES, v2.write_all_features),
 }
 MOVE_FEATURE_NAMES = _VERSIONS[1].names
-"""`move_feature_names(1)`."""
+"""The names of the 84 columns of version 1 of `move_features`."""
 
 
 def _version(version: int) -> _Version:
@@ -38,13 +38,51 @@ def _version(version: int) -> _Version:
 
 
 def move_feature_names(version: int) -> tuple[str, ...]:
-    """The name of each column of that version of `move_features`."""
+    """Name the move features.
+
+    A row of version 2 starts with version 1's facts about the move, followed by these:
+
+    - `is_safe`: the move creates no tangle in any layout.
+    - `chain_played`, `chain_blocked`: how many moves of its chain can be played at once, and whether a card's
+      own pile stops the chain.
+    - `chain_stop_*`, `end_stop_*`: where its chain stops, and where the chain from the end of its pile stops.
+      A chain stops at a reveal in a column with 1, 2 or 3 face-down cards, a gap, an Ace or a hidden card.
+    - `pile_*`, `destination_*`: the loose cards in the pile and in the destination, by dependency. A card's
+      *dependency* is what it needs before it can move: only `sure` moves, a `king` move, an `unseen` card, or
+      the undoing of a `tangle`.
+
+    The rest of the row describes the position three times. The prefix `change_` marks the difference that the
+    move makes, `then_` the further difference after its chain is played, and `now_` the position before the
+    move. Each description has version 1's counts, `is_lost`, and these counts:
+
+    - `chains_*`, `stopped_*`: chains with and without a move, by where they start and stop.
+    - `unseen_*`: hidden cards, by what uncovers their target and where their chain would stop.
+    - `loose_*`, `bases_*`, `stacked_*`: loose cards, the first face-up card of each column, and pairs of
+      loose cards in one column, by dependency.
+    - `tangles_*`, `tangled_*`: tangles, by their number of ways out and the dependency of the best way. The
+      first group is also split by where the card's chain stops, and the second by the card's dependency.
+    - `crossings_*`: pairs of cards that each have the other's target in their pile.
+    - `carried_*`: hidden cards whose follower has their target in its pile.
+    - `cards_*`: cards that were just revealed and are still unknown, hidden Aces, and Kings on the table.
+
+    The terms chain, tangle, loose and sure are defined in docs/reference/observations.md#move-features.
+
+    Args:
+        version: The version of the features, 1 or 2.
+
+    Returns:
+        One name for each column of `move_features(observation, version=version)["features"]`.
+
+    Raises:
+        InputError: If there is no such version.
+    """
     return _version(version).names
 
 
 def move_slots(rules: Rules) -> int:
-    """The most legal moves that a position can have."""
-    return MAX_MOVES if rules.empty_column == "any" else 25  # four Kings into six gaps, and the reserve
+    """Return the largest number of legal moves that a position can have."""
+    # With Kings only, the maximum is four Kings times six empty columns, plus dealing the reserve.
+    return MAX_MOVES if rules.empty_column == "any" else 25
 
 
 def read_batch(
@@ -60,7 +98,21 @@ def read_batch(
 
 
 def action_mask(observation: Mapping[str, Any] | Views, *, rules: Rules | None = None) -> Array:
-    """The legal actions of an observation, a batch of them or `Views`: bool, shape `(..., 365)`."""
+    """Compute the legal actions of an observation.
+
+    Args:
+        observation: An observation of `Scorpion-v0`, a batch of them with any leading axes, or `Views`.
+        rules: The rules of the game. By default these are the rules that the observation records, or plain
+            Scorpion if it records none. Pass them explicitly for a variant's observation that you have
+            rebuilt, for example with `np.stack` or from tensors.
+
+    Returns:
+        A bool array of shape `(..., 365)` that is true for each legal action.
+
+    Raises:
+        PositionError: If the observation is malformed or impossible.
+        InputError: If `rules` contradicts the rules of the observation.
+    """
     views, batch, _ = read_batch(observation, rules)
     return legal_masks(views).reshape(*batch, ACTIONS)
 
@@ -68,12 +120,26 @@ def action_mask(observation: Mapping[str, Any] | Views, *, rules: Rules | None =
 def move_features(
     observation: Mapping[str, Any] | Views, *, rules: Rules | None = None, version: int = 1
 ) -> Observation:
-    """Facts about each legal move of an observation, a batch of them or `Views`, from the visible cards.
+    """Describe each legal move with numbers from -1 to 1, using only the visible cards.
 
-    `actions`, int16 of shape `(..., slots)`, lists the legal actions and then -1. `features`, float32 of
-    shape `(..., slots, len(move_feature_names(version)))`, has a row for each and then zeros.
+    Each legal move fills one slot. There are 25 slots, or 313 if an empty column takes any card. The features
+    are defined in docs/reference/observations.md#move-features.
 
-    Each is defined in docs/reference/observations.md#move-features.
+    Args:
+        observation: An observation of `Scorpion-v0`, a batch of them with any leading axes, or `Views`.
+        rules: The rules of the game. By default these are the rules that the observation records, or plain
+            Scorpion if it records none. Pass them explicitly for a variant's observation that you have
+            rebuilt, for example with `np.stack` or from tensors.
+        version: 1 for 84 features, or 2 for 958. `move_feature_names` gives their names.
+
+    Returns:
+        A dict with two arrays. `actions` (int16, `(..., slots)`) lists the legal actions, padded with -1.
+        `features` (float32, `(..., slots, features)`) has a row for each of those actions, padded with rows
+        of zeros.
+
+    Raises:
+        PositionError: If the observation is malformed or impossible.
+        InputError: If `rules` contradicts the rules of the observation, or there is no such version.
     """
     names, write = _version(version)
     views, batch, rules = read_batch(observation, rules)

@@ -16,7 +16,7 @@ from scorpion_env.rules import Rules
 from scorpion_env.views import Views
 
 CARD_FACT_NAMES = tuple(name for name, _ in graph_v1.FACTS)
-"""The name of each column of `card_graph`'s `cards`."""
+"""The names of the 16 columns of `card_graph(observation)["cards"]`."""
 SHAPES = {"cards": (DECK, len(CARD_FACT_NAMES)), "column": (DECK,), "neighbours": (DECK, 4)}
 _ROW_BYTES = 1500
 
@@ -28,7 +28,7 @@ def write_graphs(positions: Array, cards: Array, column: Array, neighbours: Arra
 
 
 def graphs_of(positions: Array) -> Observation:
-    """All but the mask."""
+    """Return the card graph of each position, without the action mask."""
     parts = {key: np.empty((len(positions), *shape), np.int8) for key, shape in SHAPES.items()}
     write_graphs(positions, **parts)
     return parts
@@ -37,15 +37,28 @@ def graphs_of(positions: Array) -> Observation:
 def card_graph(
     observation: Mapping[str, Any] | Views, *, rules: Rules | None = None, version: int = 1
 ) -> Observation:
-    """An observation, a batch of them or `Views`, as `ScorpionCards-v0` shows it. Row `i` is card `i`.
+    """Convert an observation to the card graph that `ScorpionCards-v0` observes.
 
-    - `cards`, int8 `(..., 52, 16)`: facts about the card's place, named by `CARD_FACT_NAMES`.
-    - `column`, int8 `(..., 52)`: its column from 0, or 7 if it is unseen or lifted.
-    - `neighbours`, int8 `(..., 52, 4)`: the face-up cards under it and on it, its target and its follower; or
-      52.
-    - `action_mask`, bool `(..., 365)`.
+    Row `i` of `cards`, `column` and `neighbours` describes card `i`:
 
-    The facts are defined in docs/reference/observations.md#the-card-graph.
+    - `cards` (int8, `(..., 52, 16)`) holds facts about the card's place, named by `CARD_FACT_NAMES`.
+    - `column` (int8, `(..., 52)`) is the card's column from 0, or 7 if the card is hidden or removed.
+    - `neighbours` (int8, `(..., 52, 4)`) holds the face-up card under it, the card on it, and the next higher
+      and next lower cards of its suit. The value 52 means that there is no such card.
+
+    Args:
+        observation: An observation of `Scorpion-v0`, a batch of them with any leading axes, or `Views`.
+        rules: The rules of the game. By default these are the rules that the observation records, or plain
+            Scorpion if it records none. Pass them explicitly for a variant's observation that you have
+            rebuilt, for example with `np.stack` or from tensors.
+        version: The version of the card graph. Only version 1 exists.
+
+    Returns:
+        A dict with the three arrays above and `action_mask` (bool, `(..., 365)`).
+
+    Raises:
+        PositionError: If the observation is malformed or impossible.
+        InputError: If `rules` contradicts the rules of the observation, or there is no such version.
     """
     if version != 1:
         raise InputError(

@@ -1,4 +1,4 @@
-"""A view as a prompt for a language model. `ScorpionText-v0` shows this text, so its wording is frozen."""
+"""Prompts for language models. The wording must not change, because `ScorpionText-v0` observes it."""
 
 from collections.abc import Iterable
 
@@ -8,23 +8,37 @@ from scorpion_env.rules import Rules
 from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
 from scorpion_env.view import View
 
-MAX_PROMPT = 8192  # characters, with every move of Wasp listed and one of our refusals
+MAX_PROMPT = 8192  # This many characters hold a prompt with every move of Wasp and a refusal.
 
 
 def to_prompt(view: View, *, legal_moves: bool | Iterable[int] = True, refusal: str | None = None) -> str:
-    """The rules in force, the table, and how to answer. It stands alone: no earlier prompt is needed.
+    """Write a prompt that asks a language model for its next move.
 
-    `legal_moves` lists them all, none, or the actions given. `refusal` says why the last answer failed.
+    The prompt states the rules, the position and the format of the answer, so the model needs no earlier
+    messages.
+
+    Args:
+        view: The position to describe.
+        legal_moves: True to list all the legal moves, False to list none, or the actions to list.
+        refusal: The reason why the model's previous answer was refused, if it was.
+
+    Returns:
+        The prompt. If the game is over, the prompt gives the result instead of asking for a move.
+
+    Raises:
+        InputError: If `view` is not a `View`, or `legal_moves` is not a list of distinct actions.
     """
     if not isinstance(view, View):
         raise InputError(f"a prompt is made from a View, such as game.view(), not {brief(view)}")
     if not isinstance(legal_moves, bool | Iterable):
         raise InputError(f"legal_moves is True, False or a list of actions, not {brief(legal_moves)}")
-    parts = [_rules(view.rules), _table(view)]
+    parts = [_describe_rules(view.rules), _describe_position(view)]
     if view.is_over:
         return "\n\n".join([*parts, "You have won." if view.is_won else "No move is left. You have lost."])
     if legal_moves is not False:
-        parts.append(f"Legal moves: {_listed(view.legal_actions() if legal_moves is True else legal_moves)}")
+        parts.append(
+            f"Legal moves: {_describe_moves(view.legal_actions() if legal_moves is True else legal_moves)}"
+        )
     if refusal is not None:
         parts.append(f"Your last answer was refused, and nothing has moved: {refusal}.")
     parts.append(
@@ -33,7 +47,7 @@ def to_prompt(view: View, *, legal_moves: bool | Iterable[int] = True, refusal: 
     return "\n\n".join(parts)
 
 
-def _listed(actions: Iterable[int]) -> str:
+def _describe_moves(actions: Iterable[int]) -> str:
     require_flat("legal_moves", actions)
     moves = [action_to_text(action) for action in actions]
     if len(set(moves)) < len(moves):
@@ -41,7 +55,7 @@ def _listed(actions: Iterable[int]) -> str:
     return ", ".join(moves)
 
 
-def _rules(rules: Rules) -> str:
+def _describe_rules(rules: Rules) -> str:
     lines = [
         "You are playing Scorpion solitaire.",
         "A card is a rank (A 2 3 4 5 6 7 8 9 T J Q K) and a suit (C D H S). ?? is a face-down card.",
@@ -67,7 +81,7 @@ def _rules(rules: Rules) -> str:
     return "\n- ".join(lines)
 
 
-def _table(view: View) -> str:
+def _describe_position(view: View) -> str:
     shown = view.observation()
     lines = ["Each column is listed from its first card to its end."]
     for column in range(COLUMNS):

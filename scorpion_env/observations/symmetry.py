@@ -1,4 +1,4 @@
-"""Suits are interchangeable: renaming them gives an equal game."""
+"""Permutations of the suits. Permuting the suits of a position gives an equivalent position."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,12 +18,12 @@ _BY_ACTION = ("action_mask", "mask", "move_verdicts", "move_risks")
 _FINALS = ("final_obs", "terminal_observation")
 _SUITLESS = (
     *("face_down", "reserve", "features", "revealed", "suits", "is_success", "illegal_action"),
-    *("episode", "TimeLimit.truncated", "env_id"),  # from Gymnasium, Stable-Baselines3 and Tianshou
+    *("episode", "TimeLimit.truncated", "env_id"),  # Gymnasium, Stable-Baselines3 and Tianshou add these.
 )
 
 
 def _new_cards(order: Sequence[int] | Array) -> Array:
-    """The new number of each card, and of the two marks that follow them."""
+    """Return the new number of each card, followed by the unchanged FACE_DOWN and NO_CARD values."""
     suits = as_array("order", order)
     if suits.dtype.kind not in "iu" or suits.shape != (SUITS,) or sorted(suits) != list(range(SUITS)):
         raise InputError(f"order must hold each of 0, 1, 2 and 3 once, not {brief(order)}")
@@ -35,7 +35,18 @@ def _new_actions(cards: Array) -> Array:
 
 
 def permute_actions(actions: Any, order: Sequence[int] | Array) -> Any:
-    """An action or an array of them, once suit `s` is renamed `order[s]`. -1 stays, and so does a mask."""
+    """Convert actions to the equivalent actions in a game whose suits are permuted.
+
+    Args:
+        actions: An action or an integer array of actions. The value -1 and masked entries are kept.
+        order: A permutation of 0, 1, 2 and 3. Suit `s` becomes suit `order[s]`.
+
+    Returns:
+        An int for a single action, and otherwise an array of the same shape.
+
+    Raises:
+        InputError: If `order` is not a permutation, or a value is not an action.
+    """
     if has_masked(actions):
         return np.ma.array(permute_actions(actions.filled(0), order), mask=actions.mask, copy=True)
     given = as_array("actions", actions)
@@ -46,18 +57,31 @@ def permute_actions(actions: Any, order: Sequence[int] | Array) -> Any:
 
 
 def permute_suits(observation: Mapping[str, Any], order: Sequence[int] | Array) -> Observation:
-    """An observation, move features or an `info`, once suit `s` is renamed `order[s]`. A batch works too.
+    """Permute the suits of an observation, for data augmentation or to test a network's symmetry.
 
-    Every entry is renamed, at any depth, and one that this does not know is refused. `deal` becomes -1,
-    since no number names the renamed game.
+    Every entry is converted, at any depth, including action masks and the labels of exported data sets.
+    `deal` becomes -1, because the permuted game has no deal number.
+
+    To permute your own array of 365 values, write `new[permute_actions(np.arange(365), order)] = old`.
+
+    Args:
+        observation: A dict observation, move features or an `info` dict, either single or batched.
+        order: A permutation of 0, 1, 2 and 3. Suit `s` becomes suit `order[s]`.
+
+    Returns:
+        A new dict with the same keys, shapes and dtypes.
+
+    Raises:
+        InputError: If `order` is not a permutation, or the dict has an entry that this function does not
+            know. Prompts and flattened observations are also refused.
     """
     cards = _new_cards(order)
     if not isinstance(observation, Mapping) or not observation:
         raise InputError(f"an observation is a dict of arrays, as an env gives it, not {brief(observation)}")
     suits = cards[:DECK:RANKS] // RANKS
-    # A batch's info has `_key`, which says which envs have `key`.
+    # In a vector env's info, `_key` marks the envs that have `key`.
     same = {*_SUITLESS, *(f"_{key}" for key in observation)}
-    if _is_by_slot(observation):  # each move keeps its slot, and its features
+    if _is_by_slot(observation):  # Each move keeps its slot and its features.
         same |= {"action_mask", *_FINALS}
     return {
         key: part if key in same else _renamed(key, part, suits, cards) for key, part in observation.items()
@@ -65,7 +89,7 @@ def permute_suits(observation: Mapping[str, Any], order: Sequence[int] | Array) 
 
 
 def _is_by_slot(info: Mapping[str, Any]) -> bool:
-    """Whether this is an info of `ScorpionMoves-v0`."""
+    """Return whether this is an info of `ScorpionMoves-v0`, whose mask is indexed by slot."""
     shape = np.shape(info.get("action_mask", 0))
     return shape[-1:] not in ((), (ACTIONS,)) and shape == np.shape(info.get("actions", 0))
 
@@ -84,7 +108,7 @@ def _renamed(key: str, part: Any, suits: Array, cards: Array) -> Any:
     if key in _BY_ACTION:
         return _reordered(key, part, _new_actions(cards), -1)
     if key not in (*_HOLDS_CARDS, *_CARD_AXIS):
-        raise InputError(f"cannot tell how the suits rename the entry {brief(key)}; leave it out")
+        raise InputError(f"permute_suits does not know the entry {brief(key)}; remove it first")
     if key in _HOLDS_CARDS:
         part = as_array(f"observation[{key!r}]", part)
         if not np.isin(part, cards).all():
@@ -98,7 +122,7 @@ def _no_deal(deals: Any) -> Any:
 
 
 def _reordered(key: str, part: Any, places: Array, axis: int) -> Array:
-    """Entry `i` along the axis goes to `places[i]`."""
+    """Move entry `i` along the axis to index `places[i]`."""
     array = as_array(f"observation[{key!r}]", part)
     if array.shape[axis:][:1] != places.shape or array.ndim < -axis:
         raise InputError(f"observation[{key!r}] cannot have the shape {array.shape}")
@@ -106,7 +130,7 @@ def _reordered(key: str, part: Any, places: Array, axis: int) -> Array:
 
 
 def _renamed_objects(key: str, part: Any, suits: Array) -> Any:
-    """A text or a final observation; or a batch of them, with None for an env that has none."""
+    """Permute a text or a final observation, or a batch of them in which some entries are None."""
     if part is None:
         return None
     if isinstance(part, list) or (isinstance(part, np.ndarray) and part.dtype == object):

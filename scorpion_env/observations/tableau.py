@@ -1,4 +1,11 @@
-"""Observations made from positions, and checked on their way back in."""
+"""Convert positions to `Scorpion-v0` observations, and check and convert observations back to views.
+
+The arrays of an observation do not determine its legal moves, which also depend on the rules. The `tableau`
+of a variant therefore records the rules in the metadata of its dtype. The dtype still equals int8, and the
+observation is still a plain dict, so other libraries see no difference. The metadata survives indexing,
+copying and pickling. It also survives vector envs and buffers that allocate their arrays from the observation
+space. `np.stack`, `astype` and conversion to a tensor drop it.
+"""
 
 import contextlib
 import dataclasses
@@ -24,10 +31,10 @@ _RULES_KEY = "scorpion_rules"
 _SHAPES = {"tableau": (COLUMNS, DECK), "face_down": (COLUMNS, DECK), "reserve": (), "completed": (SUITS,)}
 _FAULTS = {
     kernels.BAD_VALUE: "a value is outside its space",
-    kernels.BAD_COLUMN: "a column is not face-down cards, then face-up cards, then no cards",
+    kernels.BAD_COLUMN: "a column must hold its face-down cards, then its face-up cards, then padding",
     kernels.CARD_TWICE: "a card appears twice",
     kernels.BAD_COUNT: "the columns, the reserve and the finished suits do not add up to 52 cards",
-    kernels.BAD_SUITS: "'completed' does not match the runs on the table; are these the env's rules?",
+    kernels.BAD_SUITS: "'completed' does not match the runs on the table; check that `rules` is correct",
 }
 
 
@@ -100,10 +107,10 @@ def _blank(rules: Rules) -> bytes:
 
 
 def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tuple[int, ...]]:
-    """A flat array of views, and the shape of the batch: () for one observation."""
+    """Return the views as a flat array of records, and the batch shape, which is () for one observation."""
     arrays = [_as_int8(observation, key) for key in _SHAPES]
     batch = arrays[0].shape[:-2]
-    if arrays[2].shape == (*batch, 1):  # as Stable-Baselines3's buffers store a Discrete
+    if arrays[2].shape == (*batch, 1):  # Stable-Baselines3's buffers add this axis to a Discrete.
         arrays[2] = arrays[2].reshape(batch)
     for index, (key, shape) in enumerate(_SHAPES.items()):
         if arrays[index].shape != batch + shape:
@@ -119,7 +126,7 @@ def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tup
 
 
 def read_view(observation: Mapping[str, Any], rules: Rules) -> Array:
-    """The view in one observation, with a short cut for arrays just as an env makes them."""
+    """Return the view in one observation. Arrays that come straight from an env take a fast path."""
     with contextlib.suppress(KeyError, TypeError, AttributeError, IndexError):
         tableau, face_down = observation["tableau"], observation["face_down"]
         reserve, completed = observation["reserve"], observation["completed"]

@@ -1,4 +1,4 @@
-"""Positions and games as text and pictures. Pillow loads when it is first needed."""
+"""Draw positions and games as text and pictures. Pillow is imported only when it is needed."""
 
 from scorpion_env.core.arrays import Array
 from scorpion_env.errors import InputError, brief, true_or_false
@@ -11,19 +11,52 @@ __all__ = ["to_gif", "to_png", "to_table"]
 
 
 def to_table(position: Game | View, *, show_hidden: bool = False) -> str:
-    """The columns side by side, as plain text. `show_hidden` names a `Game`'s face-down cards."""
+    """Draw a position as plain text, with the columns side by side.
+
+    Args:
+        position: The game or view to draw.
+        show_hidden: Whether to show the face-down cards and the reserve.
+
+    Returns:
+        The drawing, with `??` for each card that is not shown.
+
+    Raises:
+        InputError: If `show_hidden` is true for a `View`, which has no hidden cards.
+    """
     return draw_text(_record(position, show_hidden), show_hidden=show_hidden)
 
 
 def to_png(position: Game | View, *, show_hidden: bool = False) -> bytes:
-    """A picture, as the bytes of a PNG file. `show_hidden` shows a `Game`'s face-down cards."""
+    """Draw a position as a picture.
+
+    Args:
+        position: The game or view to draw.
+        show_hidden: Whether to show the face-down cards and the reserve.
+
+    Returns:
+        The content of a PNG file, 640 pixels wide and 720 high.
+
+    Raises:
+        InputError: If `show_hidden` is true for a `View`, which has no hidden cards.
+    """
     from scorpion_env.render.image import draw_png
 
     return draw_png(_record(position, show_hidden), show_hidden=show_hidden)
 
 
 def to_gif(replay: Replay, *, show_hidden: bool = False) -> bytes:
-    """An animation of the moves, as the bytes of a GIF file. `show_hidden` shows the face-down cards."""
+    """Draw a replay as an animation. The cards slide between positions in games of up to 100 moves.
+
+    Args:
+        replay: The game to draw.
+        show_hidden: Whether to show the face-down cards and the reserve.
+
+    Returns:
+        The content of a GIF file.
+
+    Raises:
+        InputError: If the replay has more than 500 moves.
+    """
     from scorpion_env.render.animation import draw_gif
 
     if not isinstance(replay, Replay):

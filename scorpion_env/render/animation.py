@@ -1,4 +1,4 @@
-"""A replay as an animated GIF."""
+"""Draw a replay as an animated GIF."""
 
 import io
 import itertools
@@ -16,7 +16,7 @@ from scorpion_env.replay import Replay
 MAX_GIF_MOVES = 500
 _MAX_SLIDING_MOVES = 100
 
-_SLIDE = (0.3, 0.7)  # how far the cards have come in each frame between two positions
+_SLIDE = (0.3, 0.7)  # The cards have moved this share of the way in each intermediate frame.
 _SLIDE_MS, _MOVE_MS, _FIRST_MS, _LAST_MS = 60, 480, 1200, 3000
 _COLOURS = 63
 
@@ -47,13 +47,13 @@ def _frames(replay: Replay, show_hidden: bool) -> Iterator[tuple[list[Placed], i
 
 
 def _between(before: list[Placed], after: list[Placed], action: int, share: float) -> list[Placed]:
-    """The later layout, with the cards that travel still on their way, and above the rest."""
+    """Return a frame between two positions, with the moving cards part of the way there and on top."""
     origins = {piece.card: (piece.x, piece.y) for piece in before if piece.card is not None}
     resting, travelling = [], []
     for piece in after:
         x, y = reserve_corner() if action == DEAL else (piece.x, piece.y)
         x, y = (piece.x, piece.y) if piece.card is None else origins.get(piece.card, (x, y))
-        if x == piece.x and abs(y - piece.y) < sprites.HEIGHT:  # at most its column closed up
+        if x == piece.x and abs(y - piece.y) < sprites.HEIGHT:  # At most, the column's spacing changed.
             resting.append(piece)
         else:
             travelling.append(
@@ -63,7 +63,7 @@ def _between(before: list[Placed], after: list[Placed], action: int, share: floa
 
 
 def _palette() -> Image.Image:
-    """One palette for all frames, so that what does not move does not flicker or take up room."""
+    """Build one palette for all frames, so that still cards do not flicker and compress well."""
     samples = [sprites.back(), sprites.slot(0), sprites.slot(0, lit=True), sprites.label("Won", 40, "white")]
     for card in range(0, DECK, 3):
         samples += [sprites.face(card), sprites.face(card, lit=card % 2 == 0, face_down=card % 2 == 1)]

@@ -1,4 +1,4 @@
-"""The artwork of the cards, as SVG outlines in a 100 by 100 box. Pictures and the page both draw from it."""
+"""The card artwork, as SVG outlines in a 100 by 100 box. The pictures and the browser game both use it."""
 
 from typing import NamedTuple
 
@@ -26,13 +26,13 @@ _PANEL, _GOLD, _SKIN, _GREY, _BROWN = "#f6ebcb", "#dfa321", "#f3c9a1", "#aab0ba"
 
 
 class Mark(NamedTuple):
-    """A filled outline: scaled about the middle of the box, which then moves to (x, y)."""
+    """A filled outline. It is scaled about the centre of the box, and the centre is then moved to (x, y)."""
 
     outline: str
     colour: str
     x: float = 50
     y: float = 50
-    scale: float = 1  # negative turns it upside down
+    scale: float = 1  # A negative scale turns the outline upside down.
 
 
 def _pairs(*heights: int) -> list[tuple[int, int]]:
@@ -53,7 +53,7 @@ _PIPS = {
 
 
 def card_art(card: int) -> list[Mark]:
-    """What lies below a card's index, in the order of drawing."""
+    """Return the shapes below a card's rank and suit label, in drawing order."""
     suit, rank = divmod(card, RANKS)
     outline, colour = SUIT_OUTLINES[suit], SUIT_COLOURS[suit]
     if rank == ACE:

@@ -1,4 +1,4 @@
-"""A position as a picture. Every picture has the same size, as a video needs."""
+"""Draw a position as a picture. All pictures have the same size, so they can be frames of a video."""
 
 import functools
 import io
@@ -14,7 +14,7 @@ from scorpion_env.core.cards import COLUMNS, DEAL, KING, RANKS, RESERVE, SUITS
 from scorpion_env.render import sprites
 from scorpion_env.text.notation import action_to_text
 
-SIZE = (640, 720)  # multiples of 16, which video encoders take as they are
+SIZE = (640, 720)  # Video encoders need no padding for multiples of 16.
 NO_MOVE = -1
 
 _FELT, _CHALK = "#17613f", "#a9d3bb"
@@ -29,7 +29,7 @@ class Placed(NamedTuple):
     sprite: Image.Image
     x: int
     y: int
-    card: int | None = None  # set for a face-up card
+    card: int | None = None  # This is set only for a face-up card.
 
 
 def draw_image(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> Image.Image:
@@ -50,7 +50,7 @@ def paint(pieces: Iterable[Placed]) -> Image.Image:
 
 
 def lay_out(position: Array, last_action: int, show_hidden: bool) -> list[Placed]:
-    """Everything that lies on the table, in the order of drawing."""
+    """Return every sprite on the table and its place, in drawing order."""
     pieces = [*_reserve(position, last_action, show_hidden), *_finished(position)]
     pieces += _captions(position, last_action)
     for column in range(COLUMNS):
@@ -116,11 +116,11 @@ def _captions(position: Array, last_action: int) -> Iterator[Placed]:
 
 
 def _first_moved_row(position: Array, column: int, last_action: int) -> int:
-    """Where the cards that the last move brought to this column begin; its height if it got none."""
+    """Return the row of the first card that the last move added to a column, or the column's height."""
     record = position[0]
     height = int(record.height[column])
     if last_action == DEAL:
-        # A dealt Ace may have left with its suit, and the position does not say whether it did.
+        # A dealt Ace may have finished its suit and been removed, which the position does not record.
         return height - 1 if column < RESERVE and not record.lifted else height
     card = last_action // COLUMNS
     if last_action != NO_MOVE and record.column_of[card] == column:
@@ -146,10 +146,10 @@ def _column(position: Array, column: int, first_lit: int, show_hidden: bool) -> 
 
 
 def _strips(backs: int, faces: int) -> tuple[int, int]:
-    """How much of each back and each face shows.
+    """Return the visible height in pixels of each covered face-down card and each covered face-up card.
 
-    A long column gives up its backs' room first, and then lets its end card run off the table,
-    before any index becomes hard to read.
+    To keep the labels legible in a long column, the face-down cards are squeezed first, and then the last
+    card is allowed to run off the table.
     """
     covered = max(faces - 1, 1)
     if backs * _BACK_STRIP + covered * sprites.STRIP + sprites.HEIGHT <= _ROOM:

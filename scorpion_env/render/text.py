@@ -1,4 +1,4 @@
-"""A position drawn for a terminal."""
+"""Draw a position as text for a terminal."""
 
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
@@ -7,7 +7,7 @@ from scorpion_env.text.notation import card_to_text, suit_name
 
 
 def draw_text(position: Array, *, show_hidden: bool = False) -> str:
-    """Columns side by side, running down the page, with `??` for each hidden card."""
+    """Draw the columns side by side, with `??` for each hidden card."""
     record = position[0]
 
     def cell(card: int, face_down: bool) -> str:

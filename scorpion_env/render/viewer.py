@@ -1,4 +1,4 @@
-"""What an env's `render` does in each mode. Pillow and pygame load when they are first needed."""
+"""The render modes of the envs. Pillow and pygame are imported only when they are needed."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ class Viewer:
         self._window: Window | None = None
 
     def render(self, mode: str, positions: Array, episodes: Array, fps: float) -> tuple[Any, ...] | None:
-        """A text or an array for each game, or None after showing them in the window."""
+        """Return a text or an RGB array for each game. In human mode, update the window and return None."""
         games = [positions[index : index + 1] for index in range(len(positions))]
         if mode == "ansi":
             return tuple(draw_text(game, show_hidden=self._show_hidden) for game in games)

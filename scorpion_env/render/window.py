@@ -19,7 +19,7 @@ _LARGEST = (1280, 760)
 
 
 class Window:
-    """Holds no pygame object, so an env that has rendered can still be copied and pickled."""
+    """A pygame window. It stores no pygame object, so an env that has rendered can still be pickled."""
 
     def __init__(self) -> None:
         self._shown_at = -math.inf
@@ -30,7 +30,8 @@ class Window:
         if self._dismissed:
             return
         sheet = _tiled(list(images))
-        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SIGTERM would only close the window
+        # With SDL's signal handlers, SIGTERM would close the window but not stop the process.
+        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
         pygame.display.init()
         screen = pygame.display.get_surface()
         if screen is None or screen.get_size() != sheet.size:
@@ -50,7 +51,7 @@ class Window:
 
 
 def _tiled(images: list[Image.Image]) -> Image.Image:
-    """The grid that shows the images largest."""
+    """Arrange the images in the grid that shows them at the largest size."""
     width, height = images[0].size
 
     def scale(across: int) -> float:

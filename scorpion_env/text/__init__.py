@@ -1,1 +1,1 @@
-"""Cards, moves, positions and refusals in words."""
+"""Reading and writing cards, moves and positions as text."""

@@ -1,4 +1,9 @@
-"""The move in a free-form answer, such as a language model's."""
+"""Find the move in a free-form answer, such as a language model's.
+
+The answer is normalised, and every mention of a move is ranked by how clearly it is marked as the choice. The
+last mention is accepted unless a different move is marked at least as clearly. The error messages appear in
+the prompts of `ScorpionText-v0`, so their wording must not change.
+"""
 
 import json
 import re
@@ -10,7 +15,7 @@ from scorpion_env.text.notation import RANK_LETTERS, SUIT_LETTERS, action_to_tex
 from scorpion_env.text.thoughts import without_thoughts
 
 MAX_ANSWER = 1_000_000  # characters
-_CONTEXT = 80  # characters on each side of a move that can change its meaning
+_CONTEXT = 80  # This many characters on each side of a move can change its meaning.
 
 _RANK_WORDS = "ACE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING".split()  # noqa: SIM905
 _RANK_NUMBERS = {name: rank for names in (RANK_LETTERS, _RANK_WORDS) for rank, name in enumerate(names)}
@@ -27,12 +32,12 @@ _MOVE = re.compile(
     rf"(?: ?> ?| (?:(?:GOES|MOVES) )?(?:TO|ONTO|ON|INTO) )"
     rf"(?:{_PLACE}(?P<column>{_NUMBER})(?P<more>(?: ?(?:OR|/|-) ?|,)>?{_PLACE}{_OTHER_NUMBER})?"
     rf"|(?:THE )?(?:{_RANK}){_SUIT}(?: \(?(?:IN|AT|ON)? ?{_PLACE}(?P<target_column>{_NUMBER}))?"
-    r"|(?:\w{1,9} ){0,4}(?:COLUMN|PILE|GAP|SPACE|SPOT)\b)"  # "KS to a gap" is a move too, and so a rival
-    r"|(?P<form>\bCARD ?> ?COLUMN\b)"  # the prompt's, echoed
+    r"|(?:\w{1,9} ){0,4}(?:COLUMN|PILE|GAP|SPACE|SPOT)\b)"  # "KS to a gap" also counts as a mention.
+    r"|(?P<form>\bCARD ?> ?COLUMN\b)"  # The model may echo the prompt's template.
     r"|(?<!\bTHIS )(?<!\bTHE )(?<!\bA )(?<!\bGOOD )(?<!\bGREAT )(?<!\bBIG )\bDEAL\b(?! WITH)"
     r"(?: (?:FROM )?(?:THE )?RESERVE)?"
 )
-_MARKS = (  # what may stand before the move that is meant, the surest first
+_MARKS = (  # These phrases introduce the chosen move. The most reliable come first.
     re.compile(r"(?:FINAL (?:ANSWER|MOVE|CHOICE)(?: IS)?|BOXED|<ANSWER>)\W*(?:(?:MOVE|PLAY|THE)\W+)*\Z"),
     re.compile(
         r"(?:(?:^|[\n.!{,>(]|\b(?:MY|BEST|CHOSEN)) ?(?:MOVE|ANSWER|ACTION) ?[:=]"
@@ -48,7 +53,7 @@ _LABEL = r"(?:(?:FINAL )?(?:MOVE|ANSWER|ACTION) ?:\W*){1,2}"
 _STARTS_WITH_LABEL = re.compile(rf"(?:^|\n|[A-Z>].{{0,2}}[.!] )[^\w\n+•-]*(?:BOXED\W*)?{_LABEL}\Z")
 _ONLY_LABEL = re.compile(rf"\W*(?:(?:OR|AND|THEN)\W+)?{_LABEL}")
 _NO_MORE_WORDS = re.compile(r"(?: ?\([^\n()]*\))?\W*")
-_LISTED = re.compile(r"(?::\W*|\n ?[-+•] ?)\Z")  # after a colon or a bullet
+_LISTED = re.compile(r"(?::\W*|\n ?[-+•] ?)\Z")  # The move follows a colon or a bullet.
 _RULED_OUT = re.compile(
     r"\b(?:NOT|DONT|CANT|CANNOT|WONT|NEVER|AVOID|NO NEED TO|INSTEAD OF|RATHER THAN) "
     r"(?:(?:PLAY|MOVE|PLAYING|MOVING|THE) )*\Z"
@@ -69,22 +74,33 @@ _MOVE_FIELDS = ("move", "action", "answer", "best_move", "final_move", "final_an
 
 
 class _Mention(NamedTuple):
+    """One place where the answer mentions a move."""
+
     card: int | None
-    action: int | None  # None if it names no single column
-    mark: int  # the place in _MARKS, then one for a move alone on its line, then none
-    is_listed: bool  # alone on its line, but perhaps only as an alternative
+    action: int | None  # This is None if the mention names no single column.
+    mark: int  # Lower is clearer: an index into _MARKS, then a move alone on its line, then any other.
+    is_listed: bool  # The move is an item of a list, so it may be only an alternative.
     in_doubt: bool
-    is_labelled: bool  # its line or sentence starts with "Move:"
+    is_labelled: bool  # The line or sentence starts with "Move:".
     start: int
     end: int
 
 
 def move_from_answer(answer: str) -> int:
-    """The action that an answer gives. It may reason first, use Markdown, or write `9♥ to 3`.
+    """Find the move that a free-form answer chooses.
 
-    A closing `Move: 9H>3`, as the prompt asks for, decides. Without one, the last of several moves must be
-    marked as the answer more clearly than any other. Otherwise this raises `InputError`, with a reason that
-    the answer's author can act on. A reasoning model's marked thoughts are never read.
+    The answer may include reasoning, use Markdown, or spell a move as `9♥ to 3`. A final line such as `Move:
+    9H>3` always decides. Otherwise, if the answer mentions several moves, the last one must be marked as the
+    choice more clearly than the others. Text inside a reasoning model's thinking tags is ignored.
+
+    Args:
+        answer: The text of the answer.
+
+    Returns:
+        The action number. The move is not checked for legality.
+
+    Raises:
+        InputError: If the answer does not choose exactly one move. The message can be shown to the model.
     """
     if not isinstance(answer, str):
         raise InputError(f"an answer is text, not {brief(answer)}")
@@ -93,7 +109,7 @@ def move_from_answer(answer: str) -> int:
     text = _normalised(_from_json(without_thoughts(answer)))
     mentions = [found for match in _MOVE.finditer(text) if (found := _mention(text, match))]
     placed = {one.card for one in mentions if one.action not in (None, DEAL)}
-    # "9H goes onto TH" explains 9H>3, and is no second move.
+    # "9H goes onto TH" explains the move 9H>3, so it does not count as a second move.
     mentions = [one for one in mentions if one.action is not None or one.card not in placed]
     if not mentions:
         raise InputError("it names no move")
@@ -104,7 +120,7 @@ def move_from_answer(answer: str) -> int:
         raise InputError(f"it does not name one column, by its number from 1 to {COLUMNS}")
     mark = min(one.mark + one.is_listed for one in mentions if one.action == last.action)
     rivals = [one for one in mentions if one.action != last.action and one.mark <= mark]
-    if rivals and not _closes(text, last, rivals[-1]):
+    if rivals and not _ends_with_choice(text, last, rivals[-1]):
         other = rivals[-1].action
         names = f", such as {action_to_text(other)} and {action_to_text(last.action)}" if other else ""
         raise InputError(f"it names more than one move{names}")
@@ -113,14 +129,14 @@ def move_from_answer(answer: str) -> int:
     return last.action
 
 
-def _closes(text: str, last: _Mention, rival: _Mention) -> bool:
-    """Whether the answer ends as the prompt asks. A run of such lines is a list or a plan, not a choice."""
+def _ends_with_choice(text: str, last: _Mention, rival: _Mention) -> bool:
+    """Return whether the answer ends with one "Move:" line. Several in a row are a list, not a choice."""
     in_a_run = rival.is_labelled and _ONLY_LABEL.fullmatch(text, rival.end, last.start)
     return last.is_labelled and not in_a_run and bool(_NO_MORE_WORDS.fullmatch(text, last.end))
 
 
 def _from_json(answer: str) -> str:
-    """Of an answer that is one JSON object, the field that gives the move, wherever that stands."""
+    """If the answer is a JSON object with one move field, return that field. Otherwise return the answer."""
     try:
         fields = json.loads(answer.strip().strip("`").removeprefix("json"), object_pairs_hook=tuple)
     except (ValueError, RecursionError):
@@ -128,14 +144,14 @@ def _from_json(answer: str) -> str:
     if not isinstance(fields, tuple):
         return answer
     moves = [value for key, value in fields if key.lower() in _MOVE_FIELDS and isinstance(value, str)]
-    moves = [move for move in moves if move.lower() != "move"]  # as in {"action": "move", "card": ...}
+    moves = [move for move in moves if move.lower() != "move"]  # Skip {"action": "move", "card": ...}.
     if not moves and (named := dict(fields)).keys() >= {"card", "column"}:
         moves = [f"{named['card']}>{named['column']}"]
     return moves[0] if len(moves) == 1 else answer
 
 
 def _normalised(answer: str) -> str:
-    """Upper case, with one way to write an arrow, a space, a bullet and a column, and no markup."""
+    """Convert to upper case, remove markup, and standardise arrows, spaces, bullets and column names."""
     text = plain(re.sub(r" (?=[♣♧♦♢♥♡♠♤])|\bas(?= to| on| in)", "", answer))
     text = re.sub(r"(?m)^ {0,8}\* ", "- ", text.replace("</ANSWER>", "\n"))
     text = re.sub(r"\\[,;:!]|~(?=[\w\\])", " ", _ARROW.sub(">", text))
@@ -162,9 +178,7 @@ def _mention(text: str, match: re.Match[str]) -> _Mention | None:
     if match["rank"] is None:
         return _Mention(None, None if match["form"] else DEAL, *setting)
     suit = SUIT_LETTERS.index(match["suit"].split()[-1][0])
-    card, column = (
-        RANKS * suit + _RANK_NUMBERS[match["rank"]],
-        int(match["column"] or match["target_column"] or 0),
-    )
-    is_whole = 1 <= column <= COLUMNS and not match["more"]
-    return _Mention(card, COLUMNS * card + column - 1 if is_whole else None, *setting)
+    card = RANKS * suit + _RANK_NUMBERS[match["rank"]]
+    column = int(match["column"] or match["target_column"] or 0)
+    is_complete = 1 <= column <= COLUMNS and not match["more"]
+    return _Mention(card, COLUMNS * card + column - 1 if is_complete else None, *setting)

@@ -1,4 +1,4 @@
-"""A deadlock put into words."""
+"""Explain a deadlock in words."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _NAMES = [card_to_text(card) for card in range(DECK)]
 
 
 def explain_deadlock(position: Array) -> str | None:
-    """Why the deadlock test refutes a position or a view, or None if it does not."""
+    """Return why the deadlock test proves a position or a view lost, or None if it does not."""
     found = np.empty(1, np.int64)
     find_stuck_cards(position, found)
     bits = int(found[0])
@@ -32,7 +32,7 @@ def explain_deadlock(position: Array) -> str | None:
         return cover if bits >> cover & 1 else None
 
     def obstacle(card: int) -> tuple[int | None, str]:
-        """The stuck card that this one waits for, if any, and a clause that says so."""
+        """Return the stuck card that blocks this card, if any, and a clause that explains it."""
         name, is_king = _NAMES[card], card % RANKS == KING
         if not is_king and (cover := stuck_cover(card + 1)) is not None:
             if cover == card:
@@ -45,14 +45,15 @@ def explain_deadlock(position: Array) -> str | None:
         return None, f"{name} needs {_NAMES[card + 1]}, which cannot be kept out of {name}'s own pile"
 
     obstacles = {card: obstacle(card) for card in stuck}
-    circles, dead_ends = [], []
+    cycles, dead_ends = [], []
     for card in stuck:
         path = [card]
         while (waits_for := obstacles[path[-1]][0]) is not None and waits_for not in path:
             path.append(waits_for)
         if waits_for == card:
-            circles.append(path)
+            cycles.append(path)
         elif waits_for is None and len(path) == 1:
             dead_ends.append(card)
-    # A circle is a proof by itself. Dead ends are one only together, since Kings compete for columns.
-    return "; ".join(obstacles[card][1] for card in (min(circles, key=len) if circles else dead_ends))
+    # One cycle of blocked cards proves the loss. Without a cycle, the proof needs all the dead ends,
+    # because Kings compete for the empty columns.
+    return "; ".join(obstacles[card][1] for card in (min(cycles, key=len) if cycles else dead_ends))

@@ -1,4 +1,4 @@
-"""Cards and actions, as numbers and as text."""
+"""Conversions between the numbers and the names of cards and actions."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ CARD_NUMBERS |= {"10" + suit: CARD_NUMBERS["T" + suit] for suit in SUIT_LETTERS}
 
 
 def plain(text: str) -> str:
-    """Upper case, with letters for suit symbols and without invisible characters."""
+    """Convert text to upper case, replace suit symbols with letters, and remove invisible characters."""
     if not isinstance(text, str):
         raise InputError(f"expected text, not {brief(text)}")
     return unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
@@ -30,12 +30,32 @@ def checked_action(action: Any) -> int:
 
 
 def card_to_text(card: int) -> str:
-    """A card as text: 34 is `9H`."""
+    """Name a card.
+
+    Args:
+        card: A card number, `13 * suit + rank`, from 0 to 51.
+
+    Returns:
+        The rank and the suit, such as `"9H"` for card 34.
+
+    Raises:
+        InputError: If `card` is not a card number.
+    """
     return _NAMES[whole_number("a card", card, 0, DECK - 1)]
 
 
 def card_from_text(text: str) -> int:
-    """A card's number: `9H`, `9h` and `9♥` are 34."""
+    """Read the name of a card.
+
+    Args:
+        text: A rank and a suit, such as `"9H"`, `"9h"` or `"9♥"`.
+
+    Returns:
+        The card number, `13 * suit + rank`.
+
+    Raises:
+        InputError: If the text is not a card.
+    """
     card = CARD_NUMBERS.get(plain(text).strip())
     if card is None:
         raise InputError(f"{brief(text)} is not a card; write a rank and a suit, such as 9H or TS")
@@ -43,14 +63,34 @@ def card_from_text(text: str) -> int:
 
 
 def encode_action(card: int, column: int) -> int:
-    """The action that moves `card` to `column`, counted from 0."""
-    return COLUMNS * whole_number("a card", card, 0, DECK - 1) + whole_number(
-        "a column", column, 0, COLUMNS - 1
-    )
+    """Compute the action that moves a card to a column.
+
+    Args:
+        card: A card number from 0 to 51.
+        column: The destination column, from 0 to 6.
+
+    Returns:
+        The action number, `7 * card + column`.
+
+    Raises:
+        InputError: If the card or the column is out of range.
+    """
+    card = whole_number("a card", card, 0, DECK - 1)
+    return COLUMNS * card + whole_number("a column", column, 0, COLUMNS - 1)
 
 
 def decode_action(action: int) -> tuple[int, int]:
-    """The card and the column, counted from 0, of any action but DEAL."""
+    """Split an action into its card and its destination column.
+
+    Args:
+        action: An action number from 0 to 363.
+
+    Returns:
+        A tuple `(card, column)`, with the column counted from 0.
+
+    Raises:
+        InputError: If the action is `DEAL` or is out of range.
+    """
     action = checked_action(action)
     if action == DEAL:
         raise InputError(f"action {DEAL} deals the reserve, and has no card or column")
@@ -58,7 +98,17 @@ def decode_action(action: int) -> tuple[int, int]:
 
 
 def action_to_text(action: int) -> str:
-    """An action as text: `9H>3`, with the column counted from 1, or `deal`."""
+    """Write an action as text.
+
+    Args:
+        action: An action number from 0 to 364.
+
+    Returns:
+        `"deal"`, or a move such as `"9H>3"`, with the column counted from 1.
+
+    Raises:
+        InputError: If the action is out of range.
+    """
     if checked_action(action) == DEAL:
         return "deal"
     card, column = decode_action(action)
@@ -66,7 +116,17 @@ def action_to_text(action: int) -> str:
 
 
 def action_from_text(text: str) -> int:
-    """The action written as `9H>3` or `deal`."""
+    """Read a move in the notation of `action_to_text`.
+
+    Args:
+        text: `"deal"`, or a move such as `"9H>3"`, with the column counted from 1.
+
+    Returns:
+        The action number.
+
+    Raises:
+        InputError: If the text is not a move.
+    """
     move = plain(text).strip()
     if move == "DEAL":
         return DEAL

@@ -1,4 +1,4 @@
-"""Positions as text, read as people type them. docs/reference/positions.md describes the format."""
+"""Read and write positions as text. docs/reference/positions.md describes the format."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _WORD = re.compile(r"""<[^<>]{0,8}>|[^\s,;|"']+""")
 
 
 class _Card(NamedTuple):
-    number: int  # FACE_DOWN for ??
+    number: int  # This is FACE_DOWN for an unknown card.
     face_down: bool
     line: int
 
@@ -41,7 +41,7 @@ def _name(card: int, face_down: bool) -> str:
 
 
 def read_position(text: str, rules: Rules, *, allow_unknown: bool) -> Array:
-    """The position in `text`. With `allow_unknown`, each `??` becomes FACE_DOWN."""
+    """Parse a position. If `allow_unknown` is true, each `??` becomes FACE_DOWN."""
     if isinstance(text, str) and len(text) > MAX_POSITION_BYTES:
         raise PositionError(f"a position is at most {MAX_POSITION_BYTES:,} characters long")
     columns, reserve = _read_lines(plain(text))
@@ -50,7 +50,7 @@ def read_position(text: str, rules: Rules, *, allow_unknown: bool) -> Array:
     if unknown and not allow_unknown:
         raise PositionError(
             f"line {unknown[0].line}: ?? stands for an unknown card, so this is a view; "
-            "it can get a hint or its best play, but this needs a full position with every card named"
+            "a view is enough for a hint or its best play, but this operation needs a full position"
         )
     position = blank_positions(rules)
     record = position[0]
@@ -145,7 +145,7 @@ def _checked_column(cards: list[_Card]) -> list[_Card]:
 
 
 def _finished_suits(cards: list[_Card]) -> int:
-    """A bit for each suit that is off the table, once every other card is accounted for."""
+    """Return a bit mask of the suits that were removed, after checking that no other card is missing."""
     lines: dict[int, int] = {}
     for card in cards:
         if card.number in lines:

@@ -1,4 +1,4 @@
-"""Why a move is illegal, in words."""
+"""Explain why a move is illegal. The wording must not change, because `ScorpionText-v0` observes it."""
 
 from scorpion_env.core import calls, moves
 from scorpion_env.core.arrays import Array
@@ -9,7 +9,7 @@ from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
 
 
 def refusal(position: Array, action: int) -> IllegalMoveError:
-    """The error for an illegal action. It names no hidden card, and does not say where one lies."""
+    """Return the error for an illegal action. The message reveals nothing about the hidden cards."""
     cause = calls.judge(position, action)
     if cause == moves.GAME_WON:
         return IllegalMoveError("the game is already won")

@@ -1,4 +1,4 @@
-"""A language model's output, without its private thoughts and its control tokens."""
+"""Remove the reasoning blocks and control tokens from a language model's output."""
 
 import re
 
@@ -26,7 +26,11 @@ _CONTROL_TOKEN = re.compile(
 
 
 def without_thoughts(output: str) -> str:
-    """Thoughts that are never closed were cut short. Those never opened began in the chat template."""
+    """Return the output without its reasoning blocks and control tokens.
+
+    A block that is never closed was cut off, so it runs to the end. A block that is never opened began in the
+    chat template, so it runs from the start.
+    """
     *closed, rest = _CLOSES.split(output)
     said: list[str] = []
     for part in closed:
