@@ -1,4 +1,4 @@
-"""The fixed sets of endgames, with the exact value of every move. experiments/make_endgames.py makes them."""
+"""The fixed suites of endgames, with the exact value of every move, from experiments/make_endgames.py."""
 
 import dataclasses
 import functools
@@ -22,13 +22,13 @@ NAMES = ("validation", "test")
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Endgames:
-    """What `endgames` returns. Its arrays are yours to change.
+    """A suite of endgames, as returned by `endgames`. The arrays are copies, so you may modify them.
 
     Attributes:
         views: The 1,000 positions, in random order.
-        values: float64, `(1000, 365)`: the exact chance of winning after each move with the best honest play,
-            over all the view's layouts; NaN at an illegal move.
-        deals: int64, `(1000,)`: the deal that each position comes from.
+        values: A float64 array of shape `(1000, 365)`. It holds the exact probability of winning after each
+            action with the best honest play, over all the view's layouts. Illegal actions are NaN.
+        deals: An int64 array of shape `(1000,)` with the deal that each position comes from.
     """
 
     views: Views
@@ -37,9 +37,20 @@ class Endgames:
 
 
 def endgames(name: str) -> Endgames:
-    """The suite `"validation"` or `"test"`: views of plain Scorpion in which one move is clearly the best.
+    """Load a suite of 1,000 endgames of plain Scorpion, with the exact value of every move.
 
-    docs/results/honest-play.md#graded-endgames says how they were chosen.
+    Each view has five to eight unseen cards, and one move that is at least 2 percentage points better than
+    every other. To use the endgames as an env's `starts=`, pass `views.sample(rng)`. The optimal win rate is
+    then the mean of each view's best value.
+
+    Args:
+        name: `"validation"` or `"test"`.
+
+    Returns:
+        The views, the values of their moves, and the deals that they come from.
+
+    Raises:
+        InputError: If there is no suite with that name.
     """
     if not isinstance(name, str) or name not in NAMES:
         raise unknown("endgame suite", name, NAMES)
@@ -49,7 +60,10 @@ def endgames(name: str) -> Endgames:
 
 @functools.cache
 def _read(name: str) -> Endgames:
-    """A stored row has a deal, a view with `|` between its lines, and the layouts won after each move."""
+    """Parse a suite from the shipped file.
+
+    A stored row has a deal, the view's text with `|` for each newline, and the layouts won after each move.
+    """
     rows = parse_stored(ENDGAMES.read_text(), ENDGAMES.name, FORMAT_VERSION)[name]
     values = np.full((len(rows), ACTIONS), np.nan)
     for row, (_, text, wins) in enumerate(rows):

@@ -1,4 +1,4 @@
-"""The exact solver, for one game and for deal numbers."""
+"""The exact solver, which decides whether a game can be won with every card known."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -18,20 +18,22 @@ from scorpion_env.suites import checked_deals
 from scorpion_env.text.deadlock import explain_deadlock
 
 Status: TypeAlias = Literal["unwinnable", "winnable", "unknown"]
-STATUSES: tuple[Status, ...] = ("unwinnable", "winnable", "unknown")  # indexed by a verdict: 0, 1 or -1
+STATUSES: tuple[Status, ...] = ("unwinnable", "winnable", "unknown")  # The index is a verdict: 0, 1 or -1.
 
-_WASP_MAX_POSITIONS = 20_000  # many Wasp deals stay undecided at any affordable limit
-_DEALS_A_SLICE = 4096
+_WASP_MAX_POSITIONS = 20_000  # Many Wasp deals stay undecided at any affordable limit.
+_DEALS_PER_SLICE = 4096
 
 
 @dataclasses.dataclass(frozen=True)
 class Solution:
-    """What `solve` returns.
+    """The result of `solve`.
 
     Attributes:
-        status: `"winnable"`, `"unwinnable"`, or `"unknown"` if the search gave up.
-        actions: A winning line, or an empty list.
-        positions: How many positions were searched.
+        status: `"winnable"`, `"unwinnable"` or `"unknown"`. The first two are proven. The status is unknown
+            if the search reached `max_positions` or a depth of 4,096 moves, or ran out of memory.
+        actions: The actions that win the game, or an empty list. None of them can be left out, but a shorter
+            win may exist.
+        positions: The number of positions searched.
     """
 
     status: Status
@@ -42,16 +44,31 @@ class Solution:
 
     @property
     def reason(self) -> str | None:
-        """Why the game is lost, in cards, if the deadlock test alone shows it; or that memory ran out."""
+        """A sentence that explains the result, or None.
+
+        It names the blocked cards if the deadlock test alone proves the game lost, and it says so if the
+        search ran out of memory.
+        """
         if self._out_of_memory:
             return f"there was not enough memory to remember more than {self.positions:,} positions"
         return explain_deadlock(from_bytes(self._root)) if self._root else None
 
 
 def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution:
-    """Decide whether `game` can be won with every card known.
+    """Decide whether a game can be won with every card known, and find a win if there is one.
 
-    It searches at most `max_positions`, by default 50 million.
+    The solver works from any position, under any rules, and stops on Ctrl-C. Its table starts at 6 MB and
+    doubles as needed. At its peak it takes at most 96 bytes per position, and 2.4 GB at the default limit.
+
+    Args:
+        game: The position to solve. It is not changed.
+        max_positions: The most positions to search. The default is 50 million.
+
+    Returns:
+        The verdict, the winning actions if there are any, and the number of positions searched.
+
+    Raises:
+        InputError: If `game` is not a `Game`, or `max_positions` is below 1.
     """
     if not isinstance(game, Game):
         raise InputError(
@@ -65,7 +82,17 @@ def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution
 
 
 def solver_limit(rules: Rules) -> int:
-    """The `max_positions` for when many games are solved: 20,000 in Wasp, and otherwise 50 million."""
+    """Return the default `max_positions` of the functions that solve many games.
+
+    Args:
+        rules: The rules of the games.
+
+    Returns:
+        20,000 if any card may fill an empty column, as in Wasp, and otherwise 50 million.
+
+    Raises:
+        InputError: If `rules` is not a `Rules`.
+    """
     return _WASP_MAX_POSITIONS if checked_rules(rules).empty_column == "any" else DEFAULT_MAX_POSITIONS
 
 
@@ -76,14 +103,23 @@ def checked_limit(max_positions: int | None, rules: Rules) -> int:
 def solve_deals(
     deals: Iterable[int], *, rules: Rules = SCORPION, max_positions: int | None = None
 ) -> tuple[Array, Array]:
-    """Each deal's verdict, int8 `(n,)`, and the positions searched, int64 `(n,)`.
+    """Solve numbered deals. Unlike `deal_verdicts`, this never reads the verdicts that ship with the package.
 
-    A verdict is 1 for winnable, 0 for unwinnable and -1 for undecided. `max_positions` defaults to
-    `solver_limit(rules)`.
+    Args:
+        deals: The deal numbers.
+        rules: The rules of the game.
+        max_positions: The most positions to search for each deal. The default is `solver_limit(rules)`.
+
+    Returns:
+        The verdicts and the numbers of positions searched, as an int8 and an int64 array of shape `(n,)`. A
+            verdict is 1 for winnable, 0 for unwinnable, and -1 for undecided.
+
+    Raises:
+        InputError: If a deal number is invalid, `rules` is not a `Rules`, or `max_positions` is below 1.
     """
     numbers, limit = checked_deals(deals, rules), checked_limit(max_positions, rules)
     found, seen = np.empty(len(numbers), np.int8), np.empty(len(numbers), np.int64)
-    for start in range(0, len(numbers), _DEALS_A_SLICE):
-        part = slice(start, start + _DEALS_A_SLICE)
+    for start in range(0, len(numbers), _DEALS_PER_SLICE):
+        part = slice(start, start + _DEALS_PER_SLICE)
         found[part], seen[part] = verdicts.decide_games(dealt_positions(numbers[part], rules), limit)
     return found, seen

@@ -1,4 +1,4 @@
-"""The best honest play, found the slow and obvious way on the rules' twin, and small views to try it on."""
+"""A slow, simple expectimax on the reference rules, and small positions to compare the belief search on."""
 
 import itertools
 import random
@@ -30,7 +30,7 @@ def shown_of(table):
 
 
 def seen_of(table):
-    """Columns that the reserve will not land on, and that hide nothing, differ only in their number."""
+    """Return a key for what the player sees, in which interchangeable columns are sorted."""
     columns = shown_of(table)
     fixed = [-1 in column or (bool(table.reserve) and place < 3) for place, column in enumerate(columns)]
     free = iter(sorted(column for column, stays in zip(columns, fixed, strict=True) if not stays))
@@ -39,7 +39,10 @@ def seen_of(table):
 
 
 class Expectimax:
-    """No pruning but a sure win, and no solver. `tables` are layouts that have all shown the same cards."""
+    """Expectimax without a solver, which prunes only after it has found a certain win.
+
+    The methods take `tables`, a list of layouts that have all revealed the same cards.
+    """
 
     def __init__(self, limit):
         self.limit, self.known = limit, {}
@@ -83,7 +86,7 @@ class Expectimax:
 
 
 def best_chances(table, limit):
-    """The chance of winning, and that after each move; None if it takes more than `limit` moves."""
+    """Return the probability of winning, and that after each move, or None if `limit` moves are too few."""
     tables, search = list(layouts_of(table)), Expectimax(limit)
     try:
         after = {
@@ -95,7 +98,7 @@ def best_chances(table, limit):
 
 
 def most_wins(games):
-    """For whole deals that have shown the same cards. It trusts the solver's verdicts, and prunes no move."""
+    """Return the most layouts that one honest policy wins. This trusts the solver, but prunes no move."""
     best, seen, waiting = 0, set(), [games]
     while waiting:
         here = waiting.pop()
@@ -118,7 +121,7 @@ def most_wins(games):
 
 
 def endgame(seed, rules, most_unseen=4):
-    """A few runs and single cards, some face down. Gaps are scarce, so that there is something to guess."""
+    """Return a random endgame with few empty columns, so that the player often has to guess."""
     rng = random.Random(seed)
     suits = rng.sample(range(4), rng.randint(2, 4))
     cards = [13 * suit + rank for suit in suits for rank in reversed(range(13))]
@@ -144,14 +147,14 @@ def game_of(table):
 
 
 def guesses(rules=None):
-    """The rare endgames in which, under plain rules, the best play loses some layouts that can be won."""
+    """Return rare endgames in which, under the default rules, the best play loses some winnable layouts."""
     return [
         endgame(seed, rules or Rules(), 3) for seed in (949, 1627, 1906, 2694, 4870, 6575, 7271, 8596, 8817)
     ]
 
 
 def late_view(deal, unseen):
-    """From the solver's line, so that some layout can be won."""
+    """Follow the solver's winning line until at most `unseen` cards are hidden, and return the view."""
     game = Game.deal(deal)
     moves = iter(solve(game).actions)
     while game.view().to_text().count("??") > unseen:

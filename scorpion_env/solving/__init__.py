@@ -1,1 +1,1 @@
-"""Driving the solver over positions and deals, and sampling layouts (determinizations)."""
+"""The Python code that drives the compiled searches in `core.search`: memory, limits, threads and labels."""

@@ -1,4 +1,4 @@
-"""Which deals can be won: from the shipped labels where they apply, else from the solver."""
+"""The verdicts of numbered deals, read from the labels that ship with the package or found by the solver."""
 
 import base64
 import json
@@ -19,39 +19,50 @@ from scorpion_env.suites import (
     shipped_labels,
 )
 
-_LABELLED = ("test-large", "validation")  # `test` is the start of `test-large`
-_FIRST_MILLION = range(1_000_000)  # what people type when they want many deals
-_DEALS_A_WIN = 9  # a safe bound: about eight
+_LABELLED = ("test-large", "validation")  # The suite `test` is the start of `test-large`.
+_FIRST_MILLION = range(1_000_000)  # Users often choose these when they want many deals.
+_DEALS_PER_WIN = 9  # About one deal in eight is winnable, so nine leaves a margin.
 
 
 def deal_verdicts(deals: str | Iterable[int], *, rules: Rules = SCORPION) -> Array:
-    """int8, `(n,)`: 1 for a winnable deal, 0 for an unwinnable one, -1 if `solver_limit` does not decide it.
+    """Return whether each deal can be won with every card known.
 
-    It reads the shipped labels where they apply: docs/results/solver.md#checks.
+    Under the default rules, the package ships the verdicts of the suites and of deals 0-999,999. All other
+    deals are solved, with a limit of `solver_limit(rules)` positions each.
+
+    Args:
+        deals: Deal numbers, or the name of a suite.
+        rules: The rules of the game.
+
+    Returns:
+        An int8 array of shape `(n,)`: 1 for winnable, 0 for unwinnable, and -1 for undecided.
+
+    Raises:
+        InputError: If a deal number or the suite's name is invalid, or `rules` is not a `Rules`.
     """
     numbers = deal_array(checked_deals(deals, rules))
-    statuses = np.full(len(numbers), UNKNOWN, np.int8)
+    verdicts = np.full(len(numbers), UNKNOWN, np.int8)
     if checked_rules(rules) == SCORPION:
         for first, labels in shipped_labels().items():
             inside = (numbers >= first) & (numbers < first + len(labels))
-            statuses[inside] = labels[numbers[inside] - first]
-    rest = statuses == UNKNOWN
+            verdicts[inside] = labels[numbers[inside] - first]
+    rest = verdicts == UNKNOWN
     if rest.any():
-        statuses[rest] = solve_deals(numbers[rest], rules=rules)[0]
-    return statuses
+        verdicts[rest] = solve_deals(numbers[rest], rules=rules)[0]
+    return verdicts
 
 
 def compute_labels() -> str:
-    """The text of the labels file, solved afresh: a bit for each deal, set if it can be won."""
+    """Solve the labelled deals, and return the text of the labels file, which has one bit per deal."""
     blocks = []
     ranges = [_FIRST_MILLION, *(SUITES[name] for name in _LABELLED)]
-    ranges += [range(first, first + _DEALS_A_WIN * WINNABLE_DEALS) for first in WINNABLE_SUITES.values()]
+    ranges += [range(first, first + _DEALS_PER_WIN * WINNABLE_DEALS) for first in WINNABLE_SUITES.values()]
     for deals in ranges:
-        statuses = solve_deals(deals)[0]
+        verdicts = solve_deals(deals)[0]
         if deals.start in WINNABLE_SUITES.values():
-            statuses = statuses[: np.flatnonzero(statuses == WINNABLE)[WINNABLE_DEALS - 1] + 1]
-        if UNKNOWN in statuses:
+            verdicts = verdicts[: np.flatnonzero(verdicts == WINNABLE)[WINNABLE_DEALS - 1] + 1]
+        if UNKNOWN in verdicts:
             raise RuntimeError("the solver left a deal of a suite undecided")
-        bits = base64.b64encode(np.packbits(statuses == WINNABLE).tobytes()).decode()
-        blocks.append({"first": deals.start, "deals": len(statuses), "winnable": bits})
+        bits = base64.b64encode(np.packbits(verdicts == WINNABLE).tobytes()).decode()
+        blocks.append({"first": deals.start, "deals": len(verdicts), "winnable": bits})
     return json.dumps({"format_version": 1, "rules": str(SCORPION), "blocks": blocks}, indent=1) + "\n"

@@ -1,4 +1,8 @@
-"""The pool `deals="winnable"`: shipped for plain Scorpion, and otherwise solved as needed and cached."""
+"""The training pool `deals="winnable"`.
+
+The pool ships with the package for plain Scorpion. Under other rules it is solved on demand and cached on
+disk, and deals that the solver cannot decide are left out.
+"""
 
 import contextlib
 import hashlib
@@ -15,14 +19,14 @@ from scorpion_env.errors import InputError
 from scorpion_env.rules import SCORPION, Rules
 from scorpion_env.solving.labels import deal_verdicts
 
-# A block at a time, so the first reset waits for one block only.
+# The pool is loaded or solved one block of deals at a time, so the first reset waits for only one block.
 BLOCKS, _BLOCK = 4096, 4096
-# Every block's bits, end to end. Solving them would nearly double the time of a run of `ppo`.
+# This file holds one bit per deal. Solving the deals instead would nearly double the time of a `ppo` run.
 SHIPPED = Path(__file__).with_name("winnable_pool.bits")
 
 
 def winnable_block(block: int, rules: Rules) -> Array:
-    """The numbers of that block's winnable deals."""
+    """Return the numbers of the winnable deals in a block."""
     if rules == SCORPION:
         bits = np.fromfile(SHIPPED, np.uint8, count=_BLOCK // 8, offset=block * _BLOCK // 8)
     else:
@@ -33,7 +37,7 @@ def winnable_block(block: int, rules: Rules) -> Array:
 
 
 def solved_bits(block: int, rules: Rules) -> bytes:
-    """A bit for each deal of the block, set if the solver wins it."""
+    """Return one bit for each deal of a block, which is set if the solver wins the deal."""
     from platformdirs import user_cache_dir
 
     name = f"winnable-v1/{rules}/{block}.bits"
@@ -42,13 +46,13 @@ def solved_bits(block: int, rules: Rules) -> bytes:
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
     bits = stored[: _BLOCK // 8]
-    if stored != _sealed(bits, name):  # missing, damaged, or copied from other rules
+    if stored != _with_checksum(bits, name):  # The file is missing, damaged or for other rules.
         deals = FIRST_TRAINING_DEAL + _BLOCK * block + np.arange(_BLOCK, dtype=np.int64)
         bits = np.packbits(deal_verdicts(deals, rules=rules) == WINNABLE).tobytes()
-        with contextlib.suppress(OSError):  # without a cache the block is just solved again
-            write_atomic(path, _sealed(bits, name))
+        with contextlib.suppress(OSError):  # Without a cache, the block is simply solved again next time.
+            write_atomic(path, _with_checksum(bits, name))
     return bits
 
 
-def _sealed(bits: bytes, name: str) -> bytes:
+def _with_checksum(bits: bytes, name: str) -> bytes:
     return bits + hashlib.sha256(name.encode() + bits).digest()

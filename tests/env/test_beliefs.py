@@ -1,7 +1,8 @@
-"""`Views.fill`, `solve_sample`, and the same search for each line."""
+"""Tests of `Views.fill`, `solve_sample`, `list_lines` and `LineSolver`."""
 
 import _thread
 import itertools
+import pickle
 import threading
 
 import numpy as np
@@ -18,6 +19,7 @@ from scorpion_env import (
     LineSolver,
     PositionError,
     Rules,
+    UndecidedWarning,
     Views,
     list_lines,
     solve_sample,
@@ -31,6 +33,15 @@ OPTIONS = [
     Rules(4, *options)
     for options in itertools.product(["kings", "any"], ["anytime", "when_stuck"], [True, False])
 ]
+WASP_WITH_EMPTY_COLUMNS = """
+: <AS> 2S 3S 4S 5S 6S 7S 8S 9S TS JS QS KS
+: AH 2H 3H 4H 5H 6H 7H 8H 9H TH JH QH KH
+: AD 2D 3D 4D 5D 6D 7D 8D 9D TD JD QD KD
+: AC 2C 3C 4C 5C 6C 7C 8C 9C TC JC QC KC
+:
+:
+:
+"""
 
 
 def sample(view, count, seed=0):
@@ -46,7 +57,7 @@ def unseen(games):
 
 
 def after_line(games, actions):
-    """It also checks that the last move, and no other, shows a card or wins."""
+    """Play a line in every game, and check that only its last move reveals a card or wins."""
     before = unseen(games)
     for action in actions:
         assert unseen(games) == before
@@ -196,7 +207,7 @@ def test_a_full_memory_leaves_a_true_interval(monkeypatch):
 
 
 def test_ctrl_c_stops_it():
-    solve_sample(sample(late_view(WINNABLE_DEAL, 5), 20))  # compile first
+    solve_sample(sample(late_view(WINNABLE_DEAL, 5), 20))  # Compile the kernels first.
     games = sample(Game.deal(WINNABLE_DEAL).view(), 200_000)
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
@@ -223,8 +234,9 @@ def test_the_best_listed_line_wins_what_the_best_policy_does(rules):
     for table in [endgame(seed, rules, 3) for seed in range(3)] + guesses(rules)[:4]:
         games = Games.of(map(game_of, layouts_of(table)))
         best, solver = solve_sample(games, max_positions=50_000), LineSolver(games, layout_positions=4096)
-        found = [solver.bounds(line, max_positions=5000) for line in list_lines(games[0].view())[:200]]
-        if best.exact and len(found) < 200 and all(lower == upper for lower, upper in found):
+        lines = list_lines(games[0].view(), max_positions=4096)
+        found = [solver.bounds(line, max_positions=5000) for line in lines[:200]]
+        if best.exact and lines.complete and len(lines) < 200 and all(low == high for low, high in found):
             assert max(found, default=(0, 0))[0] == best.lower
             exact += 1
     assert exact >= 3
@@ -238,7 +250,60 @@ def test_listed_lines_are_legal_and_end_at_their_first_reveal(seed, rules):
     assert sorted(lines, key=len) == lines
     assert len({tuple(line) for line in lines}) == len(lines)
     for line in lines:
-        assert unseen(after_line(games, line)) < unseen(games)
+        after_line(games, line)
+
+
+def test_a_list_that_lacks_lines_is_marked_incomplete():
+    cut_short = 0
+    for deal in range(40):
+        view = Game.deal(deal).view()
+        full = list_lines(view)
+        assert full.complete
+        for limit in (1, 2, 8, 32):
+            lines = list_lines(view, max_positions=limit)
+            assert lines == full or not lines.complete
+            cut_short += lines != full
+    assert cut_short > 20
+
+
+def test_an_incomplete_list_warns_unless_the_caller_chose_the_limit(recwarn):
+    view = Game.from_text(WASP_WITH_EMPTY_COLUMNS, rules=Rules.named("wasp")).view()
+    chosen = list_lines(view, max_positions=4096)
+    assert (chosen.complete, len(recwarn)) == (False, 0)
+    with pytest.warns(UndecidedWarning, match="best line may be missing"):
+        assert list_lines(view) == chosen
+    assert repr(chosen).endswith("complete=False)")
+
+
+def test_the_result_of_list_lines_works_as_a_list():
+    lines = list_lines(Game.deal(WINNABLE_DEAL).view())
+    assert isinstance(lines, list)
+    assert repr(lines) == repr([*lines])
+    assert lines[:1] + lines[1:] == lines
+    restored = pickle.loads(pickle.dumps(lines))
+    assert (restored, restored.complete) == (lines, True)
+
+
+def test_with_no_card_hidden_the_listed_line_wins():
+    view = late_view(WINNABLE_DEAL, 0)
+    games, lines = sample(view, 2), list_lines(view)
+    assert (lines, lines.complete) == ([solve_sample(games).actions], True)
+    assert after_line(games, lines[0]).is_won.all()
+    assert LineSolver(games).bounds(lines[0]) == (1, 1)
+    with pytest.raises(InputError, match="has neither"):
+        LineSolver(games).bounds(lines[0][:-1])
+    cut_short = list_lines(view, max_positions=1)
+    assert (cut_short, cut_short.complete) == ([], False)
+
+
+def test_a_game_that_is_won_or_lost_has_a_complete_empty_list():
+    won = Game.from_text(LAST_MOVE)
+    won.play(won.legal_actions()[0])
+    assert won.is_won
+    all_seen = Games.deal(range(20), rules=Rules(hidden_columns=0)).step([DEAL] * 20)
+    for game in (won, all_seen[all_seen.verdicts() == 0][0], Game.deal(1)):
+        lines = list_lines(game.view())
+        assert (lines, lines.complete) == ([], True)
 
 
 def test_each_line_is_worth_the_sum_of_what_it_leads_to():
@@ -260,7 +325,12 @@ def test_each_line_is_worth_the_sum_of_what_it_leads_to():
 def test_bad_lines_are_refused():
     games = Games.deal([WINNABLE_DEAL])
     solver, line = LineSolver(games), list_lines(games[0].view())[-1]
-    for wrong, cause in [([], "shows none"), (line[:-1], "shows none"), ([DEAL, *line], "first reveal")]:
+    for wrong, cause in [
+        ([], "has neither"),
+        (line[:-1], "has neither"),
+        ([DEAL, *line], "first reveal"),
+        (DEAL, "flat list"),
+    ]:
         with pytest.raises(InputError, match=cause):
             solver.bounds(wrong)
     with pytest.raises(IllegalMoveError):

@@ -30,14 +30,14 @@ SEEDS = range(14)
 
 @functools.cache
 def known_views(rules):
-    """Small positions, each with the twin's chance of winning and that after each move."""
+    """Return small positions, with the reference's probability of winning before and after each move."""
     tables = [endgame(seed, rules) for seed in SEEDS] + guesses(rules)
     return [(table, *found) for table in tables if (found := best_chances(table, 4000))]
 
 
 @pytest.mark.parametrize("rules", OPTIONS, ids=str)
 def test_it_equals_a_plain_expectimax(rules):
-    # With a gap for any card, a small position that can be lost at all is nearly always lost for sure.
+    # In Wasp, a small position that can be lost at all is nearly always lost in every layout.
     assert sum(0 < chance < 1 or rules.empty_column == "any" for _, chance, _ in known_views(rules)) >= 3
     for table, chance, after in known_views(rules):
         best = solve_view(game_of(table).view())
@@ -128,7 +128,7 @@ def test_a_full_memory_leaves_a_true_interval(monkeypatch):
 
 
 def test_ctrl_c_stops_it():
-    solve_view(late_view(WINNABLE_DEAL, 3))  # compile first
+    solve_view(late_view(WINNABLE_DEAL, 3))  # Compile the kernels first.
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         solve_view(Game.deal(WINNABLE_DEAL).view(), max_positions=10**12)

@@ -1,8 +1,31 @@
-"""The deadlock test: play a relaxed game in which no move ever hurts, and see what never moves.
+"""The deadlock test, which proves many positions lost without searching them.
 
-A *loose* card lies neither on its target nor, if a King, on the table. Every loose card must move
-for the game to be won, and each moves once. docs/results/solver.md argues why each condition is safe.
-The test reads a view as well as a full position: unseen cards are given the benefit of the doubt.
+A card is *loose* if it does not lie on its target and is not a King at the start of a column. To win, every
+loose card must move or be lifted. A card is *bare* if no card lies on it. This position is deadlocked:
+
+    column 1:  ... 8C 5S      5S must move to 6S before 8C is bare.
+    column 2:  ... 6S 7C      7C must move to 8C before 6S is bare.
+
+The test is a delete relaxation, as in classical planning. It plays a relaxed game in which a card stays bare
+once it has been bare, and in which the reserve's cards are face up and cover nothing:
+
+- A loose card moves once it is face up and its target has been bare. The card under it becomes bare and face
+  up, or its column becomes empty.
+- If the target lies in the card's own pile, the target or a card between the two must have moved first.
+- A King moves once a column has been empty. It is lifted once its suit is built and its Ace has been bare.
+
+Each condition is also necessary in the real game. By induction over a sequence of real moves, every real move
+is therefore a relaxed move too. So if a loose card never moves in the relaxed game, the position is lost.
+
+Two refinements make the test stronger:
+
+- COUNT_EMPTY_COLUMNS: a King uses up the empty column that it fills, and the test tries each order of the
+  Kings. This is sound because real play moves the Kings in some order, each into a column that was emptied
+  earlier. Lifting a King from the start of a column empties that column again.
+- TRACE_PILES: see `_target_can_leave_pile`.
+
+In Wasp any card may fill an empty column, so the test gives up as soon as a column is empty. On a view, the
+test assumes that any unseen card may be at any hidden place, so its proof holds for every layout.
 """
 
 import numpy as np
@@ -26,54 +49,55 @@ from scorpion_env.core.compiler.intrinsics import count_bits, local, lowest_bit,
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import UNSEEN
 
-# Refinements that can be switched off, to measure what each is worth.
-COUNT_GAPS = 1
+# The two refinements. They can be switched off so that experiments/pruning.py can check them.
+COUNT_EMPTY_COLUMNS = 1
 TRACE_PILES = 2
-TEST_V1 = COUNT_GAPS | TRACE_PILES  # frozen: features version 1 and the v1 agents use it
-NEWEST_TEST = TEST_V1
+# Released features and agents depend on this test's answers, so a stronger test needs a new flag.
+TEST_V1 = COUNT_EMPTY_COLUMNS | TRACE_PILES
 
-TABLE = NO_CARD  # what the first card of a column lies on
+TABLE = NO_CARD  # The first card of a column lies on this.
 
-# How far the relaxed game has come.
+# The state of the relaxed game.
 REACH = record(
-    ("bare", np.int64),  # cards that have ended a column
+    ("bare", np.int64),  # cards that have been the last card of a column
     ("up", np.int64),  # cards that are face up
     ("moved", np.int64),  # loose cards that have moved
-    ("gaps", np.int64),  # columns emptied, minus those that Kings took
-    ("housed", np.int64),  # Kings on the table
+    ("gaps", np.int64),  # the number of columns emptied, minus the number that Kings have filled
+    ("housed", np.int64),  # Kings that are the first card of a column
 )
 
-# Who lies on whom. Arrays are indexed by card.
+# Which card lies on which. The arrays are indexed by card, except for `column`.
 LINKS = record(
-    ("loose", np.int64),
-    ("unseen", np.int64),
-    ("stuck", np.int64),  # after a failed test: the loose cards that never moved
-    ("under", np.int64, TABLE + 1),
-    ("below", np.int64, TABLE + 1),  # the card and all under it
-    ("column", np.int64, UNSEEN + 1),  # by `column_of`: its cards, or none if it is no column
-    ("freed_by", np.int64, TABLE + 1),  # moves without which the card cannot be bare
-    ("needs", np.int64, TABLE + 1),  # moves without which the card cannot move
+    ("loose", np.int64),  # the loose cards whose place is known
+    ("unseen", np.int64),  # the cards that a view hides
+    ("stuck", np.int64),  # after a deadlock is found, the loose cards that never moved
+    ("under", np.int64, TABLE + 1),  # the card directly under this one
+    ("below", np.int64, TABLE + 1),  # this card and all the cards under it
+    ("column", np.int64, UNSEEN + 1),  # the cards of each column, indexed by any value of `column_of`
+    ("freed_by", np.int64, TABLE + 1),  # the cards that must move before this one is bare
+    ("needs", np.int64, TABLE + 1),  # the cards that must move before this one can move
 )
 
+# The stack for trying each order of the Kings. A level holds a REACH, and the Kings that are yet to be tried.
 _ORDERS = record(("reach", np.int64, (SUITS + 1, 5)), ("kings", np.int64, SUITS + 1))
 
 
 @inlined
 def forget_moves(links: Record) -> None:
-    """Undo what a relaxed game has written to `links`."""
+    """Clear the fields of `links` that the relaxed game writes."""
     for card in range(TABLE + 1):
         links.freed_by[card] = links.needs[card] = 0
 
 
 @inlined
 def pile_of(position: Record, links: Record, card: int) -> int:
-    """The card and all on it."""
+    """Return the set of `card` and all the cards that lie on it."""
     return wide(links.column[position.column_of[card]] & ~links.below[card] | 1 << card)
 
 
 @kernel
 def link_cards(position: Record, links: Record, reach: Record) -> None:
-    """Read the position into `links`, and start `reach` from it."""
+    """Fill `links` from the position, and set `reach` to the start of the relaxed game."""
     bare = up = placed = housed = gaps = 0
     forget_moves(links)
     for column in range(UNSEEN + 1):
@@ -81,7 +105,8 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
     for column in range(COLUMNS):
         height, hidden = wide(position.height[column]), wide(position.hidden[column])
         while height > hidden and position.cards[column, height - 1] == FACE_DOWN:
-            height -= 1  # a view played on has cards that turned up unseen, and they may move at once
+            # A move on a view reveals a card without naming it. Such a card may be able to move at once.
+            height -= 1
             bare |= 1 << FACE_DOWN
         if height == hidden:
             gaps += 1
@@ -101,7 +126,7 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
         housed |= (1 << wide(position.cards[column, 0])) & KINGS
     loose = placed & ~housed
     if position.undealt:
-        # Where the reserve will land is open, so its cards lie on nothing and cover nothing.
+        # It is not known which cards the reserve will cover, so its cards lie on nothing and cover nothing.
         for slot in range(RESERVE):
             card = wide(position.reserve[slot])
             links.under[card] = card
@@ -116,12 +141,12 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
 
 
 @inlined
-def _leave(links: Record, reach: Record, card: int, needs: int) -> None:
-    """`card` moves off what it lies on, which took the moves in `needs`."""
+def _move_card(links: Record, reach: Record, card: int, needs: int) -> None:
+    """Move `card` in the relaxed game. `needs` is the set of cards that had to move first."""
     reach.moved |= 1 << card
     links.needs[card] = needs
     under = links.under[card]
-    if under >= FACE_DOWN:  # the table, or unseen cards that may all move away in turn
+    if under >= FACE_DOWN:  # The card lay on the table, or on unseen cards that may all move away.
         reach.gaps += 1
     if under != card:
         reach.bare |= 1 << under
@@ -130,11 +155,13 @@ def _leave(links: Record, reach: Record, card: int, needs: int) -> None:
 
 
 @kernel
-def _can_part(links: Record, moved: int, card: int, needs: int) -> bool:
-    """Whether the target of `card` can lie outside the card's own pile when the card moves.
+def _target_can_leave_pile(links: Record, moved: int, card: int, needs: int) -> bool:
+    """Return whether the target of `card` can be outside the pile of `card` when that card moves.
 
-    Walk down from the target. A card in `needs` has gone to its own target by then, one in `moved`
-    may have, and any other still lies where it does now. Some walk must miss `card`.
+    The function follows every path down from the target. A card in `needs` must have moved by then, so the
+    path continues at that card's target. A card in `moved` may have moved, so the path branches. Any other
+    card still lies where it lies now. In real play, the cards under the target form one of these paths and
+    do not include `card`. So `card` cannot move yet if every path meets it.
     """
     seen = waiting = 1 << (card + 1)
     while waiting:
@@ -158,36 +185,41 @@ def _can_part(links: Record, moved: int, card: int, needs: int) -> bool:
 
 @kernel
 def advance(position: Record, links: Record, reach: Record, refinements: int, unseen: int) -> None:
-    """Make every relaxed move that needs no empty column. A bare hidden card may be any of `unseen`."""
+    """Make every relaxed move that needs no empty column.
+
+    Once a hidden card is bare, every card in the set `unseen` counts as bare.
+    """
     while True:
         before = reach.moved
         bare = reach.bare | (unseen if (reach.bare >> FACE_DOWN) & 1 else 0)
         ready = (bare >> 1) & reach.up & links.loose & NOT_KINGS & ~before
         while ready:
             card, ready = take_lowest(ready)
-            needs = 0 if _is_up_now(position, card) else links.freed_by[card]
+            needs = 0 if _starts_face_up(position, card) else links.freed_by[card]
             if not (unseen >> (card + 1)) & 1:
                 needs |= links.freed_by[card + 1]
                 below = links.below[card + 1]
                 if refinements & TRACE_PILES:
-                    if below & (needs | (1 << card)) and not _can_part(links, reach.moved, card, needs):
+                    if below & (needs | (1 << card)) and not _target_can_leave_pile(
+                        links, reach.moved, card, needs
+                    ):
                         continue
                 elif (below >> card) & 1 and not below & ~links.below[card] & reach.moved:
                     continue
-            _leave(links, reach, card, needs)
-        if reach.moved == before and not (position.lift_suits and _lift(links, reach, bare)):
+            _move_card(links, reach, card, needs)
+        if reach.moved == before and not (position.lift_suits and _lift_suits(links, reach, bare)):
             return
 
 
 @inlined
-def _is_up_now(position: Record, card: int) -> bool:
+def _starts_face_up(position: Record, card: int) -> bool:
     column = position.column_of[card]
     return bool(column >= COLUMNS or position.row_of[card] >= position.hidden[column])
 
 
 @kernel
-def _lift(links: Record, reach: Record, bare: int) -> bool:
-    """Lift each suit that the relaxed game has built, and say whether there was one."""
+def _lift_suits(links: Record, reach: Record, bare: int) -> bool:
+    """Lift each suit that the relaxed game has completed, and return whether there was one."""
     lifted = False
     for suit in range(SUITS):
         ace, king = RANKS * suit, RANKS * suit + KING
@@ -195,7 +227,7 @@ def _lift(links: Record, reach: Record, bare: int) -> bool:
         if not (bare >> ace) & 1 or (waiting >> ace) & (ONE_SUIT >> 1) or not (reach.up >> king) & 1:
             continue
         if (waiting >> king) & 1:
-            _leave(links, reach, king, 0)
+            _move_card(links, reach, king, 0)
             lifted = True
         elif (reach.housed >> king) & 1:
             reach.housed &= ~(1 << king)
@@ -205,10 +237,11 @@ def _lift(links: Record, reach: Record, bare: int) -> bool:
 
 
 @kernel
-def house_king(links: Record, reach: Record, king: int) -> None:
+def _move_king(links: Record, reach: Record, king: int) -> None:
+    """Move `king` into an empty column in the relaxed game."""
     reach.gaps -= 1
     reach.housed |= 1 << king
-    _leave(links, reach, king, 0)
+    _move_card(links, reach, king, 0)
 
 
 @kernel
@@ -226,7 +259,7 @@ def _restore(orders: Record, depth: int, reach: Record) -> None:
 
 @shared
 def find_deadlock(position: Record, links: Record, refinements: int) -> bool:
-    """Whether the position is proven lost. If so, `links.stuck` holds cards that cannot all move."""
+    """Return whether the position is proven lost. If so, `links.stuck` holds cards that cannot all move."""
     reach = local(REACH)
     link_cards(position, links, reach)
     return gets_stuck(position, links, reach, refinements)
@@ -234,11 +267,11 @@ def find_deadlock(position: Record, links: Record, refinements: int) -> bool:
 
 @kernel
 def gets_stuck(position: Record, links: Record, reach: Record, refinements: int) -> bool:
-    """The deadlock test, on cards that have just been linked."""
+    """Run the deadlock test on the `links` and `reach` that `link_cards` has filled."""
     orders = local(_ORDERS)
     links.stuck = links.loose
     depth = 0
-    while True:  # try each order in which Kings can take the empty columns
+    while True:  # Try each order in which the Kings can fill the empty columns.
         advance(position, links, reach, refinements, links.unseen)
         left = links.loose & ~reach.moved
         if not left or (position.any_fills_gap and reach.gaps > 0):
@@ -246,8 +279,8 @@ def gets_stuck(position: Record, links: Record, reach: Record, refinements: int)
         if count_bits(left) < count_bits(links.stuck):
             links.stuck = left
         kings = left & KINGS & reach.up if reach.gaps > 0 else 0
-        if kings and (reach.gaps >= count_bits(left & KINGS) or not refinements & COUNT_GAPS):
-            kings &= -kings  # there is room for all, so any order will do
+        if kings and (reach.gaps >= count_bits(left & KINGS) or not refinements & COUNT_EMPTY_COLUMNS):
+            kings &= -kings  # There is room for every King, so one order is enough.
         _save(orders, depth, reach, kings)
         while not orders.kings[depth]:
             depth -= 1
@@ -256,13 +289,22 @@ def gets_stuck(position: Record, links: Record, reach: Record, refinements: int)
         kings = orders.kings[depth]
         orders.kings[depth] = kings & (kings - 1)
         _restore(orders, depth, reach)
-        house_king(links, reach, lowest_bit(kings))
-        if not refinements & COUNT_GAPS:
+        _move_king(links, reach, lowest_bit(kings))
+        if not refinements & COUNT_EMPTY_COLUMNS:
             reach.gaps += 1
         depth += 1
 
 
 @kernel
 def is_deadlocked(position: Record) -> bool:
-    """Whether the deadlock test proves a game or a view lost. False proves nothing."""
+    """Return whether the deadlock test proves that a game or a view is lost.
+
+    The test does not search. It checks whether some cards can never reach their targets.
+
+    Args:
+        position: A game or a view.
+
+    Returns:
+        True if the position is lost, which for a view means lost in every layout. False proves nothing.
+    """
     return find_deadlock(position, local(LINKS), TEST_V1)

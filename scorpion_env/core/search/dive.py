@@ -1,6 +1,7 @@
-"""A dive: playing on greedily, with no test and no way back. A move costs a tenth of one in the search.
+"""Dives: greedy playouts that run no deadlock test and never backtrack.
 
-Most winnable positions that a planner asks about are won by the first dive.
+A move in a dive costs about a tenth as much as a move in the search, and the first dive wins most of the
+winnable positions that a planner asks about. The solver dives less often the more dives have failed.
 """
 
 from scorpion_env.core.arrays import Array, Record
@@ -10,23 +11,27 @@ from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.moves import MOVES, breaks_pair, is_shift, list_moves, play
 from scorpion_env.core.position import POSITION, is_won
 
-_INTO_GAP, _DEALING, _NEVER = range(DECK + 1, DECK + 4)
+# These costs are higher than that of any build, which is the size of the pile that it moves.
+_TO_EMPTY_COLUMN, _DEALING, _NEVER = range(DECK + 1, DECK + 4)
 
 
 @kernel
-def _reluctance(position: Record, action: int) -> int:
-    """Builds first, the smallest pile before the others; and no move that could go round in circles."""
+def _move_cost(position: Record, action: int) -> int:
+    """Return the cost of a move. A dive plays the cheapest, and never one that could lead into a loop."""
     if action == DEAL:
         return _DEALING
     card = action // COLUMNS
     if position.height[action % COLUMNS] == 0:
-        return _NEVER if is_shift(position, action) or breaks_pair(position, action) else _INTO_GAP
+        return _NEVER if is_shift(position, action) or breaks_pair(position, action) else _TO_EMPTY_COLUMN
     return wide(position.height[position.column_of[card]]) - wide(position.row_of[card])
 
 
 @kernel
 def dive(frames: Array, depth: int) -> int:
-    """Dive from the frame's first move. If that wins, fill in the frames on the way and return the last."""
+    """Play the first move of the frame at `depth`, and then play greedily.
+
+    If that wins, fill in the frames along the way and return the depth of the last one. Otherwise return -1.
+    """
     position, moves = local(POSITION), local(MOVES)
     copy_record(position, frames[depth].position)
     for last in range(depth + 1, len(frames)):
@@ -40,9 +45,9 @@ def dive(frames: Array, depth: int) -> int:
         list_moves(position, moves)
         least = _NEVER
         for index in range(moves.total):
-            reluctance = _reluctance(position, wide(moves.actions[index]))
-            if reluctance < least:
-                least, frames[last].moves.actions[0] = reluctance, moves.actions[index]
+            cost = _move_cost(position, wide(moves.actions[index]))
+            if cost < least:
+                least, frames[last].moves.actions[0] = cost, moves.actions[index]
         if least == _NEVER:
             break
     return -1

@@ -1,4 +1,8 @@
-"""Naming the cards that a view hides: all of them, or one that has just turned up."""
+"""Filling in the cards that a view hides.
+
+A layout (a determinization) assigns a card to every hidden place of a view. A move on a view can also reveal
+a card without saying which card it is. Such an *unnamed* card is face up, but is still stored as FACE_DOWN.
+"""
 
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
@@ -12,7 +16,7 @@ from scorpion_env.core.position import IN_RESERVE, end_card, unseen_cards
 
 @kernel
 def sample_layout(game: Record, view: Record, stream: Record) -> None:
-    """Fill `game` with `view`, its unseen cards placed uniformly at random."""
+    """Copy `view` into `game`, and place the unseen cards uniformly at random."""
     pack = local(PACK)
     count = _gather_unseen(view, pack)
     shuffle(pack, count, stream)
@@ -21,7 +25,14 @@ def sample_layout(game: Record, view: Record, stream: Record) -> None:
 
 @kernel
 def nth_layout(game: Record, view: Record, number: int) -> None:
-    """Fill `game` with one of the `count!` layouts of the view's unseen cards, numbered from 0."""
+    """Copy `view` into `game`, and place the unseen cards in the layout with the given number.
+
+    Args:
+        game: The position to overwrite.
+        view: The view whose unseen cards are placed.
+        number: A number from 0 to `n! - 1`, where `n` is the number of unseen cards. Each gives a different
+            layout.
+    """
     pack = local(PACK)
     count = _gather_unseen(view, pack)
     for i in range(count - 1, 0, -1):
@@ -32,7 +43,11 @@ def nth_layout(game: Record, view: Record, number: int) -> None:
 
 @kernel
 def fill_layout(game: Record, view: Record, unseen: int, places: Array) -> int:
-    """Fill `game` with `view`, and its `unseen` cards at their `places`. Return one that misfits, or -1."""
+    """Copy `view` into `game`, and put each card of the set `unseen` where `places` says.
+
+    `places` holds a column and a row for each card, or -1 twice for a visible card. Return a card whose place
+    does not fit the view, or -1 if all fit.
+    """
     copy_record(game, view)
     placed = 0
     for card in range(DECK):
@@ -54,6 +69,7 @@ def fill_layout(game: Record, view: Record, unseen: int, places: Array) -> int:
 
 @kernel
 def _gather_unseen(view: Record, pack: Record) -> int:
+    """Write the unseen cards to `pack` in increasing order, and return how many there are."""
     unseen, count = unseen_cards(view), 0
     while unseen:
         pack.cards[count], unseen = take_lowest(unseen)
@@ -63,6 +79,7 @@ def _gather_unseen(view: Record, pack: Record) -> int:
 
 @kernel
 def _place_unseen(game: Record, view: Record, pack: Record, count: int) -> None:
+    """Copy `view` into `game`, and fill its hidden places from the end of `pack`."""
     copy_record(game, view)
     for column in range(COLUMNS):
         for row in range(view.hidden[column]):
@@ -81,8 +98,8 @@ def _place_unseen(game: Record, view: Record, pack: Record, count: int) -> None:
 
 
 @kernel
-def _turned_column(view: Record) -> int:
-    """The first column that ends in a card which has turned up and has no name yet, or -1."""
+def _column_of_unnamed_card(view: Record) -> int:
+    """Return the first column that ends in an unnamed card, or -1 if there is none."""
     for column in range(COLUMNS):
         if end_card(view, column) == FACE_DOWN:
             return column
@@ -91,14 +108,17 @@ def _turned_column(view: Record) -> int:
 
 @kernel
 def count_candidates(view: Record) -> int:
-    """How many cards the first such card could be; 0 if there is none."""
-    return count_bits(unseen_cards(view)) if _turned_column(view) >= 0 else 0
+    """Return how many cards the first unnamed card could be, or 0 if there is no unnamed card."""
+    return count_bits(unseen_cards(view)) if _column_of_unnamed_card(view) >= 0 else 0
 
 
 @kernel
 def name_turned_card(view: Record, number: int) -> None:
-    """Make it the candidate of that number. This may lift a suit, and so turn up another."""
-    pack, column = local(PACK), _turned_column(view)
+    """Replace the first unnamed card with the unseen card of index `number`.
+
+    That may complete a suit, and lifting the suit may reveal another unnamed card.
+    """
+    pack, column = local(PACK), _column_of_unnamed_card(view)
     _gather_unseen(view, pack)
     view.cards[column, wide(view.height[column]) - 1] = pack.cards[number]
     arrange(view)

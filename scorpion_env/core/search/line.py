@@ -1,7 +1,8 @@
-"""Winning lines that survive a change in the order of moves.
+"""Replaying a winning line in a position that is similar to the one that it was found for.
 
-A line names each move by its card and whether it goes into a gap, so it still applies when piles
-have ended up in other columns.
+A winning line is a sequence of moves that ends in a win. It is stored as *steps*. A step means "move this
+card onto its target" or "move this card into an empty column", so it still applies when the piles lie in
+other columns. Replaying a winning line is much cheaper than searching for a new one.
 """
 
 import numpy as np
@@ -13,22 +14,23 @@ from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.moves import LEGAL, breaks_pair, card_illegal_reason, illegal_reason, play
 from scorpion_env.core.position import POSITION, is_won
 
-INTO_GAP = 512  # added to the action
+TO_EMPTY_COLUMN = 512  # A step is an action, plus this flag if the move goes into an empty column.
 STEP = np.int16
 
 
 @kernel
 def to_step(position: Record, action: int) -> int:
-    return action + INTO_GAP if action != DEAL and position.height[action % COLUMNS] == 0 else action
+    """Return the step that describes a legal action."""
+    return action + TO_EMPTY_COLUMN if action != DEAL and position.height[action % COLUMNS] == 0 else action
 
 
 @kernel
 def to_legal_action(position: Record, step: int) -> int:
-    """The legal action that does what `step` did, or -1."""
+    """Return the legal action that carries out `step`, or -1 if there is none."""
     if step == DEAL:
         return DEAL if illegal_reason(position, step) == LEGAL else -1
-    card, wanted = (step % INTO_GAP) // COLUMNS, (step % INTO_GAP) % COLUMNS
-    if step < INTO_GAP:
+    card, wanted = (step % TO_EMPTY_COLUMN) // COLUMNS, (step % TO_EMPTY_COLUMN) % COLUMNS
+    if step < TO_EMPTY_COLUMN:
         column = wide(position.column_of[card + 1])
         if column < COLUMNS and card_illegal_reason(position, card, column) == LEGAL:
             return COLUMNS * card + column
@@ -42,7 +44,10 @@ def to_legal_action(position: Record, step: int) -> int:
 
 @shared
 def follow_line(start: Record, line: Array, length: int, skip: int, played: Array) -> int:
-    """Play the steps that are legal, except the one at `skip`. Return how many won, or -1."""
+    """Play the steps in order, leaving out those that are illegal and the one at index `skip`.
+
+    The steps that were played are written to `played`. Return their number if they win, and otherwise -1.
+    """
     position = local(POSITION)
     copy_record(position, start)
     count = 0
@@ -59,10 +64,13 @@ def follow_line(start: Record, line: Array, length: int, skip: int, played: Arra
 
 @shared
 def mend_line(start: Record, line: Array, length: int, played: Array) -> int:
-    """As `follow_line`, but a step that is not legal in its turn waits until it is."""
+    """Play the steps in order, but postpone an illegal step until it becomes legal.
+
+    The steps that were played are written to `played`. Return their number if they win, and otherwise -1.
+    """
     position = local(POSITION)
     copy_record(position, start)
-    read = done = count = 0  # the steps that wait lie in `played`, from `done` up to `count`
+    read = done = count = 0  # The postponed steps are kept in `played[done:count]`.
     while not is_won(position):
         action, place = -1, done
         while action < 0:
@@ -72,7 +80,7 @@ def mend_line(start: Record, line: Array, length: int, played: Array) -> int:
                 played[count] = line[read]
                 read += 1
                 if played[count] < DEAL and breaks_pair(position, wide(played[count])):
-                    continue  # that card is on its target already
+                    continue  # The card is already on its target.
                 count += 1
             action = to_legal_action(position, wide(played[place]))
             place += 1
@@ -85,13 +93,13 @@ def mend_line(start: Record, line: Array, length: int, played: Array) -> int:
 
 
 @kernel
-def drop_detours(start: Record, line: Array, length: int, spare: Array) -> int:
-    """Shorten a winning line until no move can be left out, and return its length."""
+def drop_needless_steps(start: Record, line: Array, length: int, spare: Array) -> int:
+    """Shorten a winning line in place until no step can be left out, and return its new length."""
     index = length - 1
     shortened = False
     while index >= 0:
-        # Without moves into gaps a card moves only once, so that move is needed.
-        if line[index] >= INTO_GAP or start.any_fills_gap:
+        # Outside Wasp a card is built only once, so a build can never be left out.
+        if line[index] >= TO_EMPTY_COLUMN or start.any_fills_gap:
             count = follow_line(start, line, length, index, spare)
             if count >= 0:
                 length, shortened = count, True

@@ -1,4 +1,4 @@
-"""The order in which the search tries moves. It changes the work, never the verdict."""
+"""The order in which the solver tries moves. It affects how long a search takes, but not its verdict."""
 
 import numpy as np
 
@@ -8,17 +8,22 @@ from scorpion_env.core.compiler.intrinsics import count_bits, local, record, wid
 from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.moves import is_shift
 
-_RANKING = record(("promise", np.int64, MAX_MOVES))
+_RANKING = record(("priority", np.int64, MAX_MOVES))
 
 
 @kernel
-def _promise(position: Record, links: Record, action: int, informed: bool) -> int:
-    """Builds that can trap the fewest cards first; then gaps, the reserve, breaking a pair, and shifts."""
+def _priority(position: Record, links: Record, action: int, rank_builds: bool) -> int:
+    """Return the priority of a move. The solver tries higher priorities first.
+
+    Builds come first, starting with those onto the columns with the fewest loose cards. Then come moves into
+    an empty column, the deal, moves that take a card off its target, and shifts. Without `rank_builds`, only
+    the deal and the shifts are moved to the end.
+    """
     if is_shift(position, action):
         return -1000
     if action == DEAL:
         return -100
-    if not informed:
+    if not rank_builds:
         return 0
     card, column = action // COLUMNS, action % COLUMNS
     if position.height[column] == 0:
@@ -27,16 +32,17 @@ def _promise(position: Record, links: Record, action: int, informed: bool) -> in
 
 
 @kernel
-def order_moves(position: Record, moves: Record, links: Record, informed: bool) -> None:
+def order_moves(position: Record, moves: Record, links: Record, rank_builds: bool) -> None:
+    """Sort `moves` by falling priority. The sort is stable."""
     ranking = local(_RANKING)
     for index in range(moves.total):
         action = wide(moves.actions[index])
-        promise = _promise(position, links, action, informed)
+        priority = _priority(position, links, action, rank_builds)
         place = index
-        while place and ranking.promise[place - 1] < promise:
-            ranking.promise[place], moves.actions[place] = (
-                ranking.promise[place - 1],
+        while place and ranking.priority[place - 1] < priority:
+            ranking.priority[place], moves.actions[place] = (
+                ranking.priority[place - 1],
                 moves.actions[place - 1],
             )
             place -= 1
-        ranking.promise[place], moves.actions[place] = promise, action
+        ranking.priority[place], moves.actions[place] = priority, action

@@ -1,4 +1,4 @@
-"""The best honest play from one view. docs/results/honest-play.md has the method."""
+"""The best honest play from one view, over all of its layouts."""
 
 import dataclasses
 import math
@@ -10,28 +10,33 @@ from scorpion_env._util import records
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
 from scorpion_env.errors import InputError, brief, require_flat, whole_number
-from scorpion_env.solving.belief.reversible import undoable_moves, ways_out
-from scorpion_env.solving.belief.search import SOLVER_LIMITS, HonestSearch, every_row, unseen_cards
+from scorpion_env.solving.belief.reversible import irreversible_moves, reversible_moves
+from scorpion_env.solving.belief.search import HonestSearch, every_row, is_wasp, solver_limits, unseen_cards
 from scorpion_env.text.notation import to_action
 from scorpion_env.text.refusal import refusal
 from scorpion_env.view import View
 
 DEFAULT_MAX_POSITIONS = 20_000_000
-_MOST_LISTED = 10  # unseen cards, for their layouts to be listed one by one
-_LONGEST_DETOUR = 20
+_MAX_LISTED = 10  # With at most this many unseen cards, all the layouts fit in memory.
+_MAX_DETOUR = 20  # A longer run of reversible moves is treated as a loop.
 
 
 @dataclasses.dataclass(frozen=True)
 class BestPlay:
-    """Bounds on the chance of winning a view with the best honest play, over all its layouts.
+    """The result of `solve_view`: bounds on the probability of winning with the best honest play.
+
+    All probabilities are over every layout of the view, including those that cannot be won.
 
     Attributes:
-        lower: The chance is at least this.
-        upper: The chance is at most this.
-        moves: The same two bounds after each legal action.
-        action: A move that reaches `lower`; None if no move is left, or they only go in circles.
-        winnable: The chance with every card known; None unless each layout was decided.
-        positions: How many positions were searched.
+        lower: A lower bound on the probability of winning.
+        upper: An upper bound on the probability of winning.
+        moves: A dict from each legal action to the lower and upper bounds after that action. These two can
+            differ even when `exact` is True.
+        action: A move that achieves `lower`. It is None if there is no legal move, or if every move only
+            leads into a loop.
+        winnable: The probability of winning if every card were known. It is None unless the solver decided
+            every layout.
+        positions: The number of positions searched for these bounds.
     """
 
     lower: float
@@ -43,18 +48,37 @@ class BestPlay:
 
     @property
     def exact(self) -> bool:
-        """Whether the two bounds meet."""
+        """Whether `lower` equals `upper`, so that the value of the view is known exactly."""
         return self.lower == self.upper
 
 
 def solve_view(
     view: View, *, max_positions: int = DEFAULT_MAX_POSITIONS, actions: Iterable[int | str] | None = None
 ) -> BestPlay:
-    """The chance of winning without seeing a hidden card: exact if `max_positions` allow, else an interval.
+    """Find the best play from a view, for a player who cannot see the hidden cards.
 
-    The view is settled first, and then its moves, or only `actions`, with the positions that are left.
+    Every layout of the hidden cards is taken to be equally likely. The bounds are correct for any
+    `max_positions`, and they tighten as it grows. They usually meet with up to eight unseen cards, although
+    in Wasp even a small view may stay inexact. Playing the returned `action` in each view never loops. If
+    that action can be undone, the check for a loop takes up to 20 more searches of `max_positions` each.
 
-    `max_positions` defaults to 20 million. The method is in docs/results/honest-play.md#endgames.
+    The search takes about a second per million positions, and stops on Ctrl-C. Its graph takes at most 2 GiB,
+    and when the graph is full the bounds so far are returned. The search also needs 150 MB of tables and,
+    with ten unseen cards, 600 MB for the layouts.
+
+    Args:
+        view: The position, as the player sees it.
+        max_positions: The search stops after about this many positions. The default is 20 million. The view
+            itself is searched first, and its moves get the positions that are left.
+        actions: The moves to find exact values for, as actions or as text. The default is every legal move.
+            The other moves get only the bounds that the search of the view gave.
+
+    Returns:
+        Bounds on the probability of winning, for the view and after each move, and a move to play.
+
+    Raises:
+        InputError: If `view` is not a `View`, `actions` is not a list, or `max_positions` is below 1.
+        IllegalMoveError: If one of `actions` is illegal.
     """
     if not isinstance(view, View):
         raise InputError(f"solve_view takes a View, such as game.view(), not a {type(view).__name__}")
@@ -62,9 +86,9 @@ def solve_view(
     if view.is_over:
         return BestPlay(float(view.is_won), float(view.is_won), {}, None, float(view.is_won), 0)
     plan = _Plan(view._position, limit)
-    if _goes_in_circles(plan, limit):
-        plan.take_nearest_way_out()
-    moves = {action: plan.after(action, action in wanted) for action in view.legal_actions()}
+    if _leads_to_loop(plan, limit):
+        plan.choose_nearest_irreversible()
+    moves = {action: plan.bounds_after(action, action in wanted) for action in view.legal_actions()}
     return BestPlay(
         plan.lower / plan.layouts,
         plan.upper / plan.layouts,
@@ -89,119 +113,129 @@ def _checked_actions(view: View, actions: Iterable[int | str] | None) -> set[int
 
 
 class _Plan:
-    """A view's bounds, as numbers of layouts, and a move that reaches the lower one."""
+    """Bounds on a view's value, as numbers of layouts, and an action that achieves the lower bound."""
 
     def __init__(self, view: Array, limit: int) -> None:
         self._view, self._cards, self._limit = view, unseen_cards(view), limit
-        self._reached = np.zeros(ACTIONS)  # the lower bound after each move
-        self._spent = 0  # by earlier searches
-        self.undoable = undoable_moves(view)
+        self._move_lower = np.zeros(ACTIONS)  # the lower bound after each action
+        self._spent = 0  # the positions that earlier searches used
+        self.reversible = reversible_moves(view)
         self.layouts = math.prod(map(float, range(1, len(self._cards) + 1)), start=1.0)
         self.lower, self.upper = 0.0, self.layouts
         self.winnable: float | None = None
         self.action: int | None = None
         self._search = HonestSearch(view)
-        self._has_root = True
-        self._settle()
-        self._choose()
+        self._has_root = True  # This is False if the budget ran out while the layouts were being solved.
+        self._find_bounds()
+        self._choose_action()
 
     @property
     def positions(self) -> int:
         return self._spent + self._search.positions
 
     @property
-    def _until(self) -> int:
+    def _search_limit(self) -> int:
+        """The limit for the current search, which is the budget less what earlier searches used."""
         return self._limit - self._spent
 
-    def _settle(self) -> None:
-        """First by views alone, which suits any number of cards. Listing the layouts costs more at the
-        start, but then those that cannot be won drop out, and the upper bound is close at once.
+    def _find_bounds(self) -> None:
+        """Set `lower`, `upper` and `winnable`.
+
+        The first search lets each node stand forevery layout, which works for any number of unseen cards. If
+        there are few enough layouts, they are then listed and searched as a sample. That costs more at the
+        start, but the unwinnable layouts drop out, which gives a tight upper bound at once.
         """
-        can_list = len(self._cards) <= _MOST_LISTED
-        self._narrow(
-            self._search.add_root(), min(self._limit, int(self.layouts)) if can_list else self._limit
-        )
+        can_list = len(self._cards) <= _MAX_LISTED
+        first_limit = min(self._limit, int(self.layouts)) if can_list else self._limit
+        self._narrow(self._search.add_root(), first_limit)
         if self.upper == 0:
             self.winnable = 0.0
-        if not can_list or self.upper == 0 or (len(self._cards) == _MOST_LISTED and self.lower == self.upper):
+        if not can_list or self.upper == 0 or (len(self._cards) == _MAX_LISTED and self.lower == self.upper):
             return
-        is_wasp = self._view["any_fills_gap"][0]  # there, some layouts stay undecided at any limit
-        for solver_limit in SOLVER_LIMITS[not is_wasp :]:
+        for solver_limit in solver_limits(self._view):
             if self.positions >= self._limit:
                 return
             rows, self._spent = every_row(self._cards), self.positions
             self._search = search = HonestSearch(self._view, len(rows), solver_limit)
-            unread = len(rows) - search.draw(rows, keep_undecided=True, limit=self._until)
+            unread = len(rows) - search.draw(rows, keep_undecided=True, limit=self._search_limit)
             self.upper, self._has_root = min(self.upper, search.kept + unread), not unread
             if unread:
                 return
-            self.winnable = self.winnable if search.undecided else search.kept
-            root = search.add_root(is_whole=True)
+            if not search.undecided:
+                self.winnable = search.kept
+            root = search.add_root(has_every_layout=True)
             if search.kept > 1:
-                self._narrow(root, self._until)
+                self._narrow(root, self._search_limit)
             else:
                 self.lower = max(self.lower, search.kept - search.undecided)
-            if search.out_of_memory or (self.lower == self.upper and (is_wasp or not search.undecided)):
+            # A higher limit could still determine `winnable`, but in Wasp that is rarely worth its cost.
+            is_finished = self.lower == self.upper and (is_wasp(self._view) or not search.undecided)
+            if search.out_of_memory or is_finished:
                 return
 
     def _narrow(self, root: int, until: int) -> None:
         self._search.narrow(root, until)
         lower, upper = self._search.bounds(root)
         self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
-        self._reached = np.maximum(self._reached, self._search.reached())
+        self._move_lower = np.maximum(self._move_lower, self._search.move_lower())
 
-    def _choose(self) -> None:
-        """The shortest way to a move that cannot be taken back and reaches `lower`, so that play gets on."""
+    def _choose_action(self) -> None:
+        """Choose the first move of the shortest path to an irreversible move that achieves `lower`."""
         legal = records.legal_actions(self._view)
-        known = [action for action in legal if self._reached[action] >= self.lower]
-        self.action = next((action for action in known if action not in self.undoable), None)
+        good = [action for action in legal if self._move_lower[action] >= self.lower]
+        self.action = next((action for action in good if action not in self.reversible), None)
         if self.action is not None:
             return
-        for way in ways_out(self._view) if self.lower else ():
+        for move in irreversible_moves(self._view) if self.lower else ():
             if not self._has_root or self.positions >= self._limit:
                 break
-            node = self._search.add_move(way.view, way.action)
-            self._search.narrow(node, self._until, floor=self.lower - 1)
+            node = self._search.add_move(move.view, move.action)
+            self._search.narrow(node, self._search_limit, floor=self.lower - 1)
             if self._search.bounds(node)[0] >= self.lower:
-                self.action, self._reached[way.first] = way.first, self.lower
+                self.action, self._move_lower[move.first] = move.first, self.lower
                 return
-        if known and self.lower:
-            self.action = known[0]
+        if good and self.lower:
+            self.action = good[0]
         else:
-            self.take_nearest_way_out()
+            self.choose_nearest_irreversible()
 
-    def take_nearest_way_out(self) -> None:
-        """Whatever it is worth: the last resort, when the positions have run out."""
-        onward = [action for action in records.legal_actions(self._view) if action not in self.undoable]
-        if onward:
-            self.action = max(onward, key=lambda action: self._reached[action])
-            self.lower = min(self.lower, float(self._reached[self.action]))
+    def choose_nearest_irreversible(self) -> None:
+        """Head for the nearest irreversible move, whatever its value. This is the last resort."""
+        irreversible = [
+            action for action in records.legal_actions(self._view) if action not in self.reversible
+        ]
+        if irreversible:
+            self.action = max(irreversible, key=lambda action: self._move_lower[action])
+            self.lower = min(self.lower, float(self._move_lower[self.action]))
         else:
-            self.action = next((way.first for way in ways_out(self._view)), None)
-            self.lower *= self.action is not None
+            self.action = next((move.first for move in irreversible_moves(self._view)), None)
+            if self.action is None:
+                self.lower = 0.0
 
-    def after(self, action: int, search_it: bool) -> tuple[float, float]:
-        if action in self.undoable:
+    def bounds_after(self, action: int, search_it: bool) -> tuple[float, float]:
+        """Return the bounds after `action`. If `search_it` is set, search the action to tighten them."""
+        if action in self.reversible:
             return self.lower, self.upper
-        lower, upper = float(self._reached[action]), self.upper
+        lower, upper = float(self._move_lower[action]), self.upper
         if search_it and lower < upper and self._has_root and self.positions < self._limit:
             node = self._search.add_move(self._view, action)
-            self._search.narrow(node, self._until)
+            self._search.narrow(node, self._search_limit)
             found = self._search.bounds(node)
             lower, upper = max(lower, found[0]), min(upper, found[1])
         return min(lower, self.lower, upper), upper
 
 
-def _goes_in_circles(plan: _Plan, limit: int) -> bool:
-    """Follow a move that can be taken back, as the player will, until there is one that cannot.
+def _leads_to_loop(plan: _Plan, limit: int) -> bool:
+    """Return whether following the plans of successive views would repeat reversible moves forever.
 
-    Exact plans always get there. Plans that were cut short might send each other back and forth. Then each
-    view on the way finds that out for itself, and takes the nearest way out.
+    Exact plans always reach an irreversible move, but plans that ran out of positions can point at each
+    other. Each view on such a loop detects it by this same check, and heads for the nearest irreversible
+    move instead.
     """
     seen: set[bytes] = set()
-    while plan.action is not None and plan.action in plan.undoable:
-        view = plan.undoable[plan.action]
-        if view.tobytes() in seen or len(seen) == _LONGEST_DETOUR:
+    while plan.action is not None and plan.action in plan.reversible:
+        view = plan.reversible[plan.action]
+        if view.tobytes() in seen or len(seen) == _MAX_DETOUR:
             return True
         seen.add(view.tobytes())
         plan = _Plan(view, limit)

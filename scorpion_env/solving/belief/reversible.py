@@ -1,6 +1,7 @@
-"""The moves that can be taken back at once: shifts, and in Wasp those between a target and a gap.
+"""Reversible moves: shifts of a whole column and, in Wasp, moves between a target and an empty column.
 
-They do not change a view's worth, and they are the only moves with which play can go round in circles.
+A reversible move can be undone by the next move, so it does not change the value of a view. Play can only
+return to an earlier position through such moves.
 """
 
 import collections
@@ -14,27 +15,29 @@ from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DEAL, DECK
 
-_MOST_VIEWS = 2000
+_MAX_VIEWS = 2000  # `irreversible_moves` visits at most this many views.
 
 
-class WayOut(NamedTuple):
-    first: int  # the first move on the shortest way there
+class IrreversibleMove(NamedTuple):
+    first: int  # the first move on the shortest path to `view`, or `action` if that path is empty
     view: Array
-    action: int  # a move from that view which cannot be taken back
+    action: int  # an irreversible move in `view`
 
 
-def undoable_moves(view: Array) -> dict[int, Array]:
-    """Each such move, and the view after it."""
+def reversible_moves(view: Array) -> dict[int, Array]:
+    """Return a dict from each reversible action to the view after it."""
     (position,), found = view, {}
     for action in records.legal_actions(view):
         card, column = divmod(action, COLUMNS)
         if action == DEAL:
             continue
-        on_table, into_gap = position.row_of[card] == 0, position.height[column] == 0
+        is_first, to_empty = position.row_of[card] == 0, position.height[column] == 0
         if position.any_fills_gap:
-            can_return = (int(position.built) >> card) & 1 or (on_table and (into_gap or not _is_tidy(view)))
+            can_return = (int(position.built) >> card) & 1 or (
+                is_first and (to_empty or not _has_only_runs(view))
+            )
         else:
-            can_return = on_table and into_gap
+            can_return = is_first and to_empty
         if can_return:
             after = records.from_bytes(view.tobytes())
             calls.play_if_legal(after, action)
@@ -43,24 +46,24 @@ def undoable_moves(view: Array) -> dict[int, Array]:
     return found
 
 
-def _is_tidy(view: Array) -> bool:
-    """Whether every column is one run. Joining them wins, so a join need never be taken back."""
+def _has_only_runs(view: Array) -> bool:
+    """Return whether every column is a single run. Joining the runs then wins, so a join is progress."""
     (position,) = view
-    tops = np.count_nonzero(position.height)
-    return not (position.undealt or position.hidden.any()) and int(position.built).bit_count() + tops == DECK
+    runs = np.count_nonzero(position.height)
+    return not (position.undealt or position.hidden.any()) and int(position.built).bit_count() + runs == DECK
 
 
-def ways_out(view: Array) -> Iterator[WayOut]:
-    """The other moves, here and wherever undoable moves lead, the nearest first."""
+def irreversible_moves(view: Array) -> Iterator[IrreversibleMove]:
+    """Yield the irreversible moves of every view that reversible moves can reach, nearest first."""
     waiting: collections.deque[tuple[int | None, Array]] = collections.deque([(None, view)])
     seen = {view.tobytes()}
     while waiting:
         first, here = waiting.popleft()
-        undoable = undoable_moves(here)
+        reversible = reversible_moves(here)
         for action in records.legal_actions(here):
             start = action if first is None else first
-            if action not in undoable:
-                yield WayOut(start, here, action)
-            elif len(seen) < _MOST_VIEWS and (key := undoable[action].tobytes()) not in seen:
+            if action not in reversible:
+                yield IrreversibleMove(start, here, action)
+            elif len(seen) < _MAX_VIEWS and (key := reversible[action].tobytes()) not in seen:
                 seen.add(key)
-                waiting.append((start, undoable[action]))
+                waiting.append((start, reversible[action]))

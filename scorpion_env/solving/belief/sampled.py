@@ -1,4 +1,4 @@
-"""The best honest play over the layouts that a user gives: sample average approximation, as in DESPOT."""
+"""The best honest play on a given sample of layouts. This is sample average approximation, as in DESPOT."""
 
 import dataclasses
 import math
@@ -12,20 +12,21 @@ from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.solver import solve
 from scorpion_env.solving.belief.exact import DEFAULT_MAX_POSITIONS
-from scorpion_env.solving.belief.search import SOLVER_LIMITS, HonestSearch, rows_of
+from scorpion_env.solving.belief.search import HonestSearch, rows_of, solver_limits
 
 
 @dataclasses.dataclass(frozen=True)
 class SamplePlay:
-    """What `solve_sample` returns: bounds on the share of the rows that the best honest policy wins.
+    """The result of `solve_sample`: bounds on the share of the layouts that the best honest policy wins.
 
     Attributes:
-        actions: The first moves of a policy that wins `lower`, up to and including the next reveal, or to
-            the win if no card is hidden. Empty if the game is over, no row can be won, or `max_positions` ran
-            out before any line was searched.
-        lower: The share is at least this.
-        upper: The share is at most this.
-        positions: How many positions were searched.
+        actions: The first line of a policy that achieves `lower`: its moves up to and including the next
+            reveal, or up to the win if no card is hidden. The list is empty if the game is over, if no layout
+            can be won, or if `max_positions` ran out before any line was searched. In the last case `exact`
+            is False.
+        lower: A lower bound on the share of the layouts that are won.
+        upper: An upper bound on that share.
+        positions: The number of positions searched.
     """
 
     actions: list[int]
@@ -35,18 +36,32 @@ class SamplePlay:
 
     @property
     def exact(self) -> bool:
-        """Whether the two bounds meet."""
+        """Whether `lower` equals `upper`, so that the share is known exactly."""
         return self.lower == self.upper
 
 
 def solve_sample(games: Games, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> SamplePlay:
-    """The best policy for just these layouts of one view: exact if `max_positions` allow, else an interval.
+    """Find the best honest policy for a given sample of layouts (determinizations) of one view.
 
-    The policy tells two rows apart only once they have shown different cards. Repeat a row to weight it.
-    To play on after `actions`, call this again with layouts of the new view.
+    The policy may treat two layouts differently only after they have revealed different cards, so it does not
+    suffer from strategy fusion. It does know which layouts are in the sample, so the share that it wins is an
+    optimistic estimate of its strength. After playing the returned `actions`, call this function again with
+    fresh layouts of the new view.
 
-    `max_positions` defaults to 20 million. The search stops on Ctrl-C. It takes at most 2 GiB for its graph,
-    and half as much again while that grows, beside 150 MB of tables and 250 bytes per row.
+    The search stops on Ctrl-C. Its graph takes at most 2 GiB, and half as much again while it is being
+    enlarged. The search also needs 150 MB of tables and 250 bytes per layout.
+
+    Args:
+        games: The layouts, which must all show the same view. Their order has no effect. Repeat a row to give
+            it more weight.
+        max_positions: The search stops after about this many positions. The default is 20 million.
+
+    Returns:
+        A line to play, and bounds on the share of the layouts that are won. The bounds are equal unless the
+            search ran out of positions or memory, or the solver left a layout undecided.
+
+    Raises:
+        InputError: If `games` is empty or shows more than one view, or `max_positions` is out of range.
     """
     view, rows = sample_rows(games, "solve_sample")
     limit = whole_number("max_positions", max_positions, 1, 2**61)
@@ -55,23 +70,31 @@ def solve_sample(games: Games, *, max_positions: int = DEFAULT_MAX_POSITIONS) ->
     return _search(view, sorted_rows(rows), limit)
 
 
-def sample_rows(games: Games, taker: str) -> tuple[Array, Array]:
-    """The view that the games all show, and their rows."""
+def sample_rows(games: Games, caller: str) -> tuple[Array, Array]:
+    """Return the view that all the games show, and the row of hidden cards of each game."""
     if not isinstance(games, Games):
-        raise InputError(f"{taker} takes Games, such as views.sample(rng, 100), not {type(games).__name__}")
+        raise InputError(f"{caller} takes Games, such as views.sample(rng, 100), not {type(games).__name__}")
     if not len(games):
-        raise InputError(f"{taker} needs at least one layout, but the games are empty")
+        raise InputError(f"{caller} needs at least one layout, but the games are empty")
     view = games[0].view()._position
     return view, rows_of(view, games._positions)
 
 
 def sorted_rows(rows: Array) -> Array:
-    """Neighbours are then alike, so one's winning line often wins the next. The order given has no effect."""
+    """Sort the rows, so that the caller's order has no effect.
+
+    Sorting also makes neighbours similar, so the moves that win one layout often win the next.
+    """
     return rows[np.lexsort(rows.T)] if rows.shape[1] else rows
 
 
+def _are_distinct(rows: Array) -> bool:
+    """Return whether sorted rows are all different."""
+    return bool((rows[1:] != rows[:-1]).any(1).all())
+
+
 def _solve_layout(game: Game, limit: int) -> SamplePlay:
-    """With one layout there is nothing to guess."""
+    """Solve a sample that has only one distinct layout, in which the player knows every card."""
     solution, unseen, actions = solve(game, max_positions=limit), count_unseen(game), []
     for action in solution.actions:
         actions.append(action)
@@ -88,13 +111,13 @@ def count_unseen(game: Game) -> int:
 
 
 def _search(view: Array, rows: Array, limit: int) -> SamplePlay:
-    """If undecided layouts keep the bounds apart, start again, and give the solver more for each."""
-    is_whole = len(rows) == math.factorial(rows.shape[1]) and bool((rows[1:] != rows[:-1]).any(1).all())
+    """Search the sample. While undecided layouts keep the bounds apart, retry with a higher solver limit."""
+    has_every_layout = len(rows) == math.factorial(rows.shape[1]) and _are_distinct(rows)
     actions, lower, upper, spent = list[int](), 0.0, float(len(rows)), 0
-    for solver_limit in SOLVER_LIMITS[not view["any_fills_gap"][0] :]:
+    for solver_limit in solver_limits(view):
         search = HonestSearch(view, len(rows), solver_limit)
         unread = len(rows) - search.draw(rows, keep_undecided=True, limit=limit - spent)
-        root = search.add_root(is_whole=is_whole and not unread)
+        root = search.add_root(has_every_layout=has_every_layout and not unread)
         search.narrow(root, limit - spent)
         least, most = search.bounds(root)
         if least > lower or not actions:
@@ -102,5 +125,5 @@ def _search(view: Array, rows: Array, limit: int) -> SamplePlay:
         upper, spent = min(upper, most + unread), spent + search.positions
         if lower == upper or spent >= limit or search.out_of_memory:
             break
-        del search  # before the next takes its memory
+        del search  # Free this graph before the next search allocates its own.
     return SamplePlay(actions if upper else [], lower / len(rows), upper / len(rows), spent)

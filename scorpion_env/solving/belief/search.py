@@ -1,6 +1,6 @@
-"""Driving the search for the best honest play: in slices, with arrays that grow.
+"""The Python driver of the belief search, which owns its arrays and enlarges them when they are full.
 
-A *row* is a layout: its hidden cards column by column from the table upward, and then its reserve.
+A layout is stored as a *row*: the hidden cards of each column from the first card on, and then the reserve.
 """
 
 from collections.abc import Callable
@@ -10,52 +10,64 @@ import numpy as np
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
 from scorpion_env.core.position import UNSEEN
-from scorpion_env.core.search.belief import narrow
-from scorpion_env.core.search.belief.every_layout import MOST_SOLVED
-from scorpion_env.core.search.belief.exits import (
-    KNOWN,
-    KNOWN_A_POSITION,
-    MOST_QUIET,
-    QUIET,
-    list_exits,
-    walk_again,
+from scorpion_env.core.search.belief import best_first
+from scorpion_env.core.search.belief.edges import (
+    MAX_WALK,
+    QUEUE_ITEM,
+    SLOTS_PER_POSITION,
+    VISITED,
+    list_edges,
+    repeat_walk,
 )
+from scorpion_env.core.search.belief.every_layout import MAX_SOLVER_LIMIT
 from scorpion_env.core.search.belief.graph import (
-    EXIT,
-    EXITS,
+    EDGE,
+    EDGES,
     NODE,
     NODES,
     NONE,
     POOL,
     STATE,
     Graph,
-    refile_nodes,
+    rehash_nodes,
 )
+from scorpion_env.core.search.belief.line_reuse import WINNING_LINE
 from scorpion_env.core.search.belief.sample import keep_winnable, write_rows
-from scorpion_env.core.search.belief.witness import LINE
 from scorpion_env.core.search.calls import SLICE
 from scorpion_env.core.search.depth_first import ENTRY, FRAME, MAX_DEPTH, SEARCH
 from scorpion_env.errors import InputError
 
 MAX_GRAPH_BYTES = 2 * 1024**3
-SOLVER_LIMITS = (1 << 12, 1 << 16, MOST_SOLVED)  # for one layout; only Wasp needs to start at the first
-_FIRST_ROWS = 1 << 12
-_GROWING = {NODES: "nodes", EXITS: "exits", POOL: "pool"}
+_FIRST_CAPACITY = 1 << 12
+_GROWING = {NODES: "nodes", EDGES: "edges", POOL: "pool"}
+
+
+def solver_limits(view: Array) -> tuple[int, ...]:
+    """Return the solver's limits for one layout, in the order in which successive searches try them."""
+    limits = (1 << 16, MAX_SOLVER_LIMIT)
+    # Some Wasp layouts stay undecided at any limit, and each of them costs the whole limit.
+    return (1 << 12, *limits) if is_wasp(view) else limits
+
+
+def is_wasp(view: Array) -> bool:
+    return bool(view["any_fills_gap"][0])
 
 
 def unseen_cards(view: Array) -> Array:
+    """Return the cards that a view hides, in increasing order, as uint8."""
     return np.flatnonzero(view["column_of"][0, :DECK] == UNSEEN).astype(np.uint8)
 
 
 def rows_of(view: Array, games: Array) -> Array:
+    """Return the row of each game, after checking that every game matches `view`."""
     rows = np.empty((len(games), len(unseen_cards(view))), np.uint8)
     if (other := write_rows(view, games, rows)) >= 0:
-        raise InputError(f"the games must all show one view, but row {other} shows another than row 0")
+        raise InputError(f"the games must all show one view, but row {other} differs from row 0")
     return rows
 
 
 def every_row(cards: Array) -> Array:
-    """All orders of the cards. Neighbours differ in the first cards, which lie deepest."""
+    """Return all permutations of `cards`. Adjacent rows differ mainly in their first cards."""
     rows = np.zeros((1, 0), np.uint8)
     for count in range(1, len(cards) + 1):
         rows = np.concatenate([np.insert(rows + (rows >= last), count - 1, last, 1) for last in range(count)])
@@ -63,29 +75,35 @@ def every_row(cards: Array) -> Array:
 
 
 class HonestSearch:
-    """Bounds on the number of layouts that the best play wins.
+    """One belief search, which bounds the number of layouts that the best honest play wins.
 
-    They are all the layouts of the view; or, given `room` for a sample, those that `draw` has kept.
+    To search a sample, pass `room`, call `draw` to fill the sample, and then call `add_root` and `narrow`. To
+    search every layout of the view, leave out `room` and `draw`.
+
+    Args:
+        view: An array that holds one view.
+        room: The most layouts that the sample can hold.
+        solver_limit: The most positions that the solver searches for one layout. It must be a power of two.
     """
 
-    def __init__(self, view: Array, room: int = 0, solver_limit: int = MOST_SOLVED) -> None:
+    def __init__(self, view: Array, room: int = 0, solver_limit: int = MAX_SOLVER_LIMIT) -> None:
         self._state = state = np.zeros(1, STATE)
         state["root"], state["sampled"], state["solver_limit"] = view, room > 0, solver_limit
         state["slots"][0, 1:] = view["hidden"][0].cumsum()
         self._graph = Graph(
             state=state,
-            nodes=np.empty(_FIRST_ROWS, NODE),
-            buckets=np.full(_FIRST_ROWS, NONE, np.int32),
-            exits=np.empty(_FIRST_ROWS, EXIT),
-            pool=np.empty(_FIRST_ROWS, np.int32),
-            path=np.empty(narrow.LONGEST_PATH, narrow.VISIT),
-            queue=np.empty(MOST_QUIET, QUIET),
-            known=np.zeros(KNOWN_A_POSITION * MOST_QUIET, KNOWN),
+            nodes=np.empty(_FIRST_CAPACITY, NODE),
+            buckets=np.full(_FIRST_CAPACITY, NONE, np.int32),
+            edges=np.empty(_FIRST_CAPACITY, EDGE),
+            pool=np.empty(_FIRST_CAPACITY, np.int32),
+            path=np.empty(best_first.MAX_PATH, best_first.VISIT),
+            queue=np.empty(MAX_WALK, QUEUE_ITEM),
+            visited=np.zeros(SLOTS_PER_POSITION * MAX_WALK, VISITED),
             search=np.zeros(1, SEARCH),
             frames=np.empty(MAX_DEPTH, FRAME),
             table=np.zeros(2 * solver_limit, ENTRY),
             layouts=np.empty((room, len(unseen_cards(view))), np.uint8),
-            lines=np.zeros(room, LINE),
+            winning_lines=np.zeros(room, WINNING_LINE),
             sorting=np.empty(room, np.int64),
         )
         self.out_of_memory = False
@@ -102,10 +120,10 @@ class HonestSearch:
     def undecided(self) -> int:
         return int(self._state["undecided"][0])
 
-    def draw(self, rows: Array, *, keep_undecided: bool, limit: int = narrow.FOR_EVER) -> int:
-        """Keep the rows that can be won, while there is room and `positions` is below `limit`.
+    def draw(self, rows: Array, *, keep_undecided: bool, limit: int = best_first.NO_LIMIT) -> int:
+        """Add the winnable rows to the sample, and return the number of rows that were read.
 
-        Return how many were read.
+        Reading stops when the sample is full or `positions` reaches `limit`.
         """
         read = 0
         while more := keep_winnable(
@@ -114,13 +132,18 @@ class HonestSearch:
             read += more
         return read
 
-    def add_root(self, *, is_whole: bool = False) -> int:
-        """After the last `draw`. `is_whole` says that every layout that can be won was kept, once."""
-        self._state["is_whole"] = is_whole
-        return self._add(lambda: narrow.add_root(self._graph))
+    def add_root(self, *, has_every_layout: bool = False) -> int:
+        """Add the root node and return its index. No layouts may be drawn afterwards.
+
+        Set `has_every_layout` if the sample holds each winnable layout exactly once, which lets the search
+        share more nodes.
+        """
+        self._state["has_every_layout"] = has_every_layout
+        return self._add(lambda: best_first.add_root(self._graph))
 
     def add_move(self, view: Array, action: int) -> int:
-        return self._add(lambda: narrow.add_move(self._graph, view, action))
+        """Add a node for playing `action` in `view`, which the root must reach without a reveal."""
+        return self._add(lambda: best_first.add_move(self._graph, view, action))
 
     def _add(self, add: Callable[[], int]) -> int:
         while (node := add()) == NONE:
@@ -128,9 +151,10 @@ class HonestSearch:
         return node
 
     def narrow(self, node: int, limit: int, floor: float = -1.0) -> None:
-        """Until the node is done, its upper bound is down to `floor`, or `positions` is up to `limit`."""
-        narrow.begin(self._graph, node, float(floor))
-        while not narrow.go_on(self._graph, self.positions + SLICE, 0 if self.out_of_memory else limit):
+        """Search a node until it is done, its upper bound is at most `floor`, or `limit` is reached."""
+        best_first.start(self._graph, node, float(floor))
+        # When memory runs out, a final limit of 0 makes the search unwind and keep its current bounds.
+        while not best_first.resume(self._graph, self.positions + SLICE, 0 if self.out_of_memory else limit):
             if self._state["full"][0]:
                 try:
                     self._grow(MAX_GRAPH_BYTES)
@@ -138,47 +162,53 @@ class HonestSearch:
                     self.out_of_memory = True
 
     def bounds(self, node: int) -> tuple[float, float]:
+        """Return a lower and an upper bound on the number of the node's layouts that the best play wins."""
         found = self._graph.nodes[node]
         return float(min(found["lower"], found["upper"])), float(found["upper"])
 
     def is_done(self, node: int) -> bool:
+        """Return whether further search cannot tighten the node's bounds, which may still differ."""
         return bool(self._graph.nodes[node]["done"])
 
-    def reached(self) -> Array:
-        """For each action, a lower bound on the root's layouts that can be won after it."""
-        reached: Array = self._state["reached"][0]
-        return reached
+    def move_lower(self) -> Array:
+        """Return, for each action, a lower bound on the number of layouts that can be won after it."""
+        move_lower: Array = self._state["move_lower"][0]
+        return move_lower
 
     def best_line(self, root: int) -> list[int]:
-        """The moves up to a reveal that reach the root's lower bound; none if no exit was searched."""
-        best = int(self._state["best"][0])
+        """Return a line that achieves the root's lower bound, or an empty list if no edge was searched."""
+        best = int(self._state["best_edge"][0])
         best = int(self._graph.nodes["current"][root]) if best == NONE else best
         if best == NONE:
             return []
-        place, line = int(self._graph.exits["place"][best]), [int(self._graph.exits["last"][best])]
-        walk_again(self._graph, root, 1 << place.bit_length())
+        place, line = int(self._graph.edges["place"][best]), [int(self._graph.edges["last_action"][best])]
+        repeat_walk(self._graph, root, 1 << place.bit_length())
         while place:
-            line.append(int(self._graph.queue["last"][place]))
+            line.append(int(self._graph.queue["last_action"][place]))
             place = int(self._graph.queue["parent"][place])
         return line[::-1]
 
-    def list_lines(self, root: int, limit: int) -> list[list[int]]:
-        """In a search that has not begun, the lines through `limit` positions, a power of two."""
-        while not list_exits(self._graph, root, limit):
-            self._grow()
-        walked, exits = self._graph.queue[: self._graph.nodes["listed"][root]], self._graph.exits
-        ways: list[list[int]] = [[]]
-        for parent, action in walked[["parent", "last"]][1:].tolist():
-            ways.append([*ways[parent], action])
-        found = exits[["place", "last"]][: self._state["exits"][0]].tolist()
-        return [[*ways[place], action] for place, action in found]
+    def list_lines(self, root: int, limit: int) -> tuple[list[list[int]], bool]:
+        """Return the lines that a walk over `limit` positions finds, and whether that walk was complete.
 
-    def _grow(self, most_bytes: float = np.inf) -> None:
+        `limit` must be a power of two, and the search must not have started.
+        """
+        while not list_edges(self._graph, root, limit):
+            self._grow()
+        walked, edges = self._graph.queue[: self._graph.nodes["searched"][root]], self._graph.edges
+        paths: list[list[int]] = [[]]
+        for parent, action in walked[["parent", "last_action"]][1:].tolist():
+            paths.append([*paths[parent], action])
+        found = edges[["place", "last_action"]][: self._state["edges"][0]].tolist()
+        return [[*paths[place], action] for place, action in found], bool(self._graph.nodes["complete"][root])
+
+    def _grow(self, max_bytes: float = np.inf) -> None:
+        """Double the array that is full. Raise MemoryError if the graph would exceed `max_bytes`."""
         graph = self._graph
         name = _GROWING[int(self._state["full"][0])]
         self._state["full"] = 0
         old = getattr(graph, name)
-        if sum(getattr(graph, part).nbytes for part in _GROWING.values()) + old.nbytes > most_bytes:
+        if sum(getattr(graph, part).nbytes for part in _GROWING.values()) + old.nbytes > max_bytes:
             raise MemoryError
         grown = {name: np.empty(2 * len(old), old.dtype)}
         grown[name].view(np.uint8)[: old.nbytes] = old.view(np.uint8)
@@ -186,4 +216,4 @@ class HonestSearch:
             grown["buckets"] = np.full(2 * len(old), NONE, np.int32)
         self._graph = graph._replace(**grown)
         if name == "nodes":
-            refile_nodes(self._graph)
+            rehash_nodes(self._graph)

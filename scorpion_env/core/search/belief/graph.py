@@ -1,11 +1,7 @@
-"""What the search for the best honest play remembers.
+"""The records and arrays that store the belief graph.
 
-A *node* is a view, with the layouts that may lie behind it: all of them, or some of a sample. An *exit* is
-a way on from a node: moves that show no card, and then one that does. Its children are the nodes that the
-player may then see. Every exit shows a card, so the graph has no loops, whatever the game has.
-
-Nodes and exits hold bounds on the number of layouts that the best play wins. They are floats, which count
-exactly up to 18 unseen cards, and cannot overflow.
+Records refer to each other by index. The bounds are numbers of layouts. They are stored as floats, which
+cannot overflow and which count exactly for up to 18 unseen cards.
 """
 
 from typing import NamedTuple
@@ -21,102 +17,108 @@ from scorpion_env.core.position import POSITION, end_card, index_cards
 
 NONE = -1
 
-_WORDS = 6  # of ten symbols: the cards, a mark after each column, and the flags
+# A view is packed as a string of 6-bit symbols, ten to a word: each column's cards followed by NO_CARD. The
+# last symbol holds the lifted suits and whether the reserve is undealt.
+_WORDS = 6
 _WORD_BITS = 10 * CARD_BITS
 _FLAGS_SHIFT = _WORD_BITS - CARD_BITS
 _SYMBOL = (1 << CARD_BITS) - 1
-_PLACE_BITS = 3
-AS_THEY_LIE = sum(column << _PLACE_BITS * column for column in range(COLUMNS))
-
 PACKED = record(("words", np.int64, _WORDS))
 
+# An order of the columns is one integer, with three bits for the column at each place.
+_PLACE_BITS = 3
+UNCHANGED_ORDER = sum(column << _PLACE_BITS * column for column in range(COLUMNS))
+
 NODE = record(
-    ("table", PACKED),  # not named view, which Numba would take for NumPy's method
-    ("layouts", np.float64),
+    ("packed", PACKED),  # the view; Numba would mistake a field named `view` for NumPy's method
+    ("layouts", np.float64),  # the number of layouts that the node stands for
     ("lower", np.float64),
     ("upper", np.float64),
-    ("spent", np.int64),  # positions searched from here
+    ("spent", np.int64),  # the work that has been spent on this node and its descendants
     ("hash", np.int32),
-    ("chain", np.int32),  # the next node in its bucket
-    ("exits", np.int32),  # the first of those that are still worth a look
-    ("current", np.int32),  # the exit that was searched last
-    ("members", np.int32),  # in a sample: where the pool lists its layouts
-    ("listed", np.int32),  # the positions whose exits have been added, or that the solver was last given
-    ("unseen", np.uint8),
-    ("complete", np.bool_),  # whether all its exits have been added
-    ("done", np.bool_),  # whether no more search can narrow its bounds
+    ("next", np.int32),  # the next node in the same bucket of the hash table
+    ("edges", np.int32),  # the head of a linked list of the edges that may still beat `lower`
+    ("current", np.int32),  # the edge that was searched most recently
+    ("members", np.int32),  # in a sample, where the list of the node's layouts starts in the pool
+    ("searched", np.int32),  # the size of the last walk for edges, or the limit of the last solver call
+    ("unseen", np.uint8),  # the number of unseen cards
+    ("complete", np.bool_),  # whether all of the node's edges have been found
+    ("done", np.bool_),  # whether further search cannot tighten the bounds
 )
 
-# How far an exit has come.
-FRESH = 0
-SCREENING = 1
-SOLVING = 2
-SPLIT = 3
+# The stages of an edge. Only the edges of a sample pass through the middle two.
+FRESH = 0  # Nothing is known yet.
+SCREENING = 1  # The deadlock test is being run on each layout.
+SOLVING = 2  # The solver is being run on each remaining layout.
+SPLIT = 3  # The children exist.
 
-EXIT = record(
-    ("table", PACKED),  # before the last move
+EDGE = record(
+    ("packed", PACKED),  # the view before the line's last move
     ("lower", np.float64),
     ("upper", np.float64),
-    ("next", np.int32),
-    ("start", np.int32),  # in the pool: its children, or until it is split a verdict for each layout
-    ("count", np.int32),  # its children, or until it is split the layouts that this stage has looked at
-    ("alone", np.int32),  # in a sample: the layouts that it tells from all others, and that can then be won
-    ("undecided", np.int32),  # and those that the solver could not decide
-    ("place", np.int32),  # of its table, in the walk that found it
-    ("first", np.int16),
-    ("last", np.int16),
+    ("next", np.int32),  # the next edge of the same node
+    ("start", np.int32),  # where the children start in the pool; before SPLIT, where the verdicts start
+    ("count", np.int32),  # the number of children; before SPLIT, the number of layouts done in this stage
+    ("solved", np.int32),  # in a sample, the winnable layouts that the reveal identifies, which need no child
+    ("undecided", np.int32),  # in a sample, the identified layouts that the solver could not decide
+    ("place", np.int32),  # the index of `packed` in the queue of the walk that found this edge
+    ("first_action", np.int16),
+    ("last_action", np.int16),
     ("stage", np.uint8),
-    ("done", np.bool_),
+    ("done", np.bool_),  # whether further search cannot tighten the bounds
 )
 
-# The arrays that can run out of room.
+# The values of `STATE.full`, which name the array that has run out of room.
 NODES = 1
-EXITS = 2
+EDGES = 2
 POOL = 3
 
 STATE = record(
-    ("root", POSITION),
-    ("work", np.int64),  # positions looked at
-    ("nodes", np.int64),
-    ("exits", np.int64),
-    ("pool", np.int64),
-    ("full", np.int64),  # which of them has to grow before the search can go on
-    ("depth", np.int64),
-    ("stamp", np.int64),
-    ("watched", np.int64),  # a node
-    ("reached", np.float64, ACTIONS),  # its lower bound, by the first move
-    ("best", np.int64),  # the exit that reaches its lower bound, or while that is 0 the last one searched
-    ("sampled", np.bool_),
-    ("is_whole", np.bool_),  # whether the sample holds every layout that can be won, once
-    ("kept", np.int64),  # its layouts
-    ("undecided", np.int64),  # the draws that the solver could not decide
-    ("solver_limit", np.int64),  # a power of two
-    ("slots", np.int64, COLUMNS + 1),  # where a layout's row has each column's hidden cards, and the reserve
+    ("root", POSITION),  # the view that the search starts from
+    ("work", np.int64),  # about the number of positions examined, which is what `max_positions` limits
+    ("nodes", np.int64),  # the number of entries in use in `Graph.nodes`
+    ("edges", np.int64),  # the same for `Graph.edges`
+    ("pool", np.int64),  # the same for `Graph.pool`
+    ("full", np.int64),  # the array that must grow before the search can continue, or 0
+    ("depth", np.int64),  # the index of the last entry of `Graph.path`
+    ("stamp", np.int64),  # marks the current walk's entries in `Graph.visited`
+    ("root_node", np.int64),
+    ("move_lower", np.float64, ACTIONS),  # a lower bound on the root's value after each action
+    ("best_edge", np.int64),  # the edge that gives the root's lower bound; while that is 0, the latest edge
+    ("sampled", np.bool_),  # whether nodes hold a sample, rather than standing for every layout
+    ("has_every_layout", np.bool_),  # whether the sample holds each winnable layout exactly once
+    ("kept", np.int64),  # the number of layouts in the sample
+    ("undecided", np.int64),  # the number of drawn layouts that the solver could not decide
+    ("solver_limit", np.int64),  # the solver's limit for one sampled layout, which is a power of two
+    ("slots", np.int64, COLUMNS + 1),  # where each column, and then the reserve, starts in a layout's row
 )
 
 
 class Graph(NamedTuple):
-    state: Array
-    nodes: Array
-    buckets: Array
-    exits: Array
-    pool: Array  # int32
-    path: Array
-    queue: Array
-    known: Array
-    search: Array  # this and the next two are a solver
+    """All the memory of one search."""
+
+    state: Array  # one STATE
+    nodes: Array  # NODE
+    buckets: Array  # int32: a hash table of nodes, holding the first node of each bucket
+    edges: Array  # EDGE
+    pool: Array  # int32: lists of children, of layouts and of verdicts
+    path: Array  # best_first.VISIT: the nodes from the root down to the one that is being searched
+    queue: Array  # edges.QUEUE_ITEM: the positions of the current walk
+    visited: Array  # edges.VISITED: a hash table of those positions
+    search: Array  # `search`, `frames` and `table` are the solver's memory
     frames: Array
     table: Array
-    layouts: Array  # of a sample: uint8, a row of hidden cards each
-    lines: Array  # for each of those, moves that once won it
-    sorting: Array  # int64, a spare number for each
+    layouts: Array  # uint8: the sample, with one row of hidden cards for each layout
+    winning_lines: Array  # line_reuse.WINNING_LINE: the moves that last won each layout
+    sorting: Array  # int64: scratch space, with one number for each layout
 
 
 @kernel
 def column_order(view: Record, sampled: bool) -> int:
-    """An order of the columns that is the same for views which differ only in the places of equal ones.
+    """Return a canonical order of the columns, so that equivalent views share one node.
 
-    Columns 1-3 are special until the deal, and so is a column in which a sample has cards.
+    Interchangeable columns are sorted by their last card. Columns 1-3 keep their places until the reserve is
+    dealt. In a sample, so do the columns with hidden cards, because a layout's row is arranged by column.
     """
     free = 0
     for column in range(COLUMNS):
@@ -137,6 +139,7 @@ def column_order(view: Record, sampled: bool) -> int:
 
 @kernel
 def pack(packed: Record, view: Record, order: int) -> None:
+    """Write `view` to `packed`, with its columns in the given order."""
     for index in range(_WORDS):
         packed.words[index] = 0
     word = shift = index = 0
@@ -155,7 +158,7 @@ def pack(packed: Record, view: Record, order: int) -> None:
 
 @kernel
 def unpack(view: Record, packed: Record) -> None:
-    """`view` keeps its rules."""
+    """Write the packed cards to `view`, which must already hold the right rules."""
     fill_bytes(view.cards, NO_CARD)
     shift = index = 0
     for column in range(COLUMNS):
@@ -194,13 +197,17 @@ def same_view(one: Record, other: Record) -> bool:
 
 
 @kernel
-def has_room(graph: Graph, nodes: int, exits: int, pool: int) -> bool:
-    """If not, the search pauses, and the step that asked is made again once there is."""
+def has_room(graph: Graph, nodes: int, edges: int, pool: int) -> bool:
+    """Return whether the arrays have room for this many more nodes, edges and pool entries.
+
+    If not, set `state.full`. The caller must then return without a lasting change, because the same step is
+    repeated after Python has enlarged the array.
+    """
     state = graph.state[0]
     if state.nodes + nodes > len(graph.nodes):
         state.full = NODES
-    elif state.exits + exits > len(graph.exits):
-        state.full = EXITS
+    elif state.edges + edges > len(graph.edges):
+        state.full = EDGES
     elif state.pool + pool > len(graph.pool):
         state.full = POOL
     return bool(state.full == 0)
@@ -208,39 +215,41 @@ def has_room(graph: Graph, nodes: int, exits: int, pool: int) -> bool:
 
 @kernel
 def new_node(graph: Graph, layouts: float, unseen: int) -> int:
-    """A node about which nothing is known, and which cannot be looked up. Its view is left to the caller."""
+    """Add a node with trivial bounds and return its index. The caller sets its view and its bucket."""
     state = graph.state[0]
     node = graph.nodes[state.nodes]
     node.layouts, node.lower, node.upper, node.unseen = layouts, 0.0, layouts, unseen
-    node.hash = node.chain = node.exits = node.current = node.members = NONE
-    node.spent = node.listed = 0
+    node.hash = node.next = node.edges = node.current = node.members = NONE
+    node.spent = node.searched = 0
     node.complete = node.done = False
     state.nodes += 1
     return wide(state.nodes - 1)
 
 
 @kernel
-def file_node(graph: Graph, index: int, code: int) -> None:
+def add_to_bucket(graph: Graph, index: int, code: int) -> None:
+    """Insert a node into the hash table under the hash `code`."""
     bucket = code & (len(graph.buckets) - 1)
-    graph.nodes[index].hash, graph.nodes[index].chain = code, graph.buckets[bucket]
+    graph.nodes[index].hash, graph.nodes[index].next = code, graph.buckets[bucket]
     graph.buckets[bucket] = index
 
 
 @kernel
-def refile_nodes(graph: Graph) -> None:
-    """Fill buckets that are new."""
+def rehash_nodes(graph: Graph) -> None:
+    """Insert the nodes into a new, empty hash table."""
     for index in range(graph.state[0].nodes):
         if graph.nodes[index].hash != NONE:
-            file_node(graph, index, wide(graph.nodes[index].hash))
+            add_to_bucket(graph, index, wide(graph.nodes[index].hash))
 
 
 @kernel
-def new_exit(graph: Graph, view: Record, place: int, first: int, last: int, layouts: float) -> int:
+def new_edge(graph: Graph, view: Record, place: int, first: int, last: int, layouts: float) -> int:
+    """Add an edge whose `last` action is played in `view`, and return its index. The caller links it."""
     state = graph.state[0]
-    way = graph.exits[state.exits]
-    pack(way.table, view, AS_THEY_LIE)
-    way.lower, way.upper, way.first, way.last, way.next = 0.0, layouts, first, last, NONE
-    way.start = way.count = way.alone = way.undecided = 0
-    way.place, way.stage, way.done = place, FRESH, False
-    state.exits += 1
-    return wide(state.exits - 1)
+    edge = graph.edges[state.edges]
+    pack(edge.packed, view, UNCHANGED_ORDER)
+    edge.lower, edge.upper, edge.first_action, edge.last_action, edge.next = 0.0, layouts, first, last, NONE
+    edge.start = edge.count = edge.solved = edge.undecided = 0
+    edge.place, edge.stage, edge.done = place, FRESH, False
+    state.edges += 1
+    return wide(state.edges - 1)
