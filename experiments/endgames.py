@@ -1,27 +1,23 @@
-"""How often `solve_view` is exact on the views that `champion-v1` reaches in its stored games, and its time.
+"""Measure how often `solve_view` is exact, and how long it takes, on views from `champion-v3`'s stored games.
 
-python experiments/endgames.py
+python experiments/endgames.py [--first VIEWS]
 
-Each game gives its first view with so many unseen cards, whether or not it can still be won there.
+Each game contributes its first view with each number of unseen cards, whether or not it can still be won.
 """
 
+import argparse
 import itertools
 import time
 from collections.abc import Iterator
 
 import numpy as np
-from publishing import publish
+from publishing import ROOT, publish
 
 from scorpion_agents import Results, load_results
 from scorpion_env import View, solve_view
 
-VIEWS = {4: 500, 5: 500, 6: 500, 7: 150, 8: 100, 9: 20, 10: 10}  # by the cards unseen
-HEADINGS = ["unseen", "views", "exact", "exact for every move", "median width of the rest, in points"]
-HEADINGS += ["median CPU s", "mean", "longest"]
-
-
-def rounded(seconds: float) -> str:
-    return f"{seconds:.{sum(seconds < limit for limit in (0.01, 1, 10))}f}"
+VIEWS = {5: 200, 6: 200, 7: 60, 8: 20}  # for each number of unseen cards
+HEADINGS = ["unseen cards", "views", "exact", "median CPU s", "longest"]
 
 
 def views_with(results: Results, unseen: int) -> Iterator[View]:
@@ -36,18 +32,17 @@ def views_with(results: Results, unseen: int) -> Iterator[View]:
 
 
 if __name__ == "__main__":
-    (champion,) = (one for one in load_results("leaderboard/search") if one.version == "champion-v1")
-    solve_view(next(views_with(champion, 4)))  # loads the kernels
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, help="solve this many views per row, and only print the table")
+    first = parser.parse_args().first
+    (champion,) = load_results(ROOT / "leaderboard/champion-v3")
+    solve_view(next(views_with(champion, 5)))  # Load the kernels before anything is timed.
     rows = []
     for unseen, count in VIEWS.items():
-        found, seconds = [], []
-        for view in itertools.islice(views_with(champion, unseen), count):
+        exact, seconds = 0, []
+        for view in itertools.islice(views_with(champion, unseen), first or count):
             start = time.process_time()
-            found.append(solve_view(view))
+            exact += solve_view(view).exact
             seconds.append(time.process_time() - start)
-        every_move = sum(all(lower == upper for lower, upper in best.moves.values()) for best in found)
-        widths = [100 * (best.upper - best.lower) for best in found if not best.exact]
-        width = f"{np.median(widths):.0f}" if widths else ""
-        times = map(rounded, [float(np.median(seconds)), float(np.mean(seconds)), max(seconds)])
-        rows.append([unseen, len(found), len(found) - len(widths), every_move, width, *times])
-    publish("endgames", HEADINGS, rows)
+        rows.append([unseen, len(seconds), exact, f"{np.median(seconds):.2g}", f"{max(seconds):.2g}"])
+    publish("endgames", HEADINGS, rows, trial=first is not None)

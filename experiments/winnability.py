@@ -1,4 +1,4 @@
-"""How many deals can be won with every card known, under each of the main rules.
+"""Count the deals that can be won with every card known, under each of the main rule sets.
 
 python experiments/winnability.py [--workers N] [--first DEALS]
 """
@@ -48,7 +48,7 @@ def row(rules: str, deals: int, workers: int) -> list[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--first", type=int, help="solve so many deals for each row, and only print")
+    parser.add_argument("--first", type=int, help="solve this many deals per row, and only print the table")
     options = parser.parse_args()
     trial = options.first is not None
     rows = [row(rules, options.first if trial else deals, options.workers) for rules, deals in DEALS.items()]

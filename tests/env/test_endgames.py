@@ -63,7 +63,7 @@ def test_a_sample_has_the_values_of_solve_view_and_no_move_puts_the_choice_off(n
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_script_meets_the_same_positions_again(name, maker):
-    found, deals = endgames(name), np.array(suite(f"{name}-winnable")[: maker.DEALS_A_BLOCK])
+    found, deals = endgames(name), np.array(suite(f"{name}-winnable")[: maker.DEALS_PER_BLOCK])
     games, owners = maker.walk(deals)
     rows = np.isin(found.deals, deals)
     stored = set(zip(found.deals[rows].tolist(), found.views[rows], strict=True))
