@@ -1,8 +1,10 @@
-"""Whether the planner in examples/belief_planner.py beats `apprentice`, and how fast `Views.fill` is.
+"""Compare the planner in examples/belief_planner.py with `apprentice`, and time `Views.fill`.
 
-python experiments/belief_gain.py [DEALS]     the first 600 of `validation-winnable`; other numbers only print
+    python experiments/belief_gain.py [DEALS]
 
-The measure was fixed before the run: the blend of the paired differences by wins and by risk.
+The published table uses the first 600 deals of `validation-winnable`. With another number of deals, the
+script only prints the table. The measure was chosen before the run: it is the blend of the paired
+differences by wins and by risk.
 """
 
 import runpy

@@ -1,11 +1,18 @@
-"""The apprentice's values beside its real wins, on `validation-winnable`.
+"""Plot the apprentice's predicted values against its actual win rates on `validation-winnable`.
 
-Each game gives one position, so the points are independent: the one after a random number of moves, if
-the game got so far and could still be won.
+    python experiments/calibration.py [DEALS]
+
+Each game contributes at most one position, so that the samples are independent. The position is the one after
+a random number of moves, provided that the game lasted so long and was still winnable. The published picture
+uses 40,000 deals. With another number of deals, the script only prints the figures.
 """
+
+import io
+import sys
 
 import numpy as np
 from matplotlib.figure import Figure
+from publishing import ROOT
 from scipy.stats import binomtest
 
 from scorpion_agents import evaluate, load_agent
@@ -16,7 +23,8 @@ DEALS, LATEST = 40_000, 25
 EDGES = [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 if __name__ == "__main__":
-    results = evaluate("apprentice", suite="validation-winnable", first=DEALS)
+    deals = int(sys.argv[1]) if sys.argv[1:] else DEALS
+    results = evaluate("apprentice", suite="validation-winnable", first=deals)
     moves = move_table([[*map(int, game.actions)] for game in map(results.replay, results.deals)])
     counts = np.random.default_rng(0).integers(0, LATEST + 1, len(results))
     games = advance(Games.deal(results.deals), moves, counts)
@@ -37,4 +45,4 @@ if __name__ == "__main__":
         )
     axes.set(xlabel="mean value, %", ylabel="% won, with its 95% interval")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig("docs/images/calibration.png", dpi=110)
+    figure.savefig(ROOT / "docs/images/calibration.png" if deals == DEALS else io.BytesIO(), dpi=110)

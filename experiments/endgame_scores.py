@@ -1,6 +1,8 @@
-"""Every built-in agent on the `test` endgames, and how well their order agrees with the leaderboard's.
+"""Score each leaderboard agent on the `test` endgames, and compare that ranking with the leaderboard's.
 
-python experiments/endgame_scores.py [POSITIONS]      all 1,000; other numbers only print
+    python experiments/endgame_scores.py [POSITIONS]
+
+The published tables use all 1,000 positions. With another number, the script only prints the tables.
 """
 
 import sys

@@ -1,17 +1,18 @@
-"""Make the published leaderboard: write its tables into the README and the manual, and draw its pictures.
+"""Write the leaderboard's tables into the README and the manual, and draw its pictures.
 
-python experiments/leaderboard.py [--workers N] [--only AGENT ...]
+    python experiments/leaderboard.py [--workers N] [--only [AGENT ...]] [--trial DEALS]
 
-The quick agents play into results/leaderboard, and resume. leaderboard/bound holds the bound on honest play,
-and each other folder there games that are kept.
+The agents that do not search play into results/leaderboard, where an interrupted run resumes. The games of
+the search agents are read from the folders in leaderboard/, and the upper bound from leaderboard/bound.
 
-With --only, the other rows and pairs stay as the page has them.
-A pair is made deal by deal, so the neighbours of a named agent are played and judged too.
-So are the best five, for the picture of risk by stage.
+With --only, the script measures the named agents and any pair of neighbours that the page lacks, and keeps
+the other published rows. With --trial, it plays a few deals with the agents that do not search, prints the
+tables and changes no file.
 """
 
 import argparse
 import functools
+import io
 import itertools
 import tomllib
 from typing import Any
@@ -45,7 +46,7 @@ def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
 
 
 def summary_of(row: list[str]) -> dict[str, Any]:
-    """What the ranking and its picture need, from the exact counts of a published row."""
+    """Rebuild the summary that the ranking and its picture need from the counts in a published row."""
     name, _, note = row[0].partition(" ")
     deals, wins = (int(cell.replace(",", "")) for cell in row[1:3])
     counts = {"deals": deals, "winnable": deals, "unknown": 0}
@@ -66,51 +67,64 @@ def pair_row(first: Results, second: Results, by_risk: list[dict[str, Any]]) -> 
     ]
 
 
-def make(only: list[str], workers: int) -> None:
-    folders = sorted(set(ROOT.glob("leaderboard/*/")) - {BOUND})
-    kept = {one.summary()["agent"]: one for folder in folders for one in load_results(folder)}
-    agents = [*CONFIG["agents"], *kept]
-    if unknown := set(only) - set(agents):
+def make(only: list[str] | None, workers: int, trial: int | None) -> None:
+    folders = [] if trial else sorted(set(ROOT.glob("leaderboard/*/")) - {BOUND})
+    stored = {one.summary()["agent"]: one for folder in folders for one in load_results(folder)}
+    agents = [*CONFIG["agents"], *stored]
+    if unknown := set(only or []) - set(agents):
         raise SystemExit(f"not on the leaderboard: {', '.join(sorted(unknown))}. It has {', '.join(agents)}")
 
     @functools.cache
-    def games(name: str) -> Results:
-        return kept.get(name) or evaluate(name, suite=CONFIG["suite"], workers=workers, out=QUICK / name)
-
     def first_games(name: str) -> Results:
-        """The same games again, since every agent repeats its moves."""
-        return kept.get(name) or evaluate(name, suite=CONFIG["suite"], first=RISK_DEALS)
+        """Return the games that risk is estimated from. An agent plays the same moves each time."""
+        return stored.get(name) or evaluate(name, suite=CONFIG["suite"], first=trial or RISK_DEALS)
 
-    fresh = only or agents
-    rows = {summary_of(old)["agent"]: old for old in published("leaderboard") if only}
+    @functools.cache
+    def all_games(name: str) -> Results:
+        if trial or name in stored:
+            return first_games(name)
+        return evaluate(name, suite=CONFIG["suite"], workers=workers, out=QUICK / name)
+
+    measured = agents if only is None else only
+    rows = {} if only is None else {summary_of(old)["agent"]: old for old in published("leaderboard")}
     pairs = {tuple(old[0].split(", ")): old for old in published("leaderboard-pairs")}
     summaries = {name: summary_of(old) for name, old in rows.items()}
-    summaries |= {name: games(name).summary() for name in fresh}
+    summaries |= {name: all_games(name).summary() for name in measured}
     ranked = sorted(summaries, key=lambda name: -summaries[name]["share_of_winnable"])
     honest = [name for name in ranked if not summaries[name]["sees_hidden_cards"]]
     neighbours = list(itertools.pairwise(honest))
-    new_pairs = [pair for pair in neighbours if pair not in pairs or set(pair) & set(fresh)]
-    needed = {*fresh, *honest[:STAGE_LINES], *itertools.chain(*new_pairs)}
+    new_pairs = [pair for pair in neighbours if pair not in pairs or set(pair) & set(measured)]
+    needed = {*measured, *honest[:STAGE_LINES], *itertools.chain(*new_pairs)}
     judged = [first_games(name) for name in ranked if name in needed]
     found = report(judged, risk=True, samples=SAMPLES, threads=workers)
     print(found.to_markdown())
 
     figures = found.to_json()
     risks = {record["agent"]: record for record in figures["leaderboard"]}
-    rows |= {name: row(summaries[name], risks[name]) for name in fresh}
-    pairs |= {pair: pair_row(games(pair[0]), games(pair[1]), figures["risk_pairs"]) for pair in new_pairs}
+    rows |= {name: row(summaries[name], risks[name]) for name in measured}
+    for first, second in new_pairs:
+        games = first_games if first in stored or second in stored else all_games
+        pairs[first, second] = pair_row(games(first), games(second), figures["risk_pairs"])
     table = Table("", "", HEADINGS, [rows[name] for name in ranked], [summaries[name] for name in ranked])
-    publish("leaderboard", HEADINGS, table.cells)
-    publish("leaderboard-short", HEADINGS, [rows[name] for name in ranked if name in IN_README])
-    publish("leaderboard-pairs", PAIR_HEADINGS, [pairs[pair] for pair in neighbours])
-    plot_leaderboard(table, report(BOUND).to_json()["bounds"]).savefig(IMAGES / "leaderboard.png", dpi=100)
+    short = [rows[name] for name in ranked if name in IN_README]
+    publish("leaderboard", HEADINGS, table.cells, trial=bool(trial))
+    publish("leaderboard-short", HEADINGS, short, trial=bool(trial))
+    publish("leaderboard-pairs", PAIR_HEADINGS, [pairs[pair] for pair in neighbours], trial=bool(trial))
+
     (stages,) = (table for table in found.tables if table.name == "risk_stages")
     shown = stages._replace(cells=stages.cells[:STAGE_LINES], records=stages.records[:STAGE_LINES])
-    plot_risk_stages(shown).savefig(IMAGES / "risk-stages.png", dpi=100)
+    pictures = {
+        "leaderboard.png": plot_leaderboard(table, report(BOUND).to_json()["bounds"]),
+        "risk-stages.png": plot_risk_stages(shown),
+    }
+    for name, figure in pictures.items():
+        figure.savefig(io.BytesIO() if trial else IMAGES / name, dpi=100)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--only", nargs="+", default=[], metavar="AGENT")
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--only", nargs="*", metavar="AGENT")
+    scope.add_argument("--trial", type=int, metavar="DEALS")
     make(**vars(parser.parse_args()))

@@ -1,4 +1,4 @@
-"""Playing, timing and printing, for the scripts that compare agents."""
+"""Helpers that play, time and format results for the scripts that compare agents."""
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from scorpion_env import Rules, deal_verdicts
 from scorpion_env.kernels import Array
 
 SUITE, SAMPLES = "validation-winnable", 16
-QUICK_CHAMPION = "champion-v3,samples=600,lines=250,playouts=false"
-FIRST_DEAL = 5_000_000  # under other rules, which have no suites
+FIRST_DEAL = 5_000_000  # The variants have no suites of winnable deals, so their deals start here.
 
 
 def play(agent: str, folder: str, deals: int, workers: int) -> Results:
@@ -18,25 +17,30 @@ def play(agent: str, folder: str, deals: int, workers: int) -> Results:
 
 
 def winnable_deals(rules: Rules, tried: int) -> tuple[Array, int]:
-    """Those proven winnable, and how many are undecided. `tried` is the range with no hidden column."""
-    tried = round(tried * 1.7**rules.hidden_columns)  # each column makes a winnable deal that much rarer
+    """Return the deals from `FIRST_DEAL` on that are proven winnable, and the number left undecided.
+
+    `tried` is the number of deals to solve if no column has hidden cards. Each hidden column makes winnable
+    deals about 1.7 times rarer, so the number grows by that factor.
+    """
+    tried = round(tried * 1.7**rules.hidden_columns)
     verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
     return FIRST_DEAL + np.flatnonzero(verdicts == 1), int((verdicts < 0).sum())
 
 
 def cpu_seconds(agent: str, deals: int) -> float:
-    """Timed afresh, since stored games may have been played on another machine."""
-    evaluate(agent, suite=SUITE, first=1)  # loads the kernels
+    """Measure the agent's CPU time per deal. Stored games may have been timed on another machine."""
+    evaluate(agent, suite=SUITE, first=1)  # Load the kernels before timing.
     return float(evaluate(agent, suite=SUITE, first=deals).summary()["cpu_seconds"] / deals)
 
 
 def cells(mean: float, interval: tuple[float, float] | None, style: str) -> str:
+    """Format a share and its interval in percent, as in "61.4 (57.1 to 65.6)"."""
     low, high = interval or (np.nan, np.nan)
     return f"{100 * mean:{style}} ({100 * low:{style}} to {100 * high:{style}})"
 
 
 def gain_cells(ours: Results, theirs: Results, by_risk: Array) -> list[str]:
-    """The paired difference by wins, by risk and by the blend."""
+    """Format the paired differences by wins, by risk and by the blend."""
     by_wins = ours.won.astype(np.int64) - theirs.won
     return [
         cells(*bounded_interval(one, -1, 1), "+.1f") for one in (by_wins, by_risk, blend(by_wins, by_risk))

@@ -1,7 +1,10 @@
-"""Other libraries' searches beside our planners. Needs `pip install mctx open-spiel`.
+"""Compare other libraries' search algorithms with the built-in planners.
 
-python experiments/other_searches.py [DEALS]      the first 200 of `test-winnable`; other numbers only print
-python experiments/other_searches.py --only mctx      measures the rows with that word, and keeps the others
+    pip install mctx open-spiel
+    python experiments/other_searches.py [DEALS] [--only WORD]
+
+The published table uses the first 200 deals of `test-winnable`. With another number of deals, the script only
+prints the table. With --only, it measures the rows whose names contain the word, and keeps the others.
 """
 
 import argparse
@@ -17,7 +20,7 @@ SUITE, DEALS = "test-winnable", 200
 
 
 def agents() -> dict[str, Any]:
-    """A name, or a function that imports the library and makes the agent."""
+    """Map each row's label to an agent's name, or to a function that imports and builds the agent."""
 
     def mctx() -> Any:
         return avoid_repeats(runpy.run_path(str(ROOT / "examples" / "mctx_search.py"))["Search"]())
@@ -37,7 +40,7 @@ def agents() -> dict[str, Any]:
 
 def row(name: str, agent: Any, deals: int) -> list[str]:
     agent = agent() if callable(agent) else agent
-    evaluate(agent, suite="validation-winnable", first=1)  # compiles outside the clock
+    evaluate(agent, suite="validation-winnable", first=1)  # Compile before timing.
     one = evaluate(agent, suite=SUITE, first=deals).summary()
     return [
         name,

@@ -1,4 +1,4 @@
-"""Two of a report's tables as pictures, for the manual. The HTML page has charts of its own."""
+"""Draw two of a report's tables as pictures for the manual."""
 
 import itertools
 import textwrap
@@ -35,7 +35,8 @@ def plot_leaderboard(table: Table, bounds: Sequence[dict[str, Any]] = ()) -> Fig
         name = f"{ceiling.name}: {ceiling.figure}"
         axes.axvline(100 * ceiling.share, color=style[0], linestyle=style[1:], label=name)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    values = axes.secondary_yaxis("right")  # in a column, since a figure on the scale is read as a place
+    # The numbers get their own column, because a number inside the axes would look like a data point.
+    values = axes.secondary_yaxis("right")
     values.set_ticks(range(len(rates)), [f"{value:.1f}%" for value in rates])
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)

@@ -1,4 +1,4 @@
-"""Writes tables of results into the manual, each after its marker: `<!-- table: NAME -->`."""
+"""Write tables of results into the manual, each after its marker `<!-- table: NAME -->`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,15 +12,15 @@ ROOT = Path(__file__).parents[1]
 def publish(
     name: str, headings: Sequence[str], rows: Iterable[Sequence[object]], *, trial: bool = False
 ) -> None:
-    """Print a table, and put it in place of the one after each marker of that name.
+    """Print a table, and replace the table after each marker of that name.
 
-    A `trial`, which is any run at another size than the published one, only prints.
-    A page keeps the alignment of its columns, as long as their number stays the same.
+    Pass `trial=True` for a run at another size than the published one, to print the table and change no page.
+    A page keeps the alignment of its columns if their number stays the same.
     """
     body = ""
     for row in rows:
         if len(row) != len(headings):
-            raise ValueError(f"the table {name} has {len(headings)} columns, unlike {row}")
+            raise ValueError(f"the table {name} has {len(headings)} columns, unlike the row {row}")
         body += line(row)
     usual_rule = "|---" + "|--:" * (len(headings) - 1) + "|\n"
     print(line(headings) + usual_rule + body, flush=True)
@@ -37,7 +37,7 @@ def publish(
 
 
 def published(name: str) -> list[list[str]]:
-    """The rows that stand after the marker now."""
+    """Return the rows of the table that currently follows the marker."""
     (table, *_) = marked_table(name).finditer("".join(marked_pages(name).values()))
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in table[0].splitlines()[3:]]
 

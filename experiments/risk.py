@@ -1,12 +1,14 @@
-"""Whether the risk score is unbiased, how much quieter than the win it is, and what it costs.
+"""Check that the estimate by risk is unbiased, and measure its variance and its CPU time.
 
-python experiments/risk.py [DEALS]      the first 50,000 of `validation-winnable`; other numbers only print
+    python experiments/risk.py [DEALS]
+
+The published table uses the first 50,000 deals of `validation-winnable`. With another number of deals, the
+script only prints the table.
 """
 
 import sys
 import time
 
-import numpy as np
 from publishing import publish
 
 from scorpion_agents import evaluate
@@ -15,7 +17,7 @@ from scorpion_env.kernels import Array
 DEALS = 50_000
 HEADINGS = ["agent", "deals", "layouts", "wins", "by risk", "difference", "variance, and the win's"]
 HEADINGS += ["CPU per deal"]
-SAMPLES = {1: 1, 16: 10}  # layouts a move, and the fraction of the deals that they get, as 1 in so many
+SAMPLES = {1: 1, 16: 10}  # One layout per move is tried on all deals, and 16 layouts on a tenth of them.
 
 
 def with_interval(values: Array) -> str:
@@ -26,12 +28,13 @@ if __name__ == "__main__":
     deals = int(sys.argv[1]) if sys.argv[1:] else DEALS
     rows = []
     for agent in ("heuristic", "ppo"):
-        one = np.empty(0)
-        for samples, fraction in SAMPLES.items():
-            results = evaluate(agent, suite="validation-winnable", first=deals // fraction)
+        scores_by_samples = {}
+        for samples, divisor in SAMPLES.items():
+            results = evaluate(agent, suite="validation-winnable", first=deals // divisor)
             start = time.process_time()
-            scores = 1 - results.risks(samples, seed=samples)
-            cost, one = (time.process_time() - start) / len(results), one if len(one) else scores
+            scores = scores_by_samples[samples] = 1 - results.risks(samples, seed=samples)
+            cost = (time.process_time() - start) / len(results)
+            with_one_layout = scores_by_samples[1][: len(scores)]
             rows.append(
                 [
                     f"`{agent}`",
@@ -45,7 +48,7 @@ if __name__ == "__main__":
                 ]
             )
             print(
-                f"{agent}, {samples} layouts minus one: {with_interval(scores - one[: len(scores)])}; "
+                f"{agent}, {samples} layouts minus one: {with_interval(scores - with_one_layout)}; "
                 f"a game takes {1e3 * results.summary()['cpu_seconds_a_winnable_deal']:.2f} ms",
                 flush=True,
             )

@@ -1,12 +1,16 @@
-"""Strength against CPU time for each search agent, from a hundredth of its default budget to ten times it.
+"""Measure each search agent's strength and CPU time, from 1/100 of its default budget to ten times it.
 
-python experiments/search_budget.py [--workers N] [--only AGENT ...]
+    python experiments/search_budget.py [--workers N] [--only AGENT ...] [--redraw] [--trial DEALS]
 
-Games go to results/budget, and resume. With --only, the other agents keep the scores that the page has.
-Every agent is timed again, so that all the times are from one machine.
+The games are stored in results/budget, where an interrupted run resumes. With --only, the other agents keep
+their published scores, but every agent is timed again, so that all times come from one machine.
+
+With --redraw, the script only draws the picture from the published table. With --trial, it plays a few deals
+at each agent's two smallest budgets, prints the table and changes no published figure.
 """
 
 import argparse
+import io
 import re
 
 import numpy as np
@@ -25,19 +29,15 @@ BUDGETS = {
     "planner-v1": ("samples", (12, 120, 1200, 12_000)),
     "champion-v3": ("samples", (20, 200, 2000, 20_000)),
 }
-MORE_SAMPLES = {"champion-v3": 128}  # with 16, drawing the layouts makes most of a step's variance
+# With 16 layouts, most of the variance between the champion's budgets would come from drawing the layouts.
+MORE_SAMPLES = {"champion-v3": 128}
+SECONDS_PER_UNIT = {"s": 1, "ms": 1e-3, "µs": 1e-6}
 
 
-def with_budgets(name: str) -> list[str]:
-    setting, budgets = BUDGETS[name]
-    return [f"{name},{setting}={budget}" for budget in budgets]
-
-
-def scores(name: str, workers: int) -> list[list[str]]:
-    """The table's last three columns, for each budget. Each step's blend is only printed."""
-    agents, rows = with_budgets(name), []
-    played = [play(agent, FOLDER, DEALS, workers) for agent in agents]
-    risks = [one.risks(MORE_SAMPLES.get(name, SAMPLES), threads=workers) for one in played]
+def scores(agents: list[str], samples: int, deals: int, workers: int) -> list[list[str]]:
+    """Return the table's last three columns for each budget, and print each step's gain by the blend."""
+    played = [play(agent, f"{FOLDER}/{deals}", deals, workers) for agent in agents]
+    risks, rows = [one.risks(samples, threads=workers) for one in played], []
     for step, one in enumerate(played):
         by_risk = ""
         if step:
@@ -48,12 +48,30 @@ def scores(name: str, workers: int) -> list[list[str]]:
     return rows
 
 
-def plot(curves: dict[str, tuple[list[float], list[str]]], no_search: float) -> Figure:
-    """Each agent's CPU seconds, against its cells of the column "% by risk"."""
+def measure(only: list[str], deals: int, workers: int) -> list[list[str]]:
+    """Return the rows of the table. Agents that are not in `only` keep their published scores."""
+    old, rows = published("search-budget"), []
+    for name, (setting, all_budgets) in BUDGETS.items():
+        budgets = all_budgets if deals == DEALS else all_budgets[:2]
+        agents = [f"{name},{setting}={budget}" for budget in budgets]
+        if name in only:
+            found = scores(agents, MORE_SAMPLES.get(name, SAMPLES), deals, workers)
+        else:
+            found = [row[3:] for row in old if row[0] == f"`{name}`"][: len(budgets)]
+        for agent, budget, score in zip(agents, budgets, found, strict=True):
+            seconds = cpu_seconds(agent, min(deals, TIMED_DEALS))
+            rows.append([f"`{name}`", f"{budget:,}", duration(seconds), *score])
+    return rows
+
+
+def plot(rows: list[list[str]], no_search: float) -> Figure:
+    """Draw the table's column "% by risk" against its column "CPU/deal"."""
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
-    for name, (seconds, column) in curves.items():
-        share, low, high = np.array([re.findall(r"[\d.]+", cell) for cell in column], float).T
+    for name in BUDGETS:
+        own = [row for row in rows if row[0] == f"`{name}`"]
+        seconds = [float(number) * SECONDS_PER_UNIT[unit] for number, unit in (row[2].split() for row in own)]
+        share, low, high = np.array([re.findall(r"-?[\d.]+", row[4]) for row in own], float).T
         axes.plot(seconds, share, marker="o", label=name)
         axes.fill_between(seconds, low, high, alpha=0.12)
     axes.axhline(100 * no_search, color="grey", linestyle="--", linewidth=1, label="apprentice-v1, no search")
@@ -64,23 +82,20 @@ def plot(curves: dict[str, tuple[list[float], list[str]]], no_search: float) -> 
     return figure
 
 
-def make(only: list[str], workers: int) -> None:
-    old, rows, curves = published("search-budget"), [], {}
-    for name, (_, budgets) in BUDGETS.items():
-        found = scores(name, workers) if name in only else [row[3:] for row in old if row[0] == f"`{name}`"]
-        seconds = [cpu_seconds(agent, TIMED_DEALS) for agent in with_budgets(name)]
-        for budget, time, score in zip(budgets, seconds, found, strict=True):
-            rows.append([f"`{name}`", f"{budget:,}", duration(time), *score])
-        curves[name] = seconds, [kept for _, kept, _ in found]
-    publish("search-budget", HEADINGS, rows)
-    apprentice = play("apprentice-v1", FOLDER, DEALS, workers)
+def make(only: list[str], workers: int, redraw: bool, deals: int) -> None:
+    is_trial = deals != DEALS
+    rows = published("search-budget") if redraw else measure(only, deals, workers)
+    publish("search-budget", HEADINGS, rows, trial=is_trial)
+    apprentice = play("apprentice-v1", f"{FOLDER}/{deals}", deals, workers)
     alone, interval = mean_interval(1 - apprentice.risks(SAMPLES, threads=workers))
     print("apprentice-v1, by risk:", cells(alone, interval, ".1f"))
-    plot(curves, alone).savefig(ROOT / "docs/images/search-budget.png", dpi=110)
+    plot(rows, alone).savefig(io.BytesIO() if is_trial else ROOT / "docs/images/search-budget.png", dpi=110)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--only", nargs="+", choices=BUDGETS, default=list(BUDGETS), metavar="AGENT")
+    parser.add_argument("--redraw", action="store_true")
+    parser.add_argument("--trial", type=int, default=DEALS, dest="deals", metavar="DEALS")
     make(**vars(parser.parse_args()))

@@ -1,11 +1,13 @@
-"""What risk adds to a hundred games that are played in words.
+"""Measure how much the estimate by risk narrows the interval of a small text benchmark.
 
-python experiments/text_risk.py
+    python experiments/text_risk.py [DEALS]
 
-The stand-in for a capable model is `ppo`: it reads the table out of each prompt, and answers in text.
+`ppo` stands in for a capable language model: it parses the position in each prompt, and answers in text.
+The manual's figures use 100 deals.
 """
 
 import re
+import sys
 
 import numpy as np
 from scipy import stats
@@ -25,12 +27,13 @@ def complete(prompt: str) -> str:
 
 
 def worth(won: Array, kept: Array) -> float:
-    """The number of games whose wins would give as narrow an interval."""
+    """Return the number of games that an estimate by wins would need for an equally narrow interval."""
     return float(len(kept) * np.var(won) / np.var(kept))
 
 
 if __name__ == "__main__":
-    results = evaluate(avoid_repeats(TextPolicy(complete)), suite="test-winnable", first=100)
+    deals = int(sys.argv[1]) if sys.argv[1:] else 100
+    results = evaluate(avoid_repeats(TextPolicy(complete)), suite="test-winnable", first=deals)
     kept = 1 - results.risks(samples=64)
     low, high = stats.t.interval(0.95, len(kept) - 1, kept.mean(), stats.sem(kept))
     scores = results.won, kept

@@ -11,7 +11,7 @@ from tests.support import ROOT
 
 SCRIPTS = sorted(ROOT.glob("experiments/*.py"))
 NEED_TORCH = {"graph_inputs", "graph_variants", "pqn_beside_ppo", "stock_learners", "training_speed"}
-NAMES = [pytest.param(one.stem, marks=[pytest.mark.slow] * (one.stem in NEED_TORCH)) for one in SCRIPTS]
+NAMES = [pytest.param(one.stem, marks=pytest.mark.slow if one.stem in NEED_TORCH else ()) for one in SCRIPTS]
 PAGE = """Before.
 
 <!-- table: one -->
@@ -33,7 +33,7 @@ def beside_the_scripts(monkeypatch):
 
 @pytest.fixture
 def publishing(tmp_path, monkeypatch):
-    """The module, with a scratch manual of two pages."""
+    """Return the `publishing` module, pointed at a scratch manual of two pages."""
     module = importlib.import_module("publishing")
     monkeypatch.setattr(module, "ROOT", tmp_path)
     (tmp_path / "docs").mkdir()

@@ -1,4 +1,4 @@
-"""Training an apprentice, its values, and the champion's search around it."""
+"""Training an apprentice, checking its values, and using it in the champion's search."""
 
 import shutil
 import signal
@@ -10,8 +10,8 @@ import torch
 
 from scorpion_agents import analyse, bench, evaluate, hint, load_agent, load_results, train
 from scorpion_agents.policies.networks import network_player
-from scorpion_agents.policies.search.belief_kernels import LAYOUT
-from scorpion_agents.policies.search.playouts import best_move, mean_value, new_cache
+from scorpion_agents.policies.search.belief_kernels import LAYOUT, solve_layout
+from scorpion_agents.policies.search.playouts import best_move, new_cache, play_out_lines
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import checkpoints
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
@@ -175,15 +175,18 @@ def test_values_take_views_alone():
 
 def test_the_champions_playouts_and_values_are_the_apprentices_whatever_is_hidden():
     agent, layouts = load_agent("apprentice"), np.zeros(1, LAYOUT)
+    solver, value, valued = kernels.new_solver(500, max_moves=128), np.empty((1, 1)), 0
     for game in (random_game(seed, moves=seed % 12) for seed in range(100)):
         views = Games.of([game]).views()
         for twin in (game, with_hidden_cards_permuted(game, 0)) if not game.is_over else ():
             layouts["position"] = kernels.to_positions(twin)
             (expected,) = agent.scores(views)
             assert expected[best_move(agent.network, layouts["position"][0], new_cache())] == expected.max()
-            assert mean_value(agent.network, layouts, 1, -1, new_cache()) == pytest.approx(
-                agent.values(views)[0]
-            )
+            if solve_layout(layouts[0], solver) == 1:
+                play_out_lines(agent.network, layouts, np.full((1, 1), -1), 0, new_cache(), solver, value)
+                assert value[0] == pytest.approx(agent.values(views))
+                valued += 1
+    assert valued > 5
 
 
 @pytest.mark.slow
@@ -216,3 +219,14 @@ def test_hints_and_post_mortems_name_their_agent():
     lost = played.replay(played.deals[~played.won][0])
     assert analyse(lost, risks=False).agent == "champion-v3"
     assert analyse(Replay(deal=1, actions=[])).agent is None
+
+
+def test_the_arguments_of_hints_and_post_mortems_take_effect():
+    view, replay = Game.deal(5).view(), evaluate("heuristic", deals=[5_000_043]).replay(5_000_043)
+    assert hint(view, seed=1) == hint(view, seed=1) != hint(view, seed=2)
+    first, second, quick = analyse(replay, seed=1), analyse(replay, seed=2), analyse(replay, risks=False)
+    assert first.risks != second.risks and first.move_number == second.move_number
+    assert quick.risks == quick.costs == ()
+    assert quick.layouts == 256
+    with pytest.raises(InputError, match="risks must be True or False"):
+        analyse(replay, risks="no")

@@ -1,10 +1,11 @@
-"""`champion-v3`, against the exact answers of endgames and under rules that its network does not know."""
+"""`champion-v3`: its exactness in endgames, its settings, and its play under other rules."""
 
 import numpy as np
 import pytest
 
 from scorpion_agents import evaluate, hint, load_agent, score_endgames
 from scorpion_env import Game, InputError, Rules, deal_verdicts, endgames
+from tests.support import SAMPLES
 
 SMALL = "champion-v3,samples=64,lines=50"
 
@@ -57,3 +58,16 @@ def test_under_other_rules_it_plays_without_its_network(rules):
 def test_it_refuses_wasp_and_names_an_agent_that_plays_it():
     with pytest.raises(InputError, match="wasp has too many lines for champion-v3; use planner"):
         evaluate("champion-v3", deals=[0], rules=Rules.named("wasp"))
+
+
+def test_a_setting_that_would_have_no_effect_is_refused():
+    with pytest.raises(InputError, match="trained under scorpion, not scorpion-ii"):
+        evaluate("champion,playouts=true", deals=[0], rules=Rules.named("scorpion-ii"))
+    with pytest.raises(InputError, match="only for playouts"):
+        load_agent(f"champion,network={SAMPLES / 'run-v2-apprentice'},playouts=false")
+
+
+@pytest.mark.slow
+def test_any_rules_brings_the_network_back_under_other_rules():
+    rules = Rules.named("scorpion-ii")
+    assert moves(f"{SMALL},any_rules=true", rules) != moves(SMALL, rules)

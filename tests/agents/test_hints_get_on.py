@@ -1,4 +1,4 @@
-"""Following hints from view to view never comes back to a position."""
+"""A player who follows the hints never repeats a position."""
 
 import importlib
 import random
@@ -13,7 +13,8 @@ from tests.support import any_rules, seeds, small_table
 
 hints = importlib.import_module("scorpion_agents.analysis.hint")
 WASP = Rules.named("wasp")
-# Wasp's deal 7 after 28 hints. Every move that gets on is a guess, and a move into the gap puts that off.
+# This is Wasp's deal 7 after 28 hints. Every move that makes progress is a guess, which a move into the empty
+# column only postpones.
 BEFORE_A_GUESS = """
 : ?? 7C 6C 5C 4C KH QH 5S 8C AH
 : ?? ?? 5H 4H 3H 2H KD QD JS TS 9S 8S 7S
@@ -27,7 +28,7 @@ IN_ORDER = "Reserve: AS 2S 3S\n: KS QS JS TS 9S 8S 7S 6S 5S 4S" + "\n:" * 6
 
 
 def follow(game, seed=0):
-    """Play the hints to the end. They may stop short of it only in a game that is lost."""
+    """Play the first move of each hint. The hints may run out early only in a game that is lost."""
     seen = set()
     while (advice := hint(game.view(), seed=seed)).moves:
         assert game.key() not in seen, game.to_text()
@@ -39,7 +40,7 @@ def follow(game, seed=0):
 
 
 def rank_by(monkeypatch, order):
-    """Put another ranking in the place of the agent's and of the exact search."""
+    """Replace the agent's ranking and the exact search with the given order of moves."""
 
     def rank(view, seed):
         moves = [hints.RankedMove(action, 0.0, 0, 0) for action in order(view)]

@@ -1,4 +1,4 @@
-"""The best honest play in the commands: `solve`, `hint`, `analyse`, `bound` and `report --regret`."""
+"""Optimal play without hidden cards, as used by `solve`, `hint`, `analyse`, `bound` and `report --regret`."""
 
 import csv
 import shutil
@@ -82,6 +82,26 @@ def test_wins_and_regret_add_up_to_the_best_play():
     assert endgame_regret(evaluate(BestPlayer(), deals=range(8), rules=FACE_UP)).upper == 0
 
 
+def test_a_regret_stays_a_share_when_the_search_runs_out_of_positions():
+    results = evaluate("heuristic", deals=[5_000_000, 5_000_002], rules=Rules(hidden_columns=1))
+    found = endgame_regret(results, max_positions=2000)
+    assert found.inexact == found.deals == 2
+    assert 0 <= found.ci95[0] <= found.lower < found.upper <= found.ci95[1] <= 1
+    assert (np.diff(found.by_deal) < 2).all()  # The gap between the bounds is not counted at every move.
+
+
+def test_a_regret_stays_a_share_when_one_game_costs_more_than_a_win():
+    found = endgame_regret(evaluate("random", deals=range(12), rules=FACE_UP))
+    assert np.nanmax(found.by_deal) > 1
+    one = endgame_regret(evaluate("random", deals=[np.nanargmax(found.by_deal[:, 0])], rules=FACE_UP))
+    assert (one.lower, one.upper, one.deals, one.ci95) == (1, 1, 1, None)
+
+
+def test_a_few_flawless_endgames_do_not_prove_that_the_regret_is_small():
+    found = endgame_regret(evaluate(BestPlayer(), deals=range(6), rules=FACE_UP))
+    assert found.upper == found.ci95[0] == 0 and found.ci95[1] > 0.25
+
+
 @pytest.mark.slow
 def test_a_report_shows_each_honest_agents_regret(scorpion):
     scorpion("bench", "random", "oracle", "--deals", "0-19", "--rules", FACE_UP, "--out", "out")
@@ -105,7 +125,7 @@ def test_a_bound_is_the_same_on_workers_and_when_resumed(scorpion):
     Path("part/bounds.parts/0.csv").write_text(start)
     assert scorpion("report", "part").refuses("unfinished")
     assert figures(scorpion(*BOUND, "--out", "part").json) == figures(whole)
-    assert Path("part/bounds.csv").read_text().startswith(start)  # CPU times too, so none was searched again
+    assert Path("part/bounds.csv").read_text().startswith(start)  # Even the CPU times are unchanged.
     assert scorpion(*BOUND, "--out", "whole", "--shortlist", 5).refuses("shortlist")
 
 

@@ -1,3 +1,5 @@
+"""The built-in agents: their honesty, their settings, and calling them directly."""
+
 import re
 
 import numpy as np
@@ -13,7 +15,7 @@ from scorpion_env import (
     solve,
     suite,
 )
-from tests.support import with_hidden_cards_permuted
+from tests.support import random_game, with_hidden_cards_permuted
 
 HONEST = [
     "random",
@@ -40,7 +42,7 @@ def winnable(count, rules=None):
 
 @pytest.mark.parametrize("name", HONEST)
 def test_the_referee_lets_no_hidden_card_change_a_move(name):
-    """Two games that differ only in hidden cards go the same way until they show different cards."""
+    """Two games that differ only in their hidden cards get the same moves until their views differ."""
     compared = 0
     for deal in winnable(4):
         real = Game.deal(deal)
@@ -57,9 +59,9 @@ def test_the_referee_lets_no_hidden_card_change_a_move(name):
 
 
 def with_last_hidden_cards_swapped(game):
-    """The cards at the foot of two columns, which turn up late."""
-    feet = re.findall(r": <(..)>", game.to_text())[:2]
-    return Game.from_text(re.sub("|".join(feet), lambda card: feet[card[0] == feet[0]], game.to_text()))
+    """Swap the bottom cards of two columns, which are revealed late."""
+    bottom = re.findall(r": <(..)>", game.to_text())[:2]
+    return Game.from_text(re.sub("|".join(bottom), lambda card: bottom[card[0] == bottom[0]], game.to_text()))
 
 
 def test_that_comparison_catches_the_oracle():
@@ -204,3 +206,73 @@ def test_an_agent_notices_that_it_was_not_told_the_rules():
 def test_an_agent_refuses_a_finished_game(name):
     with pytest.raises(InputError, match="game is over"):
         load_agent(name)(Game.from_text(":\n" * 7).observation(), np.zeros(365, bool))
+
+
+@pytest.mark.parametrize("name", HONEST[1:])
+def test_an_agent_refuses_a_mask_that_is_not_the_legal_moves(name):
+    agent, game = load_agent(name), Game.deal(5)
+    full = action_mask(game.observation())
+    narrowed = full.copy()
+    narrowed[game.legal_actions()[0]] = False
+    for mask in (narrowed, np.roll(full, 1), np.ones_like(full)):
+        for shown in (game.observation(), game.view()):
+            with pytest.raises(InputError, match="narrowed mask"):
+                agent(shown, mask)
+    with pytest.raises(InputError, match="365 entries"):
+        agent(game.view(), full[:25])
+
+
+def test_a_batch_is_refused_if_its_masks_belong_to_other_games():
+    agent, views = load_agent("heuristic"), Games.deal([5, 6]).views()
+    with pytest.raises(InputError, match="differs from the legal moves"):
+        agent(views, views.action_mask()[::-1])
+
+
+def test_random_obeys_the_mask_of_one_game_and_refuses_anything_else():
+    agent, views = load_agent("random"), Games.deal([5, 6]).views()
+    assert {agent(views[0], np.arange(365) == 364) for _ in range(9)} == {364}
+    for mask in (views.action_mask(), None):
+        with pytest.raises(InputError, match="mask of one game"):
+            agent(views, mask)
+    with pytest.raises(InputError, match="seed"):
+        agent.reset(seed=None, rules=Rules())
+
+
+@pytest.mark.parametrize("name", HONEST[1:])
+def test_an_agent_refuses_a_view_under_other_rules_than_it_was_reset_with(name):
+    with pytest.raises(InputError, match="has the rules wasp"):
+        load_agent(name)(Game.deal(5, rules=Rules.named("wasp")).view())
+
+
+@pytest.mark.parametrize("name", ["ppo", "champion,samples=4"])
+def test_rules_that_an_agent_has_refused_stay_refused(name):
+    agent, wasp = load_agent(name), Rules.named("wasp")
+    with pytest.raises(InputError, match="any_rules"):
+        agent.reset(seed=0, rules=wasp)
+    with pytest.raises(InputError, match="has the rules wasp"):
+        agent(Game.deal(5, rules=wasp).view())
+
+
+@pytest.mark.parametrize("name", ["ppo", "ppo-mlp", "ppo-graph", "apprentice"])
+def test_scores_follow_the_rules_of_the_views_without_a_reset(name):
+    agent, wasp = load_agent(f"{name},any_rules=true"), Rules.named("wasp")
+    views = Games.of([random_game(seed, moves=25, rules=wasp) for seed in range(20)]).views()
+    before = agent.scores(views)
+    agent.reset(seed=0, rules=wasp)
+    np.testing.assert_array_equal(before, agent.scores(views))
+
+
+@pytest.mark.parametrize(
+    ("usual", "changed"),
+    [
+        ("rollout,samples=2", "rollout,samples=6"),
+        ("pomcp,simulations=30", "pomcp,simulations=2"),
+        ("pomcp,simulations=30", "pomcp,simulations=30,exploration=50"),
+        ("planner,samples=10", "planner,samples=2"),
+        ("planner,samples=10", "planner,samples=10,positions=30"),
+        ("planner,samples=10", "planner,samples=10,trust=1"),
+    ],
+)
+def test_each_setting_of_a_search_changes_its_play(usual, changed):
+    first, second = (evaluate(name, deals=winnable(4)).to_frame()["moves"] for name in (usual, changed))
+    assert list(first) != list(second)

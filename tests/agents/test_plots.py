@@ -1,4 +1,4 @@
-"""The manual's pictures of a report."""
+"""The pictures that the manual draws from a report's tables."""
 
 import io
 

@@ -1,16 +1,16 @@
-"""No figure leaves out what the solver could not decide, and no interval claims too much."""
+"""No figure silently omits deals that the solver could not decide, and no interval is too narrow."""
 
 import json
 
 import numpy as np
 import pytest
 
-from scorpion_agents import analyse, compare, duel, endgame_regret, evaluate, load_results, report
+from scorpion_agents import analyse, compare, duel, endgame_regret, evaluate, hint, load_results, report
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
-from scorpion_env import Games, Rules, UndecidedError, deal_verdicts
+from scorpion_env import Game, Games, Rules, UndecidedError, deal_verdicts
 
 WASP = Rules.named("wasp")
-HARD = [5_000_021, 5_000_083]  # winnable, but not within the benchmark's limit
+HARD = [5_000_021, 5_000_083]  # These are winnable, but the solver needs more than the benchmark's limit.
 
 
 def test_fresh_deals_keep_the_undecided_ones(monkeypatch, tmp_path):
@@ -63,7 +63,7 @@ def test_an_interval_by_risk_is_wide_on_few_deals_and_stays_a_share(first):
     found = report(results, risk=True, samples=2).to_json()
     (low, high), (pair,) = found["leaderboard"][0]["risk_ci95"], found["risk_pairs"]
     assert 0 <= low <= found["leaderboard"][0]["share_by_risk"] <= high <= 1 and high - low > 0.25
-    assert -1 <= pair["ci95"][0] < -0.25 and 0.25 < pair["ci95"][1] <= 1  # though every gap is 0
+    assert -1 <= pair["ci95"][0] < -0.25 and 0.25 < pair["ci95"][1] <= 1  # Every difference is 0.
 
 
 @pytest.mark.parametrize("deals", [2, 5, 20, 100])
@@ -72,3 +72,9 @@ def test_that_interval_covers_a_skewed_mean(deals):
     scores = 1 - np.random.default_rng(0).gamma(0.6, 0.25 / 0.6, (400, deals))
     low, high = np.array([bounded_interval(row, 0, 1)[1] for row in scores]).T
     assert ((low <= 0.75) & (high >= 0.75)).mean() >= 0.93
+
+
+def test_a_hint_says_how_many_of_its_layouts_were_undecided():
+    advice = hint(Game.deal(3, rules=WASP).view())
+    assert advice.winnable_layouts and advice.undecided_layouts
+    assert f"could not decide {advice.undecided_layouts} of the others" in advice.message

@@ -1,7 +1,7 @@
-"""What is released plays as it always did. A change that fails here needs a new version of the agent.
+"""Released agents always play the same moves. A change that fails here needs a new version of the agent.
 
-Each digest was made with the agent's first release. There are enough games that a small change to a tuned
-constant changes one, but for four that are held by value.
+Each digest was made with the agent's first release. The games are numerous enough that a small change to a
+tuned constant changes a digest. One constant seldom changes a move, so its value is checked directly.
 """
 
 import hashlib
@@ -78,7 +78,7 @@ def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
 
 
 def test_ppo_moves_the_same_cards_in_many_games():
-    """Two gaps can tie for a King, and in about one game in 150 the processor's last bits choose."""
+    """Ignore destinations, because in about one game in 150 rounding picks one of two empty columns."""
     assert digest([re.sub(r">\d", "", game) for game in moves("ppo-v1", "scorpion", 1000)]) == "ed745df97ac2"
 
 

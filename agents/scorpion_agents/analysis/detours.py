@@ -1,9 +1,12 @@
-"""Telling a useful detour from a circle, for a policy that has no memory.
+"""Distinguish a useful detour from a loop, for a policy that has no memory.
 
-Every move lowers `_potential`, apart from a detour's two: shifting a whole column, and taking a card off its
-target in Wasp. Such a move is advised only if the advice that follows it soon reaches a lower potential than
-the one it left. That then holds at each view on the way too, so play really goes there. A circle would have
-a view of lowest potential, from which play reaches a lower one; so there is none.
+A *detour* is a move that shifts a whole column into an empty column or, in Wasp, takes a card off its target.
+Every other move lowers `_potential`. A hint recommends a detour only if following the later hints reaches,
+within a few moves, a lower potential than the current one. The same then holds for each view on the way, so
+a player who follows the hints does reach that lower potential.
+
+This rules out loops. A loop would contain a view of minimal potential, and yet the hints lead from that view
+to a lower potential.
 """
 
 from collections.abc import Callable
@@ -13,7 +16,7 @@ import numpy as np
 from scorpion_agents.policies.moves import preview
 from scorpion_env import View, kernels
 
-_LONGEST = 8  # moves in a detour
+_MAX_DETOUR_MOVES = 8
 _RANKS = kernels.DECK // kernels.SUITS
 
 
@@ -22,11 +25,11 @@ def is_detour(view: View, action: int) -> bool:
     return move.shifts or move.breaks_pair
 
 
-def gets_on(view: View, action: int, policy: Callable[[View], int]) -> bool:
-    """Whether the action, and then the policy's, soon lower the potential."""
+def makes_progress(view: View, action: int, policy: Callable[[View], int]) -> bool:
+    """Return whether the action, followed by the policy's moves, lowers the potential within a few moves."""
     start, seen = _potential(view), {view}
-    for _ in range(_LONGEST):
-        _, view = next(view.outcomes(action))  # if a card turns up, any will do
+    for _ in range(_MAX_DETOUR_MOVES):
+        _, view = next(view.outcomes(action))  # Any revealed card lowers the potential alike.
         if _potential(view) < start:
             return True
         if view in seen:
@@ -37,7 +40,11 @@ def gets_on(view: View, action: int, policy: Callable[[View], int]) -> bool:
 
 
 def _potential(view: View) -> tuple[int, int, int, int]:
-    """Whether the reserve is undealt; then the cards, those on anything but their target, and the piles."""
+    """Return a tuple that decreases, in lexicographic order, as the game makes progress.
+
+    It holds whether the reserve is undealt, the number of cards in the columns, the number of cards that lie
+    on a card other than their target, and the number of non-empty columns.
+    """
     seen = view.observation()
     tableau = seen["tableau"]
     under, over, is_card = tableau[:, :-1], tableau[:, 1:], tableau != kernels.NO_CARD

@@ -1,6 +1,6 @@
-"""Many played games at once: replaying their moves, and finding where each was lost.
+"""Replay many played games at once, and find the move at which each was lost.
 
-`moves` is int16, `(n, longest)`, with -1 after the end of a game.
+In this package, `moves` is an int16 array of shape `(games, length of the longest game)`, padded with -1.
 """
 
 import itertools
@@ -16,11 +16,20 @@ NEVER = -1
 
 
 class Losses(NamedTuple):
-    move: Array  # the index of the move after which each game is proven lost, or NEVER
-    certain: Array  # whether it is proven winnable before that move, or at the end if there is none
+    """Where each game of a batch was lost.
+
+    Attributes:
+        move: The index of the first move after which the game is proven unwinnable, or `NEVER`.
+        certain: Whether the game is proven winnable just before that move. For a game that has no such move,
+            this says whether its final position is proven winnable.
+    """
+
+    move: Array
+    certain: Array
 
 
 def move_table(games: Sequence[Sequence[int]]) -> Array:
+    """Return the games' actions as one padded `moves` array."""
     lengths = np.fromiter(map(len, games), np.int64, len(games))
     moves = np.full((len(games), max(lengths.max(initial=0), 1)), -1, np.int16)
     played = np.fromiter(itertools.chain.from_iterable(games), np.int16, lengths.sum())
@@ -29,12 +38,12 @@ def move_table(games: Sequence[Sequence[int]]) -> Array:
 
 
 def advance(starts: Games, moves: Array, counts: Array) -> Games:
-    """The games after their first `counts` moves."""
-    order = np.argsort(-counts, kind="stable")  # so that those still moving are always the first rows
+    """Return each game after its first `counts[game]` moves."""
+    # Sorting by length keeps the games that still have moves to play in the first rows.
+    order = np.argsort(-counts, kind="stable")
+    moving_by_step = np.searchsorted(-counts[order], -np.arange(counts.max(initial=0)))
     games, stopped = starts[order], []
-    for step, moving in enumerate(
-        np.searchsorted(-counts[order], -np.arange(counts.max(initial=0))).tolist()
-    ):
+    for step, moving in enumerate(moving_by_step.tolist()):
         if moving < len(games):
             stopped.append(games[moving:])
             games = games[:moving]
@@ -43,14 +52,15 @@ def advance(starts: Games, moves: Array, counts: Array) -> Games:
 
 
 def find_losses(starts: Games, moves: Array, threads: int = 1) -> Losses:
-    """Where games that can be won at the start were lost. A lost game stays lost, so this can bisect."""
+    """Find the losing move of games that start winnable. A lost game stays lost, so bisection works."""
     limit, lengths = solver_limit(starts.rules), (moves >= 0).sum(1)
     ends = advance(starts, moves, lengths).verdicts(max_positions=limit, threads=threads)
     lost = np.flatnonzero(ends == 0)
     found, certain = np.full(len(starts), NEVER), ends == 1
     starts, moves, dead = starts[lost], moves[lost], lengths[lost]
-    # A deadlock costs one position to prove, and a win dozens. So bisect for the first deadlock, and
-    # only then search, backward from there in growing strides.
+    # The solver proves a deadlock in one position, but needs dozens to prove a win. The first pass therefore
+    # bisects for the first deadlock, and the second searches backward from there in doubling strides.
+    # Each game is proven lost after `dead` moves, and is not proven lost after `alive` moves.
     for max_positions, stride in ((1, moves.shape[1]), (limit, 1)):
         alive, sure = np.zeros(len(lost), np.int64), np.ones(len(lost), np.bool_)
         while len(rows := np.flatnonzero(dead - alive > 1)):

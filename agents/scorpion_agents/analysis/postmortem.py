@@ -1,4 +1,4 @@
-"""Finding the move that lost a game."""
+"""Post-mortems, which find the move that lost a game."""
 
 import dataclasses
 from typing import Literal
@@ -16,32 +16,38 @@ from scorpion_env.errors import brief, whole_number
 Outcome = Literal["won", "lost_from_start", "thrown_away", "still_winnable", "unknown"]
 Blame = Literal["provable", "misjudged", "bad_luck"]
 
-_CLEARLY_BETTER = 0.05  # as a share of the winnable layouts sampled
-_SAMPLES, _WASP_SAMPLES = 200, 20  # a hard Wasp layout takes a thousand times as long
+_CLEARLY_BETTER = 0.05  # This is a share of the sampled winnable layouts.
+_SAMPLES, _WASP_SAMPLES = 200, 20  # A hard Wasp layout takes a thousand times as long to solve.
 
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
-    """What `analyse` returns. The fields about the losing move are set only for a game that was thrown away.
+    """The post-mortem of one game, as returned by `analyse`.
+
+    The fields that describe the losing move are set only if the outcome is `thrown_away`.
 
     Attributes:
-        outcome: `won`, `lost_from_start`, `thrown_away`, `still_winnable` or `unknown`.
-        reason: The deadlock in cards, if there is one.
-        move_number: The losing move's number, from 1.
+        outcome: `won`; `lost_from_start`; `thrown_away` if a move made a winnable game unwinnable;
+            `still_winnable`; or `unknown` if the solver could not decide.
+        reason: The deadlock that proves the game lost, if there is one.
+        move_number: The number of the losing move, counting from 1.
         action: The losing move.
         alternatives: The moves that would have kept the game winnable, best first.
-        blame: `provable` if the visible cards would prove the game lost, whatever turned up. `misjudged` if
-            `hint` rates an alternative at least 5 points higher; outside Wasp it rates by the layouts
-            that it expects to win, so putting a guess off earns nothing. Otherwise `bad_luck`, which the
-            champion's own losses nearly always get, as it is the judge. In an endgame, `cost` decides between
-            the last two.
-        kept_by_move: The losing move's votes in the hint, as a share of the winnable layouts.
-        kept_by_alternative: The same for the alternative with the most votes.
-        risks: The risk of each move that was made while the game could be won, from 200 winnable layouts,
-            or 20 in Wasp. It is empty with `risks=False`, or if a layout was undecided.
-        cost: The chance of winning that the losing move gave up; None unless that is exact.
-        costs: The same for each move in `risks`. It is 0 for the best play.
-        agent: Whose hint the losing move was held against.
+        blame: `provable` if the visible cards prove the move fatal, whichever card it reveals. `misjudged` if
+            `kept_by_alternative` exceeds `kept_by_move` by at least 0.05. Otherwise `bad_luck`. If `cost` is
+            known, the move is instead `misjudged` exactly when its cost is positive. The champion gives the
+            hints, so its own losses are nearly always judged to be `bad_luck`.
+        kept_by_move: The losing move's votes in `hint`, as a share of `layouts`.
+        kept_by_alternative: The same share for the alternative with the most votes.
+        risks: The risk of each move that was made while the game was winnable: the share of 200 sampled
+            winnable layouts (20 in Wasp) that the move loses. Each risk is conditional on the game having
+            survived so far, so their sum can exceed 1. The tuple is empty with `risks=False`, or if the
+            solver could not decide a layout.
+        cost: The exact chance of winning that the losing move gave up, or None if it could not be computed.
+        costs: The same cost for each move in `risks`. It is 0 for an optimal move.
+        agent: The version of the agent whose hint the losing move was compared with.
+        layouts: The number of winnable layouts that the hint sampled. If it is small, the two `kept_by`
+            shares are unreliable, and if it is 0, they are both 0.
     """
 
     outcome: Outcome
@@ -56,12 +62,28 @@ class Analysis:
     cost: float | None = None
     costs: tuple[float | None, ...] = ()
     agent: str | None = None
+    layouts: int | None = None
 
 
 def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
-    """Name the move after which the game could not be won, and the risk that each move up to it took."""
+    """Find the move that made a game unwinnable, and judge whether the player could have known.
+
+    Args:
+        replay: The game to analyse. It need not be finished.
+        seed: The seed for sampling layouts. The same replay and seed always give the same analysis.
+        risks: Whether to estimate the risk and the cost of every move, which takes most of the time.
+
+    Returns:
+        The game's outcome and, if a move lost the game, that move and its alternatives.
+
+    Raises:
+        InputError: If `replay` is not a `Replay`, `seed` is not a non-negative integer, or `risks` is not a
+            bool.
+    """
     if not isinstance(replay, Replay):
         raise InputError(f"analyse takes a Replay, not {brief(replay)}")
+    if not isinstance(risks, bool | np.bool_):
+        raise InputError(f"risks must be True or False, not {brief(risks)}")
     rng = np.random.default_rng(whole_number("a seed", seed, 0))
     starts, moves, is_won = Games.of([replay.start()]), move_table([replay.actions]), replay.end().is_won
     verdict = 1 if is_won else starts.verdicts(max_positions=solver_limit(replay.rules))[0]
@@ -70,11 +92,10 @@ def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
     (index,), (certain,) = find_losses(starts, moves)
     if not certain or (index == 0 and verdict != 1):
         return Analysis("unknown")
-    found = (
-        Analysis("won" if is_won else "still_winnable")
-        if index == NEVER
-        else _blame(replay, int(index), seed)
-    )
+    if index == NEVER:
+        found = Analysis("won" if is_won else "still_winnable")
+    else:
+        found = _judge_losing_move(replay, int(index), seed)
     if not risks:
         return found
     samples = _WASP_SAMPLES if replay.rules.empty_column == "any" else _SAMPLES
@@ -92,14 +113,14 @@ def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
     return dataclasses.replace(found, risks=tuple(taken.tolist()), costs=tuple(costs))
 
 
-def _blame(replay: Replay, index: int, seed: int) -> Analysis:
+def _judge_losing_move(replay: Replay, index: int, seed: int) -> Analysis:
     game, action = dataclasses.replace(replay, actions=replay.actions[:index]).end(), replay.actions[index]
     advice = hint(game.view(), seed=seed)
     kept = {move.action: move.votes / max(advice.winnable_layouts, 1) for move in advice.moves}
     (verdicts,) = Games.of([game]).move_verdicts(max_positions=solver_limit(game.rules))
-    # A detour that the hint does not advise keeps its layouts only by putting a guess off.
-    idle = [move.action for move in advice.moves[1:] if is_detour(game.view(), move.action)]
-    ranked = sorted(kept, key=lambda move: (move in idle, -kept[move]))
+    # A detour that the hint does not recommend keeps its layouts only by postponing a guess.
+    postponing = [move.action for move in advice.moves[1:] if is_detour(game.view(), move.action)]
+    ranked = sorted(kept, key=lambda move: (move in postponing, -kept[move]))
     alternatives = [move for move in ranked if verdicts[move] == 1]
     best = kept[alternatives[0]] if alternatives else 0.0
     blame: Blame = "misjudged" if best - kept[action] >= _CLEARLY_BETTER else "bad_luck"
@@ -111,16 +132,16 @@ def _blame(replay: Replay, index: int, seed: int) -> Analysis:
     if all(view.is_provably_lost() for _, view in game.view().outcomes(action)):
         blame = "provable"
     game.play(action)
-    reason = solve(game, max_positions=1).reason
     return Analysis(
         "thrown_away",
-        reason,
-        index + 1,
-        action,
-        tuple(alternatives),
-        blame,
-        kept[action],
-        best,
+        reason=solve(game, max_positions=1).reason,
+        move_number=index + 1,
+        action=action,
+        alternatives=tuple(alternatives),
+        blame=blame,
+        kept_by_move=kept[action],
+        kept_by_alternative=best,
         cost=cost,
         agent=advice.agent,
+        layouts=advice.winnable_layouts,
     )

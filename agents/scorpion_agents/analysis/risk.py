@@ -1,7 +1,11 @@
-"""The risk that each move of a played game took. docs/results/statistics.md says why its sum is unbiased.
+"""Estimate the risk of each move in played games.
 
-Nothing is learnt between two reveals, so one set of layouts serves all the moves of such a stretch. Each
-is solved once at the stretch's end, and only one that is lost by then costs more.
+A move's *risk* is the share of the view's winnable layouts that the move makes unwinnable. While a game is
+winnable, its hidden cards are uniformly distributed over those layouts, so the risk is the chance that the
+move loses the game. The sum of a game's risks is therefore an unbiased estimate of the chance of losing.
+
+The player learns nothing between two reveals, so one sample of layouts serves all the moves of a line. Each
+layout is solved once at the end of the line, and needs more searches only if it is lost by then.
 """
 
 from typing import NamedTuple
@@ -13,20 +17,34 @@ from scorpion_env import Games, UndecidedError, kernels
 from scorpion_env.kernels import Array, kernel
 
 SAMPLES = 16
-MOST_UNSEEN = 24  # with face-down cards in all seven columns
+MOST_UNSEEN = 24  # This is reached when all seven columns have face-down cards.
 
 
 class Risks(NamedTuple):
-    """Arrays of the shape of `moves`, but for the last."""
+    """The risks of the moves of many games.
 
-    risk: Array  # the share of the view's winnable layouts that the move lost; NaN after the losing move
-    unseen: Array  # the cards that the player could not see before the move
-    unfinished: Array  # for each game, whether it stopped while it could still be won
+    Attributes:
+        risk: Each move's risk, in the shape of `moves`. It is NaN after the losing move.
+        unseen: The number of unseen cards before each move, in the shape of `moves`.
+        unfinished: For each game, whether it stopped while it was still winnable.
+    """
+
+    risk: Array
+    unseen: Array
+    unfinished: Array
 
 
 class DealRisks(NamedTuple):
-    total: Array  # `(n,)`: each game's summed risk, and 1 more if it stopped while it could be won
-    by_unseen: Array  # `(MOST_UNSEEN + 1,)`: the sum over all games of the risks taken with so many unseen
+    """The risks of many games, summed in two ways.
+
+    Attributes:
+        total: Each game's summed risk, plus 1 if it stopped while it was still winnable. One game's total can
+            exceed 1; only the mean over games estimates a probability.
+        by_unseen: The risk summed over all games, indexed by the number of unseen cards, 0 to `MOST_UNSEEN`.
+    """
+
+    total: Array
+    by_unseen: Array
 
 
 def deal_risks(
@@ -38,7 +56,10 @@ def deal_risks(
 
 
 def blend(by_wins: Array, by_risk: Array) -> Array:
-    """Two agents' differences on each deal, mixed. Both are unbiased, and they are nearly uncorrelated."""
+    """Return a weighted mean of two agents' paired differences by wins and by risk.
+
+    Both differences are unbiased and they are nearly uncorrelated, so their mean has less variance.
+    """
     return np.asarray(0.25 * by_wins + 0.75 * by_risk)
 
 
@@ -57,9 +78,10 @@ def _unseen(games: Games) -> Array:
 def move_risks(
     starts: Games, moves: Array, rng: np.random.Generator, samples: int, threads: int = 1
 ) -> Risks:
-    """For games that can be won at the start, and `moves` as in `lines`.
+    """Estimate each move's risk from `samples` layouts, in games that are winnable at the start.
 
-    Leaving out a hard layout would bias the estimate, so one that is undecided raises `UndecidedError`.
+    Raises:
+        UndecidedError: If the solver cannot decide a layout. Leaving it out would bias the estimate.
     """
     losses = _certain_losses(starts, moves, threads)
     ends = np.where(losses.move == NEVER, (moves >= 0).sum(1), losses.move + 1)
@@ -73,19 +95,19 @@ def move_risks(
         if not len(rows):
             break
         hidden = _unseen(games)
-        stretch = _stretch(games, hidden, moves[rows], done[rows], ends[rows])
+        lines = _next_lines(games, hidden, moves[rows], done[rows], ends[rows])
         layouts, parents = _layouts(games, hidden, rng, samples, threads)
-        lost = _certain_losses(layouts, stretch[parents], threads)
-        deaths = np.zeros(stretch.shape, np.int64)
+        lost = _certain_losses(layouts, lines[parents], threads)
+        deaths = np.zeros(lines.shape, np.int64)
         np.add.at(deaths, (parents[lost.move != NEVER], lost.move[lost.move != NEVER]), 1)
         alive = np.bincount(parents)[:, None] - (deaths.cumsum(1) - deaths)
-        stretch[alive == 0] = -1  # every layout is lost by then, so the rest needs new ones
-        game, step = np.nonzero(stretch >= 0)
+        lines[alive == 0] = -1  # Once every layout is lost, the remaining moves need a new sample.
+        game, step = np.nonzero(lines >= 0)
         place = rows[game], done[rows[game]] + step
         risk[place], unseen[place] = deaths[game, step] / alive[game, step], hidden[game]
-        for actions in stretch.T:
+        for actions in lines.T:
             games = games.step(actions)
-        done[rows] += (stretch >= 0).sum(1)
+        done[rows] += (lines >= 0).sum(1)
     return Risks(risk, unseen, unfinished)
 
 
@@ -96,8 +118,8 @@ def _certain_losses(starts: Games, moves: Array, threads: int) -> Losses:
     return losses
 
 
-def _stretch(games: Games, unseen: Array, moves: Array, done: Array, ends: Array) -> Array:
-    """Each game's next moves, up to and including the one that shows a card."""
+def _next_lines(games: Games, unseen: Array, moves: Array, done: Array, ends: Array) -> Array:
+    """Return each game's next moves, up to and including the next reveal, padded with -1."""
     rows, columns = np.arange(len(games)), []
     while len(rows):
         columns.append(np.full(len(unseen), -1, np.int16))
@@ -111,9 +133,9 @@ def _stretch(games: Games, unseen: Array, moves: Array, done: Array, ends: Array
 def _layouts(
     games: Games, unseen: Array, rng: np.random.Generator, samples: int, threads: int
 ) -> tuple[Games, Array]:
-    """At least one winnable layout of each game's view, and each one's row."""
+    """Return at least one winnable layout of each game's view, and the index of each layout's game."""
     open_rows = np.flatnonzero(unseen > 1)
     layouts, parents = games[open_rows].views().sample_winnable(rng, samples, threads=threads, strict=True)
-    # The real game is itself a uniform draw from those layouts, so it can stand in without bias.
+    # The real game is itself a uniform draw from the winnable layouts, so using it adds no bias.
     missing = np.setdiff1d(np.arange(len(games)), open_rows[parents])
     return Games.concatenate([layouts, games[missing]]), np.concatenate([open_rows[parents], missing])

@@ -1,4 +1,9 @@
-"""What an agent gave away in the endgames that it reached. See docs/results/honest-play.md#regret."""
+"""Estimate how many more deals an agent would win if optimal play took over in the endgame.
+
+A move's *cost* is the chance of winning under optimal play minus that chance after the move, as a share of
+the view's winnable layouts. The sum of a game's costs, over the endgame moves made while it was winnable, is
+an unbiased estimate of the regret. One game's sum can exceed 1, although the regret cannot.
+"""
 
 import dataclasses
 
@@ -8,28 +13,34 @@ from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents.analysis.lines import NEVER, find_losses, move_table
 from scorpion_agents.analysis.regret import UNSEEN, judge_moves, unseen_count
 from scorpion_agents.benchmark.results import Results
-from scorpion_agents.benchmark.statistics.intervals import mean_interval
+from scorpion_agents.benchmark.statistics.intervals import bounded_interval
 from scorpion_env import BestPlay, Games, InputError, Replay, solve_view
 from scorpion_env.errors import brief, whole_number
 from scorpion_env.kernels import Array
 
-_MOST_UNSEEN = 10
+_MAX_UNSEEN = 10
 
 
 @dataclasses.dataclass(frozen=True)
 class Regret:
-    """The share of winnable deals that the best honest play would add, had it taken over each endgame.
+    """The share of winnable deals that an agent would gain if optimal play took over in every endgame.
+
+    Optimal play sees no hidden card. `lower` and `upper` are estimates from a sample of `deals` games, and
+    lie between 0 and 1. They differ only where the search ran out of positions, whereas `ci95` also covers
+    the sampling error.
 
     Attributes:
         agent: The agent's name.
-        unseen: An endgame has at most so many unseen cards.
-        deals: How many of the deals can be won.
-        reached: Of those, the games that came to an endgame while they could be won.
-        inexact: Of those, the ones that the search left with bounds.
-        lower: The mean regret over `deals` is at least this.
-        upper: It is at most this. The two are equal if no game is inexact.
-        ci95: Student's t interval, from below `lower` to above `upper`; None if the games do not differ.
-        by_deal: float64, `(n, 2)`: both bounds for each deal; NaN unless it was winnable.
+        unseen: The greatest number of unseen cards at which a position counts as an endgame.
+        deals: The sample size, which is the number of winnable deals.
+        reached: How many of those games were still winnable when they reached an endgame.
+        inexact: How many of those endgames the search could only bound.
+        lower: The estimate from the lower bounds of the moves' costs.
+        upper: The estimate from their upper bounds. It equals `lower` if `inexact` is 0.
+        ci95: The 95% Student's t interval, from below `lower` to above `upper`, or None for a single deal.
+            It is widened to allow for rare, large costs that a small sample can miss.
+        by_deal: A float64 array of shape `(n, 2)` with each game's contribution to `lower` and `upper`, or
+            NaN for an unwinnable deal. A single game's contribution can exceed 1.
     """
 
     agent: str
@@ -51,16 +62,31 @@ def endgame_regret(
     max_positions: int = 20_000_000,
     on_progress: OnProgress = silent,
 ) -> Regret:
-    """Judge every stored move that was made with at most `unseen` cards unseen, in the `first` deals.
+    """Compare an agent's stored endgame moves with optimal play that sees no hidden card.
 
-    `unseen` is 6 by default. If a deal is undecided, it raises `UndecidedError`. See
-    docs/results/honest-play.md#regret.
+    Args:
+        results: The agent's games, from `evaluate` or `load_results`.
+        unseen: Moves are judged if they were made with at most this many unseen cards, from 0 to 10. The
+            default is 6.
+        first: If given, only this many deals from the start of `results` are used.
+        max_positions: The number of positions that the search may visit for one move. Where that is too few,
+            the result has bounds in place of an exact figure.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)` after each game.
+
+    Returns:
+        The regret as a share of the winnable deals, with its interval and its sample size.
+
+    Raises:
+        InputError: If the agent sees hidden cards, none of the deals is winnable, or an argument is invalid.
+        UndecidedError: If the solver could not decide whether one of the deals is winnable.
     """
     if not isinstance(results, Results):
-        raise InputError(f"endgame_regret takes Results, as load_results gives them, not {brief(results)}")
+        raise InputError(
+            f"endgame_regret takes one Results from evaluate or load_results, not {brief(results)}"
+        )
     if results.summary()["sees_hidden_cards"]:
-        raise InputError(f"{results.agent} sees the hidden cards, so honest play is no measure for it")
-    unseen = whole_number("unseen", unseen, 0, _MOST_UNSEEN)
+        raise InputError(f"{results.agent} sees the hidden cards, so it has no regret against honest play")
+    unseen = whole_number("unseen", unseen, 0, _MAX_UNSEEN)
     limit = whole_number("max_positions", max_positions, 1)
     deals = results.deals[: None if first is None else whole_number("first", first, 1)]
     rows = results._winnable_rows(len(deals))
@@ -69,34 +95,51 @@ def endgame_regret(
     by_deal, reached = np.full((len(deals), 2), np.nan), 0
     for done, row in enumerate(rows, 1):
         regret = _regret(results.replay(int(deals[row])), unseen, limit)
-        by_deal[row], reached = regret or 0.0, reached + (regret is not None)
+        by_deal[row] = regret or 0.0
+        reached += regret is not None
         on_progress(f"endgames of {results.agent}", done, len(rows), "deals")
-    (lower, below), (upper, above) = map(mean_interval, by_deal[rows].T)
+    (lower, below), (upper, above) = (bounded_interval(bounds, 0.0, 1.0) for bounds in by_deal[rows].T)
     inexact = int(np.count_nonzero(by_deal[rows, 0] != by_deal[rows, 1]))
-    # Games that all cost the same say nothing of how much others could differ.
-    ci95 = (max(below[0], 0.0), min(above[1], 1.0)) if below and above and above[0] < above[1] else None
+    ci95 = (min(below[0], above[0]), max(below[1], above[1])) if below and above else None
     return Regret(results.agent, unseen, len(rows), reached, inexact, lower, upper, ci95, by_deal)
 
 
 def _regret(replay: Replay, unseen: int, limit: int) -> tuple[float, float] | None:
-    """Bounds for a game that could be won at the start; None if it was lost before its endgame."""
+    """Return bounds on the summed costs of a winnable deal's game, or None if it reached no endgame."""
     end = replay.end()
     if unseen_count(end.view()) > unseen:
         return None
     (losing,), (certain,) = find_losses(Games.of([replay.start()]), move_table([replay.actions]))
     judged = judge_moves(replay, len(replay.actions) if losing == NEVER else losing + 1, unseen, limit)
     costs = [_of_winnable(move.best, *move.cost) for move in judged]
-    if losing == NEVER:  # stopping gives up all that was left
+    if losing == NEVER:  # A game that stops while it is winnable gives up its whole chance of winning.
         best = solve_view(end.view(), max_positions=limit, actions=[])
         costs.append((0.0, 0.0) if end.is_won else _of_winnable(best, best.lower, best.upper))
     if not costs:
         return None
-    lower, upper = np.sum(costs, axis=0).tolist()
-    return lower if certain else 0.0, upper  # if not certain, the game may have been lost earlier
+    lower, upper = _summed(np.array(costs))
+    # Unless the losing move is certain, the game may have been lost before the moves that were judged.
+    return lower if certain else 0.0, upper
+
+
+def _summed(costs: Array) -> tuple[float, float]:
+    """Add up the bounds on a game's costs, which are an array of shape `(moves, 2)`.
+
+    An inexact search leaves much the same gap between the bounds at every move, so a plain sum would count
+    that gap many times. However, all the moves from any point on cost at most 1 in expectation. Once the gaps
+    add up to 1, the upper bound therefore counts 1 for the rest of the game. That point depends only on the
+    play so far, so the bound still holds in expectation.
+    """
+    lower, upper = costs.sum(0).tolist()
+    informative = np.cumsum(costs[:, 1] - costs[:, 0]) < 1
+    if not informative.all():
+        upper = max(float(costs[informative, 1].sum()) + 1, lower)
+    return lower, upper
 
 
 def _of_winnable(best: BestPlay, lower: float, upper: float) -> tuple[float, float]:
-    """A chance over all layouts, as one over those that can be won."""
+    """Convert bounds on a share of all the view's layouts into bounds on a share of its winnable layouts."""
     if best.winnable:
         return lower / best.winnable, upper / best.winnable
+    # The winnable share is unknown, but it lies between `best.lower` and 1.
     return lower, min(upper / best.lower, 1.0) if best.lower else float(upper > 0)

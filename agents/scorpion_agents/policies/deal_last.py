@@ -1,6 +1,6 @@
-"""`deal-last`: a random legal move, but the reserve only when nothing else is left.
+"""`deal-last-v1`: play a random legal move, but deal the reserve only when no other move is left.
 
-It never looks at a card, so it is the floor that a learner must beat to have learnt anything about them.
+This agent never looks at a card, so a learner must beat it to show that it has learnt anything about cards.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from scorpion_env.kernels import Array
 class DealLastPlayer(Player):
     def reset(self, *, seed: int, rules: Rules) -> None:
         super().reset(seed=seed, rules=rules)
-        self._bits = np.random.PCG64(seed)  # NumPy keeps raw streams the same across versions
+        self._bits = np.random.PCG64(self._seed)  # Its raw stream is the same in every NumPy version.
 
     def score(self, view: Array) -> tuple[Array, Array]:
         actions = list_all(view).actions

@@ -1,6 +1,7 @@
-"""The usual advice for Scorpion, as a linear score for each legal move. No search.
+"""`heuristic-v1`: the usual advice for Scorpion, written as a linear score for each legal move.
 
-This is `heuristic-v1`, which also guides `rollout-v1`, `pomcp-v1` and `planner-v1`: do not change it.
+The weights are rounded from a fit to a trained network's choices on the `validation` suite. They also guide
+the search agents, so changing one would change the moves of several released agents.
 """
 
 import numpy as np
@@ -16,19 +17,19 @@ _SCRATCH = record(("facts", kernels.FACTS, MAX_MOVES))
 @kernel
 def _score_move(move: Record) -> float:
     score = 0.0
-    # Make no move that the visible cards prove fatal, and none that leads nowhere.
+    # Avoid moves that the visible cards prove fatal, and moves that make no progress.
     score -= 1000 * move.is_fatal + 200 * (move.shifts_column + move.breaks_pair)
     # Turn hidden cards up first, or start a chain of moves that will.
     score += 22 * move.turns_up + 30 * move.chain_to_reveal
-    # Gather suits: finish one, or leave end cards that can be built on.
+    # Complete a suit, or leave cards at the ends of columns that others can move onto.
     score += 45 * move.finishes_suit + 9 * move.change_ready_moves
-    # Keep cards out from under their own targets, above all those that hold up a reveal.
+    # Keep cards out from under their own targets, especially cards that block a reveal.
     score -= 12 * move.change_tangle_risk + 27 * move.change_blocking_risk
     # Keep Kings off columns that still hide cards.
     score -= 2 * move.pile_kings * (move.destination_hidden > 0)
     # Empty a column for a waiting King, but do not hurry to fill it.
     score += 4 * move.empties_column * (move.now_loose_kings > 0) - 18 * move.fills_gap
-    # Hold the reserve, and have it land on Aces, which nothing is built on anyway.
+    # Deal the reserve late, and preferably onto Aces, because nothing can move onto an Ace anyway.
     score += 9 * move.change_reserve_covers_aces * (1 - move.deals) - 10 * move.deals
     return float(score)
 
@@ -57,7 +58,7 @@ def _score_views(views: Array, starts: Array, actions: Array, min_moves: int, sc
 
 
 def heuristic_scores(view: Array) -> tuple[Array, Array]:
-    """The legal actions, int16 `(moves,)`, and their scores, float64 `(moves,)`."""
+    """Return the legal actions as int16, and their scores as float64, each of shape `(moves,)`."""
     actions, scores = np.empty(MAX_MOVES, np.int16), np.empty(MAX_MOVES)
     count = _score_view(view, actions, scores)
     return actions[:count], scores[:count]

@@ -1,4 +1,7 @@
-"""The legal moves of views, as Python code sees them. One view is an array of one position."""
+"""Python entry points to the kernels that list and inspect moves.
+
+Throughout the agents' code, a `view` is a `POSITION` array of length one, and `views` is a longer one.
+"""
 
 from typing import NamedTuple
 
@@ -9,23 +12,32 @@ from scorpion_env.kernels import Array, kernel
 
 
 class Moves(NamedTuple):
-    """Many views' moves, end to end: those of view `i` are at `starts[i]:starts[i + 1]`."""
+    """The legal moves of many views, concatenated. View `i` has `actions[starts[i] : starts[i + 1]]`."""
 
     starts: Array  # int64 (views + 1,)
     actions: Array  # int16 (moves,)
 
     def rows(self) -> Array:
-        """int64 `(moves,)`: the index of each move's view."""
+        """Return the index of each move's view, as int64 of shape `(moves,)`."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
 
 class Preview(NamedTuple):
-    after: Array  # POSITION (1,): the afterstate, in which a card that turns up is still unseen
+    """The effects of one move.
+
+    Attributes:
+        after: The view after the move, in which a card that the move reveals is still unknown.
+        reversible: Whether the move can be undone.
+        shifts: Whether it moves a whole column into an empty column.
+        breaks_pair: Whether it takes a card off its target.
+        reveals: Whether it turns up a face-down card in a column.
+    """
+
+    after: Array
     reversible: bool
-    shifts: bool  # it moves a whole column into a gap
-    breaks_pair: bool  # it takes a card off its target
-    reveals: bool  # it turns a card up in a column
-    wins: bool
+    shifts: bool
+    breaks_pair: bool
+    reveals: bool
 
 
 @kernel
@@ -41,7 +53,7 @@ def list_all(views: Array) -> Moves:
 
 
 @kernel
-def _preview(views: Array, action: int, afters: Array) -> tuple[bool, bool, bool, bool, bool]:
+def _preview(views: Array, action: int, afters: Array) -> tuple[bool, bool, bool, bool]:
     view, after = views[0], afters[0]
     kernels.copy(after, view)
     kernels.play(after, action)
@@ -50,24 +62,24 @@ def _preview(views: Array, action: int, afters: Array) -> tuple[bool, bool, bool
         kernels.is_shift(view, action),
         kernels.breaks_pair(view, action),
         kernels.hidden_count(after) < kernels.hidden_count(view),
-        kernels.is_won(after),
     )
 
 
 def preview(view: Array, action: int) -> Preview:
-    """What a legal action would do."""
+    """Return the effects of a legal action, without changing the view."""
     after = np.empty(1, kernels.POSITION)
     return Preview(after, *_preview(view, action, after))
 
 
 @kernel
 def count_cards(view: Array) -> tuple[int, int]:
-    """The face-down cards in the columns, and all the unseen ones."""
+    """Return the number of face-down cards in the columns, and that number plus the undealt reserve."""
     return kernels.hidden_count(view[0]), kernels.unseen_count(view[0])
 
 
 @kernel
 def mark_reversible(views: Array, rows: Array, actions: Array, marks: Array) -> None:
+    """Write whether each action can be undone in the view `views[rows[index]]`. An action may be -1."""
     for index in range(len(rows)):
         marks[index] = actions[index] >= 0 and kernels.is_reversible(views[rows[index]], actions[index])
 
@@ -79,6 +91,7 @@ def _mark_deadlocked(games: Array, lost: Array) -> None:
 
 
 def deadlocked(games: Games) -> Array:
+    """Return whether the order of the cards alone proves each game lost."""
     lost = np.empty(len(games), np.bool_)
     _mark_deadlocked(kernels.to_positions(games), lost)
     return lost

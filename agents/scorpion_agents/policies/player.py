@@ -1,5 +1,6 @@
-"""What the built-in agents share: they score the legal moves of a view, and never go round in circles."""
+"""The base classes of the built-in agents, which score a view's legal moves and use the loop guard."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,12 +14,12 @@ from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array, kernel
 from scorpion_env.rules import checked_rules
 
-_VIEWS_A_SLICE = 1024
-_MAX_SCORED = 1 << 20  # views in one call of `scores`, whose result takes 3 GB
+_VIEWS_PER_SLICE = 1024
+_MAX_SCORED = 1 << 20  # The scores of this many views take 3 GB.
 
 
 class Player(Agent):
-    """A policy. Subclasses write `score`."""
+    """An agent that plays the best-scoring move that the loop guard allows. Subclasses implement `score`."""
 
     takes_views = True
 
@@ -26,29 +27,52 @@ class Player(Agent):
         self.reset(seed=0, rules=Rules())
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        self.rules, self._seed = checked_rules(rules), whole_number("a seed", seed, 0, 2**64 - 1)
+        """Prepare for a new deal. If the seed or the rules are refused, the agent is left unchanged."""
+        self.check_rules(checked_rules(rules))
+        self.rules, self._seed = rules, whole_number("a seed", seed, 0, 2**64 - 1)
         self._guard = LoopGuard()
 
     def score(self, view: Array) -> tuple[Array, Array]:
-        """The legal actions of a view, and a score for each: higher is better."""
+        """Return the legal actions of a view, and a score for each. A higher score is better."""
         raise NotImplementedError
 
     def __call__(self, observation: Mapping[str, Any] | View, action_mask: Array | None = None) -> int:
+        """Return the action to play. `action_mask`, if given, must mark exactly the legal moves."""
         if isinstance(observation, View):
-            self._require_rules(observation.rules == self.rules)
+            self._require_rules(observation.rules)
         else:
             observation = View.from_observation(observation, rules=self.rules)
         view = kernels.to_positions(observation)
         actions, scores = self.score(view)
-        self._require_rules(action_mask is None or np.count_nonzero(action_mask) == len(actions))
+        if action_mask is not None:
+            self._require_full_mask(action_mask, 1, actions)
         if not len(actions):
             raise InputError("the game is over: there is no move to choose")
         return self._choose(view, actions, scores)
 
-    def _require_rules(self, fits: bool) -> None:
-        if not fits:
+    def _require_rules(self, rules: Rules) -> None:
+        if rules != self.rules:
             raise InputError(
-                f"the game does not fit {self.rules}; call reset(seed=..., rules=...) before each deal"
+                f"the game has the rules {rules}, but the agent expects {self.rules}; "
+                "call reset(seed=..., rules=...) before each deal"
+            )
+
+    def _require_full_mask(self, action_mask: Array, games: int, legal: Array) -> None:
+        """Refuse a mask that is not set at exactly the `legal` indices of its flattened form.
+
+        An observation need not record its rules, so a narrowed mask can look the same as a game under other
+        rules. The planners also assume that every legal move will be available later.
+        """
+        mask = np.asarray(action_mask)
+        if mask.size != games * kernels.ACTIONS:
+            raise InputError(
+                f"the action mask needs {kernels.ACTIONS} entries per game, but its shape is {mask.shape}"
+            )
+        if not np.count_nonzero(mask) == np.count_nonzero(mask.take(legal)) == len(legal):
+            raise InputError(
+                f"the action mask differs from the legal moves under {self.rules}. If the game has other "
+                "rules, call reset(seed=..., rules=...) before each deal. This agent cannot play with a "
+                "narrowed mask"
             )
 
     def _choose(self, view: Array, actions: Array, scores: Array) -> int:
@@ -56,55 +80,70 @@ class Player(Agent):
 
 
 class BatchPlayer(Player):
-    """A player whose scores depend on the view alone, so that it can play many games at once."""
+    """An agent whose scores depend only on the view, so that it can play many games at once."""
 
     batched = True
-    _NEAR_TIE = -1.0  # closer scores than this may be in another order in a batch than alone
+    # Rounding can order close scores differently in a batch, so a view whose two best scores are within this
+    # distance is scored again by itself. A negative distance turns that off.
+    _NEAR_TIE = -1.0
 
     def reset(self, *, seed: int, rules: Rules) -> None:
         super().reset(seed=seed, rules=rules)
         self._guards = LoopGuards()
 
     def score_all(self, views: Array, moves: Moves, min_moves: int) -> Array:
-        """A score for each of `moves`. Any will do in a view that has under `min_moves` moves."""
+        """Return a score for each of `moves`. A view with fewer than `min_moves` moves need not be scored."""
         raise NotImplementedError
 
     def scores(self, views: Views) -> Array:
-        """float64, `(n, 365)`: higher is better, and -inf at an illegal move. The loop guard has no say."""
+        """Score every move of each view, ignoring the loop guard.
+
+        Args:
+            views: The `n` views to score.
+
+        Returns:
+            A float64 array of shape `(n, 365)`, in which higher is better and illegal moves are `-inf`.
+        """
         if not isinstance(views, Views):
             raise InputError(f"scores takes Views, such as games.views(), not {type(views).__name__}")
         self.check_rules(views.rules)
         if len(views) > _MAX_SCORED:
             raise InputError(
-                f"the scores of {len(views):,} views are too large; the limit is {_MAX_SCORED:,}"
+                f"the scores of {len(views):,} views need too much memory; the limit is {_MAX_SCORED:,} views"
             )
+        scorer = copy.copy(self)  # The views may have other rules than the game that is being played.
+        scorer.rules = views.rules
         scores = np.full((len(views), kernels.ACTIONS), -np.inf)
-        for start in range(0, len(views), _VIEWS_A_SLICE):
-            part = kernels.to_positions(views[start : start + _VIEWS_A_SLICE])
+        for start in range(0, len(views), _VIEWS_PER_SLICE):
+            part = kernels.to_positions(views[start : start + _VIEWS_PER_SLICE])
             moves = list_all(part)
-            scores[start + moves.rows(), moves.actions] = self.score_all(part, moves, 1)
+            scores[start + moves.rows(), moves.actions] = scorer.score_all(part, moves, 1)
         return scores
 
     def __call__(self, observation: Any, action_mask: Array | None = None, slots: Array | None = None) -> Any:
-        """An action for one game, or an array of them for a batch, with -1 for a game that is over.
+        """Return an action for one game, or an array of actions for a batch, with -1 for a finished game.
 
-        `slots` tell the games of a batch apart; without them, each game must keep its row.
+        `slots` gives each game of a batch a number by which the loop guard remembers it. Without `slots`,
+        each game must stay in the same row from call to call.
         """
         if not isinstance(observation, Views):
             if isinstance(observation, View) or action_mask is None or np.ndim(action_mask) < 2:
                 return super().__call__(observation, action_mask)
             observation = Views.from_observation(observation, rules=self.rules)
-        self._require_rules(observation.rules == self.rules)
+        self._require_rules(observation.rules)
         slots = np.arange(len(observation)) if slots is None else np.asarray(slots)
         if slots.shape != (len(observation),):
             raise InputError(f"slots needs a number for each of the {len(observation):,} games")
         views = kernels.to_positions(observation)
         moves = list_all(views)
-        self._require_rules(action_mask is None or np.count_nonzero(action_mask) == len(moves.actions))
-        best, alone, reversible = np.empty(len(views), np.int64), *np.empty((2, len(views)), np.bool_)
-        _pick_best(*moves, self.score_all(views, moves, 2).astype(np.float64), self._NEAR_TIE, best, alone)
+        if action_mask is not None:
+            self._require_full_mask(action_mask, len(views), moves.rows() * kernels.ACTIONS + moves.actions)
+        best = np.empty(len(views), np.int64)
+        tied, reversible = np.empty((2, len(views)), np.bool_)
+        _pick_best(*moves, self.score_all(views, moves, 2).astype(np.float64), self._NEAR_TIE, best, tied)
         mark_reversible(views, np.arange(len(views)), best, reversible)
-        for row in np.flatnonzero((alone | reversible | self._guards.watched(slots)) & (best >= 0)).tolist():
+        # Only these games can get a different move from the loop guard, or from being scored singly.
+        for row in np.flatnonzero((tied | reversible | self._guards.watched(slots)) & (best >= 0)).tolist():
             view = views[row : row + 1]
             best[row] = self._guards.choose(int(slots[row]), view, *self.score(view))
         return best
@@ -112,6 +151,7 @@ class BatchPlayer(Player):
 
 @kernel
 def _pick_best(starts: Array, actions: Array, scores: Array, near: float, best: Array, tied: Array) -> None:
+    """Write each view's best action, or -1, and whether the second best scores within `near` of it."""
     for view in range(len(best)):
         top = second = -np.inf
         best[view] = -1

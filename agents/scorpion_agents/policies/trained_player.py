@@ -1,4 +1,4 @@
-"""What the players of trained networks share."""
+"""The base class of the agents that play a trained network."""
 
 from scorpion_agents.policies.player import BatchPlayer
 from scorpion_agents.policies.weights import Weights
@@ -12,13 +12,8 @@ def other_rules_error(trained_under: Rules, rules: Rules) -> InputError:
     )
 
 
-def check_has_values(weights: Weights, agent: str) -> None:
-    if weights.network != "apprentice":
-        raise InputError(f"{agent} needs an apprentice's values, which a {weights.network!r} network lacks")
-
-
 class TrainedPlayer(BatchPlayer):
-    """Plays the legal move that the network scores highest."""
+    """An agent that plays the legal move that its network scores highest."""
 
     _NEAR_TIE = 1e-3
 
@@ -27,10 +22,6 @@ class TrainedPlayer(BatchPlayer):
         self._only_rules = None if any_rules else weights.rules
         self._input_size = len(self._layers[0][0])
         self.reset(seed=0, rules=weights.rules)
-
-    def reset(self, *, seed: int, rules: Rules) -> None:
-        self.check_rules(rules)
-        super().reset(seed=seed, rules=rules)
 
     def check_rules(self, rules: Rules) -> None:
         if self._only_rules is not None and self._only_rules != rules:

@@ -1,14 +1,15 @@
-"""The agents that plan by sampling the hidden cards.
+"""Agents that plan by sampling the hidden cards.
 
-    agent        module        method
-    rollout      rollout       rollout policy improvement
-    pomcp        pomcp         partially observable Monte Carlo planning (POMCP)
-    planner      pimc          perfect-information Monte Carlo (PIMC)
-    champion-v3  champion_v3   the best policy for a sample, and playouts, in successive halving
+    agent     module       method
+    rollout   rollout      rollout policy improvement
+    pomcp     pomcp        partially observable Monte Carlo planning (POMCP)
+    planner   pimc         perfect-information Monte Carlo (PIMC)
+    champion  champion_v3  sample average approximation with playouts, in successive halving
 
-A *layout* is a determinization: one way to fill in the cards that a view hides. A move *keeps* a layout
-if that layout can still be won after it. A *line* is a sequence of moves that ends at the next reveal.
+A *layout* is a determinization: one assignment of the cards that a view hides. A move *keeps* a layout if the
+layout is still winnable after the move. A *line* is a sequence of moves that ends with the next reveal.
 
-Each module has its version's settings. Users may set their fields, and their class variables are fixed.
-A change to either, to a keyword's default or to a constant here makes a new version of the agent.
+Each module defines the settings of its agent. Users may set the fields, whereas the class variables are
+fixed. Changing a default, a class variable or a constant changes the agent's moves, and so requires a new
+version of the agent.
 """

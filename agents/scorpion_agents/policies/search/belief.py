@@ -1,7 +1,8 @@
-"""The belief state of PIMC and the champions: a set of unweighted particles, each a winnable layout.
+"""The belief state of the planner and the champion: a set of unweighted particles, each a winnable layout.
 
-Layouts that are already lost are dropped, since no move makes a difference in them. The others are
-kept from move to move, each with its winning line.
+Unwinnable layouts are dropped, because the choice of move makes no difference in them. The planner carries
+the other layouts from move to move, each with a sequence of moves that wins it. Checking a reordered winning
+sequence is far cheaper than solving the layout again.
 """
 
 import math
@@ -19,54 +20,65 @@ from scorpion_agents.policies.search.belief_kernels import (
 )
 from scorpion_env.kernels import Array, new_solver, new_stream
 
-_DRAWS_PER_SAMPLE = 20  # bounds the work in a view that is almost certainly lost
-_DRAWS_PER_SLICE = 4096  # between two chances for Ctrl-C
-_MAX_CACHED_LAYOUTS = 200_000  # of under 800 bytes each
+_DRAWS_PER_SAMPLE = 20  # This limits the work spent on a view that is almost certainly lost.
+_DRAWS_PER_SLICE = 4096  # The kernel returns after this many draws, so that Ctrl-C works.
+_MAX_CACHED_LAYOUTS = 200_000  # Each takes under 800 bytes.
 
 
 class Layouts(NamedTuple):
-    records: Array  # LAYOUT (total or more,)
-    total: int
+    """An array of `LAYOUT` records, of which the first `total` are in use."""
 
-    def ids(self) -> Array:
-        """int64 `(total,)`: a layout keeps its id whatever is played in it, until the belief draws again."""
-        return self.records["id"][: self.total].copy()
+    records: Array
+    total: int
 
 
 _NO_LAYOUTS = Layouts(np.empty(0, LAYOUT), 0)
 
 
 def count_layouts(view: Array) -> int:
+    """Return the number of layouts that are consistent with the view."""
     _, unseen = count_cards(view)
     return math.factorial(unseen)
 
 
 class Belief:
-    """Up to `samples` layouts. One that is not solved within `positions` counts as lost."""
+    """A sample of up to `samples` winnable layouts of the current view.
+
+    A layout that the solver cannot decide within `positions` positions counts as unwinnable.
+
+    Attributes:
+        layouts: The current sample.
+        drawn: The number of layouts drawn since the last reset, or since enumeration replaced sampling.
+        undecided: The number of those layouts that the solver could not decide.
+    """
 
     def __init__(self, *, samples: int, positions: int, solver_version: int) -> None:
-        self._samples, self._mends = samples, solver_version > 1
+        self._samples, self._mends_lines = samples, solver_version > 1
         self.solver = new_solver(positions, max_moves=MAX_WINNING_LINE, version=solver_version)
         self.reset(0)
 
     def reset(self, seed: int) -> None:
         self._stream = new_stream(seed)
         self.layouts, self._view, self._exhaustive = _NO_LAYOUTS, b"", False
-        self.drawn = self.undecided = 0  # since the reset, or since every layout was taken
-        # A transposition table: the same layouts survive to a view whatever the order of the moves.
+        self.drawn = self.undecided = 0
+        # The layouts that survive to a view do not depend on the order of the moves, so they are cached.
         self._survivors: dict[bytes, Layouts] = {}
-        self._fewer_than: dict[bytes, int] = {}  # upper bounds, for the counts that were cut short
+        # Where counting the survivors stopped early, only an upper bound on their number is known.
+        self._fewer_than: dict[bytes, int] = {}
 
     def _condition_on(self, view: Array) -> None:
-        """Drop the layouts in which another card turned up."""
+        """Drop the layouts that disagree with the cards that have been revealed."""
         if view.tobytes() != self._view:
-            if self.layouts.total:  # a hint starts with none, and need not compile this
+            if self.layouts.total:  # A hint starts with no layouts, and so need not compile this kernel.
                 self.layouts = Layouts(self.layouts.records, keep_matching(*self.layouts, view))
             self._view = view.tobytes()
             self._survivors, self._fewer_than = {}, {}
 
     def update(self, view: Array, samples: int | None = None) -> Layouts:
-        """The view's winnable layouts, topped up with new ones; all that there are, if they are few."""
+        """Return winnable layouts of the view, drawing new ones until there are `samples` of them.
+
+        If the view has at most `samples` layouts, they are enumerated instead of drawn at random.
+        """
         samples = samples or self._samples
         self._condition_on(view)
         count, possible = self.layouts.total, count_layouts(view)
@@ -79,29 +91,24 @@ class Belief:
         records = np.empty(samples, LAYOUT)
         records.view(np.uint8)[: count * records.itemsize] = self.layouts.records[:count].view(np.uint8)
         while count < samples and self.drawn < until:
-            first, size = self.drawn if self._exhaustive else -1, min(_DRAWS_PER_SLICE, until - self.drawn)
+            first = self.drawn if self._exhaustive else -1
+            size = min(_DRAWS_PER_SLICE, until - self.drawn)
             count, made, undecided = draw_layouts(
                 records, count, view, self._stream, size, first, self.solver
             )
             self.drawn += made
             self.undecided += undecided
-        records["id"][:count] = range(count)
         self.layouts, self._survivors, self._fewer_than = Layouts(records, count), {}, {}
         return self.layouts
 
-    def draw(self, view: Array, count: int) -> Array:
-        """Up to `count` fresh winnable layouts, which the belief does not keep."""
-        records, draws = np.empty(count, LAYOUT), _DRAWS_PER_SAMPLE * count
-        return records[: draw_layouts(records, 0, view, self._stream, draws, -1, self.solver)[0]]
-
-    def survivors(self, layouts: Layouts, action: int, after: Array, needed: int = 1) -> Layouts:
-        """The layouts that the action keeps, or none if under `needed`. It leads to the view `after`."""
-        key = after.tobytes()
+    def survivors(self, view: Array, action: int, needed: int = 1) -> Layouts:
+        """Return the layouts that stay winnable after the action, or none if fewer than `needed` do."""
+        key, layouts = preview(view, action).after.tobytes(), self.layouts
         if key not in self._survivors and needed < self._fewer_than.get(key, layouts.total + 1):
             if len(self._survivors) * self._samples > _MAX_CACHED_LAYOUTS:
                 self._survivors.clear()
             records, max_lost = np.empty(layouts.total, LAYOUT), layouts.total - needed
-            kept = play_layouts(*layouts, action, records, max_lost, self.solver, self._mends)
+            kept = play_layouts(*layouts, action, records, max_lost, self.solver, self._mends_lines)
             if kept < 0:
                 self._fewer_than[key] = needed
             else:
@@ -110,7 +117,7 @@ class Belief:
         return found if found.total >= needed else _NO_LAYOUTS
 
     def advance(self, view: Array, action: int) -> None:
-        """Play the action that was chosen in every layout, and drop those that it loses."""
+        """Play the chosen action in every layout, and drop the layouts that become unwinnable."""
         self._condition_on(view)
-        after = preview(view, action).after
-        self.layouts, self._view = self.survivors(self.layouts, action, after), after.tobytes()
+        self.layouts = self.survivors(view, action)
+        self._view = preview(view, action).after.tobytes()

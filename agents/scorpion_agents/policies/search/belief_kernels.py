@@ -1,4 +1,4 @@
-"""Kernels that draw winnable layouts and play moves in them. Each layout carries a line that wins it."""
+"""Kernels that draw winnable layouts and play moves in them. Each layout stores moves that win it."""
 
 import numpy as np
 
@@ -8,15 +8,14 @@ from scorpion_env.kernels import POSITION, Array, Record, Solver, kernel, record
 MAX_WINNING_LINE = 128
 LAYOUT = record(
     ("position", POSITION),
-    ("id", np.int64),
     ("length", np.int64),
-    ("winning_line", np.int16, MAX_WINNING_LINE),  # the solver's steps, `length` of them
+    ("winning_line", np.int16, MAX_WINNING_LINE),  # The first `length` entries are in use.
 )
 
 
 @kernel
 def solve_layout(layout: Record, solver: Solver) -> int:
-    """The verdict of `kernels.solve`. If it is 1, the layout gets its winning line."""
+    """Return the verdict of `kernels.solve`, and store the winning moves in a winnable layout."""
     verdict = kernels.solve(layout.position, solver)
     if verdict == 1:
         layout.length = kernels.winning_line(solver, layout.winning_line)
@@ -25,7 +24,7 @@ def solve_layout(layout: Record, solver: Solver) -> int:
 
 @kernel
 def keep_matching(layouts: Array, count: int, view: Array) -> int:
-    """Keep the layouts that look like the view, and count them."""
+    """Move the layouts that agree with the view to the front of the array, and return their number."""
     kept = 0
     for index in range(count):
         if kernels.shows(view[0], layouts[index].position):
@@ -39,9 +38,12 @@ def keep_matching(layouts: Array, count: int, view: Array) -> int:
 def draw_layouts(
     layouts: Array, count: int, view: Array, stream: Array, draws: int, first: int, solver: Solver
 ) -> tuple[int, int, int]:
-    """Add winnable layouts until `layouts` is full: random ones, or numbered ones if `first` is not -1.
+    """Append winnable layouts after the first `count`, until `layouts` is full or `draws` have been tried.
 
-    Return the number of layouts, of draws made, and of those left undecided.
+    The layouts are random if `first` is -1, and are otherwise enumerated from the number `first`.
+
+    Returns:
+        The new number of layouts, the number of draws made, and the number of draws left undecided.
     """
     undecided = 0
     for draw in range(draws):
@@ -60,11 +62,13 @@ def draw_layouts(
 
 @kernel
 def play_layout(old: Record, action: int, new: Record, solver: Solver, mends: bool) -> bool:
-    """Fill `new` with the layout after the action, and say whether it can still be won."""
+    """Write the layout after the action to `new`, and return whether it is still winnable.
+
+    With `mends`, the kernel also tries to repair the old winning moves before it calls the solver.
+    """
     kernels.copy(new.position, old.position)
-    new.id = old.id
     kernels.play(new.position, action)
-    # Most moves only change the order of the known line, which is far cheaper to check than to find.
+    # Most moves only reorder the known winning moves, and checking those is far cheaper than solving.
     new.length = kernels.follow_line(new.position, old.winning_line, old.length, new.winning_line)
     if new.length < 0 and mends:
         new.length = kernels.mend_line(new.position, old.winning_line, old.length, new.winning_line)
@@ -75,9 +79,9 @@ def play_layout(old: Record, action: int, new: Record, solver: Solver, mends: bo
 def play_layouts(
     layouts: Array, count: int, action: int, after: Array, max_lost: int, solver: Solver, mends: bool
 ) -> int:
-    """Play the action in each layout, write those that stay winnable to `after`, and count them.
+    """Play the action in each layout, write those that stay winnable to `after`, and return their number.
 
-    Return -1 once more than `max_lost` are lost.
+    Stop and return -1 as soon as more than `max_lost` layouts have become unwinnable.
     """
     kept = 0
     for index in range(count):

@@ -1,8 +1,8 @@
 """`planner-v1`: perfect-information Monte Carlo (PIMC).
 
-Sample layouts, solve each with all its cards known, and let it vote for every move that keeps it winnable.
-PIMC suffers from strategy fusion: each layout chooses its own later moves, as if the hidden cards were
-known by then. The champions remove that up to the next reveal.
+The planner samples layouts, solves each with all its cards known, and lets each layout vote for every move
+that keeps it winnable. The heuristic settles close votes. PIMC suffers from strategy fusion: each layout
+chooses its own later moves, as if the player would know the hidden cards by then.
 
 Long, Sturtevant, Buro and Furtak, "Understanding the Success of Perfect Information Monte Carlo Sampling
 in Game Tree Search", AAAI 2010.
@@ -15,100 +15,75 @@ import numpy as np
 from pydantic import Field
 
 from scorpion_agents._util.settings import Settings
-from scorpion_agents.policies.heuristic import HeuristicPlayer
-from scorpion_agents.policies.moves import preview
+from scorpion_agents.policies.heuristic import heuristic_scores
 from scorpion_agents.policies.player import Player
-from scorpion_agents.policies.search.belief import Belief, Layouts
+from scorpion_agents.policies.search.belief import Belief
 from scorpion_env import Rules
 from scorpion_env.kernels import Array
 
 Samples = Annotated[int, Field(ge=1, le=100_000)]
 Positions = Annotated[int, Field(ge=1, le=1_000_000)]
-Trust = Annotated[float, Field(ge=0, le=1000)]
 
 
 class PimcSettings(Settings):
-    samples: Samples = 1200  # winnable layouts in the belief
-    positions: Positions = 500  # the solver's budget for one layout
-    trust: Trust = 0.0015  # see `Guide`
+    """The settings of `planner-v1`.
 
-    min_trust: ClassVar[float] = 1e-9  # breaks ties, and never outweighs a vote
+    Attributes:
+        samples: The number of winnable layouts that vote.
+        positions: The number of positions that the solver may search for one layout.
+        trust: The share of the votes that one unit of the heuristic's score is worth.
+    """
+
+    samples: Samples = 1200
+    positions: Positions = 500
+    trust: float = Field(default=0.0015, ge=0, le=1000)
+
+    min_trust: ClassVar[float] = 1e-9  # This is enough to break ties, and never outweighs a vote.
     solver_version: ClassVar[int] = 1
 
 
-class Guide(NamedTuple):
-    """The prior policy, which settles close votes."""
-
-    player: Player
-    trust: float  # the share of the layouts that one unit of its score is worth
-
-    def bonuses(self, view: Array) -> tuple[Array, Array]:
-        """The legal actions, and what each adds to its share of the votes: 0 for the guide's best."""
-        actions, scores = self.player.score(view)
-        return actions, self.trust * (scores.astype(np.float64) - scores.max(initial=-math.inf))
-
-
 class Rating(NamedTuple):
+    """A planner's assessment of one move. `RankedMove` documents the fields."""
+
     action: int
     score: float
-    kept: int  # the layouts that stay winnable after it
+    layouts_kept: int
     votes: int
 
 
 class Ranking(NamedTuple):
-    moves: list[Rating]  # best first
-    layouts: int  # how many were tried
+    """Every legal move, best first, and the numbers of layouts that were drawn, winnable and undecided."""
+
+    moves: list[Rating]
+    layouts: int
     winnable: int
     undecided: int
 
 
-Tally = dict[int, tuple[float, int]]  # each action's score and votes
+def heuristic_bonuses(view: Array, trust: float) -> tuple[Array, Array]:
+    """Return the legal actions, and what each adds to its share of the votes: 0 for the best, or less."""
+    actions, scores = heuristic_scores(view)
+    return actions, trust * (scores - scores.max(initial=-math.inf))
 
 
-def pimc_scores(view: Array, actions: Array, bonuses: Array, belief: Belief) -> Array:
-    """Each action's share of the votes, plus its bonus.
-
-    Only the best is sure to be exact: an action that cannot be the best is dropped part way, and scores less.
-    """
-    if len(actions) < 2:
-        return bonuses
-    layouts = belief.update(view)
-    scores, best = bonuses - 1, -math.inf
-    for index in np.argsort(-bonuses, kind="stable").tolist():
-        needed = math.floor(max(best - bonuses[index], 0) * layouts.total) + 1
-        if needed > layouts.total:
-            break
-        if votes := _count_kept(view, int(actions[index]), belief, layouts, needed):
-            best = scores[index] = votes / layouts.total + bonuses[index]
-    return scores
+def to_ranking(moves: list[Rating], belief: Belief) -> Ranking:
+    best_first = sorted(moves, key=lambda move: -move.score)
+    return Ranking(best_first, belief.drawn, belief.layouts.total, belief.undecided)
 
 
-def pimc_tally(view: Array, guide: Guide, belief: Belief, layouts: Layouts) -> Tally:
-    """As `pimc_scores`, but every action is counted in full."""
-    actions, bonuses = guide.bonuses(view)
-    tally = {}
+def rank_by_votes(view: Array, belief: Belief, trust: float) -> Ranking:
+    """Rank the legal moves by PIMC, counting the votes for every move in full."""
+    voters, moves = max(belief.update(view).total, 1), []
+    actions, bonuses = heuristic_bonuses(view, trust)
     for action, bonus in zip(actions.tolist(), bonuses.tolist(), strict=True):
-        votes = _count_kept(view, action, belief, layouts)
-        tally[action] = (votes / max(layouts.total, 1) + bonus, votes)
-    return tally
-
-
-def to_ranking(view: Array, tally: Tally, belief: Belief, layouts: Layouts) -> Ranking:
-    moves = []
-    for action, (score, votes) in tally.items():
-        kept = _count_kept(view, action, belief, layouts)
-        moves.append(Rating(action, score, kept, min(votes, kept)))
-    moves.sort(key=lambda move: -move.score)
-    return Ranking(moves, belief.drawn, layouts.total, belief.undecided)
-
-
-def _count_kept(view: Array, action: int, belief: Belief, layouts: Layouts, needed: int = 1) -> int:
-    return belief.survivors(layouts, action, preview(view, action).after, needed).total
+        votes = belief.survivors(view, action).total
+        moves.append(Rating(action, votes / voters + bonus, votes, votes))
+    return to_ranking(moves, belief)
 
 
 class PimcPlayer(Player):
     def __init__(self, settings: PimcSettings) -> None:
-        self._guide = Guide(HeuristicPlayer(), max(settings.trust, settings.min_trust))
+        self._trust = max(settings.trust, settings.min_trust)
         self._belief = Belief(
             samples=settings.samples, positions=settings.positions, solver_version=settings.solver_version
         )
@@ -119,8 +94,23 @@ class PimcPlayer(Player):
         self._belief.reset(self._seed)
 
     def score(self, view: Array) -> tuple[Array, Array]:
-        actions, bonuses = self._guide.bonuses(view)
-        return actions, pimc_scores(view, actions, bonuses, self._belief)
+        """Return the legal actions, and each action's share of the votes plus its bonus.
+
+        Only the best score is sure to be exact. Counting stops as soon as an action cannot be the best, and
+        that action gets a lower score than it has earned.
+        """
+        actions, bonuses = heuristic_bonuses(view, self._trust)
+        if len(actions) < 2:
+            return actions, bonuses
+        voters = self._belief.update(view).total
+        scores, best = bonuses - 1, -math.inf
+        for index in np.argsort(-bonuses, kind="stable").tolist():
+            needed = math.floor(max(best - bonuses[index], 0) * voters) + 1
+            if needed > voters:
+                break
+            if votes := self._belief.survivors(view, int(actions[index]), needed).total:
+                best = scores[index] = votes / voters + bonuses[index]
+        return actions, scores
 
     def _choose(self, view: Array, actions: Array, scores: Array) -> int:
         action = super()._choose(view, actions, scores)
@@ -128,6 +118,5 @@ class PimcPlayer(Player):
         return action
 
     def rank(self, view: Array) -> Ranking:
-        """Every legal move, for a hint."""
-        layouts = self._belief.update(view)
-        return to_ranking(view, pimc_tally(view, self._guide, self._belief, layouts), self._belief, layouts)
+        """Rank every legal move, for a hint."""
+        return rank_by_votes(view, self._belief, self._trust)

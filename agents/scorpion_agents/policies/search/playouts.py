@@ -1,4 +1,4 @@
-"""The apprentice's values and playouts inside layouts, of which it sees only what a player would."""
+"""The apprentice's playouts in sampled layouts. The network is shown only the view of each layout."""
 
 import numpy as np
 
@@ -8,21 +8,22 @@ from scorpion_agents.policies.search.belief_kernels import LAYOUT
 from scorpion_env import DEAL, kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
 
-_MAX_MOVES_PER_REVEAL = 20  # a playout that dithers stops where it is
+_MAX_MOVES_PER_REVEAL = 20  # This stops a playout that is not making progress.
 
-# A transposition table of the network's outputs: many layouts and lines meet the same views.
+# The network's outputs are cached, because many layouts and lines lead to the same views.
 _CACHE_ENTRY = record(("view_hash", np.int64), ("value", np.float32), ("action", np.int32))
 _CACHE_SIZE, _UNKNOWN = 1 << 17, -2
 _MOVES = record(("actions", np.int16, MAX_MOVES), ("scores", np.float32, MAX_MOVES))
 
 
 def new_cache() -> Array:
+    """Return an empty cache. A view's hash omits the rules, so a cache serves one set of rules only."""
     return np.array([(0, _UNKNOWN, _UNKNOWN)], _CACHE_ENTRY).repeat(_CACHE_SIZE)
 
 
 @kernel
 def _look_up(game: Record, view: Record, cache: Array) -> int:
-    """Fill `view` with what a player sees of the game, and return its place in the cache."""
+    """Write the game's view to `view`, and return the index of its entry in the cache."""
     kernels.copy(view, game)
     kernels.hide(view)
     view_hash = kernels.hash_position(view)
@@ -43,7 +44,7 @@ def _value(network: Network, game: Record, cache: Array) -> float:
 
 @kernel
 def best_move(network: Network, game: Record, cache: Array) -> int:
-    """The policy's greedy move; -1 if there is none."""
+    """Return the move that the network scores highest, or -1 if there is no legal move."""
     view, moves = local(POSITION), local(_MOVES)
     entry = cache[_look_up(game, view, cache)]
     if entry.action == _UNKNOWN:
@@ -53,19 +54,7 @@ def best_move(network: Network, game: Record, cache: Array) -> int:
         for index in range(1, count):
             best = index if moves.scores[index] > moves.scores[best] else best
         entry.action = moves.actions[best] if count else -1
-    return int(np.int64(entry.action))  # or `play` would be compiled again, for an int32
-
-
-@kernel
-def mean_value(network: Network, layouts: Array, count: int, action: int, cache: Array) -> float:
-    """The mean value of the views that the layouts show after the action, or as they are if it is -1."""
-    game, total = local(POSITION), 0.0
-    for index in range(count):
-        kernels.copy(game, layouts[index].position)
-        if action >= 0:
-            kernels.play(game, action)
-        total += _value(network, game, cache)
-    return total / count
+    return int(np.int64(entry.action))  # An int32 would make Numba compile `play` a second time.
 
 
 @kernel
@@ -84,9 +73,10 @@ def _play_out(network: Network, game: Record, reveals: int, cache: Array) -> Non
 def play_out_lines(
     network: Network, layouts: Array, lines: Array, reveals: int, cache: Array, solver: Solver, values: Array
 ) -> None:
-    """Play each line in each layout, and then the network through `reveals` more reveals.
+    """Play each line in each layout, and then let the network play until `reveals` more reveals.
 
-    `values[layout, line]` is the value of the view that it comes to, or 0 if that layout is lost by then.
+    The rows of `lines` are padded with -1. `values[layout, line]` receives the network's value of the final
+    view, or 0 if the layout is no longer winnable.
     """
     game, spare = local(POSITION), local(LAYOUT).winning_line
     for index in range(len(layouts)):

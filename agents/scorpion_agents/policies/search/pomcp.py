@@ -1,7 +1,7 @@
 """`pomcp-v1`: partially observable Monte Carlo planning (POMCP), with the heuristic's playouts.
 
-A node is a history of actions and views. Any layout of a view is as likely as another, so each simulation
-draws one directly, in place of the paper's particles, and each move starts a new tree.
+A node is a history of actions and views. All layouts of a view are equally likely, so each simulation draws
+a layout directly instead of using the paper's particle filter. Each move starts a new tree.
 
 Silver and Veness, "Monte-Carlo Planning in Large POMDPs", NIPS 2010.
 """
@@ -11,20 +11,19 @@ from pydantic import Field
 
 from scorpion_agents._util.settings import Settings
 from scorpion_agents.policies.heuristic import heuristic_scores, write_heuristic_scores
-from scorpion_agents.policies.player import Player
-from scorpion_agents.policies.search.rollout import draw_open_layout, wins_playout
-from scorpion_env import Rules, kernels
+from scorpion_agents.policies.search.rollout import SamplingPlayer, draw_undeadlocked_layout, wins_playout
+from scorpion_env import kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, local, record
 
 
 class PomcpSettings(Settings):
-    simulations: int = Field(default=200, ge=1, le=1_000_000)  # for each move
-    exploration: float = Field(default=0.3, ge=0, le=1000)  # the constant of UCB1
+    simulations: int = Field(default=200, ge=1, le=1_000_000)  # This many are run for each move.
+    exploration: float = Field(default=0.3, ge=0, le=1000)  # This is the constant of UCB1.
 
 
-# These are compiled into the kernels.
-_PRIOR_VISITS = 10  # the paper's N_init
-_MAX_GAP = 150  # a move that the heuristic scores further below its best starts with lost visits
+# These constants are compiled into the kernels.
+_PRIOR_VISITS = 10  # The paper calls this N_init.
+_MAX_GAP = 150  # A move that trails the heuristic's best by more starts with visits that count as losses.
 _MAX_DEPTH = 100
 _EDGES_PER_SIMULATION = 16
 
@@ -38,7 +37,7 @@ _SCRATCH = record(
 
 @kernel
 def _expand(node: Record, view: Record, edges: Array, used: int) -> int:
-    """Give the node its edges from `used` on, and return the heuristic's move, or -1 if there is none."""
+    """Create the node's edges from index `used` on. Return the heuristic's move, or -1 if there is none."""
     moves, best = local(_SCRATCH), 0
     count = kernels.list_moves(view, moves.actions)
     write_heuristic_scores(view, moves.actions, count, moves.scores)
@@ -48,7 +47,8 @@ def _expand(node: Record, view: Record, edges: Array, used: int) -> int:
     for index in range(count):
         edge, is_poor = edges[used + index], moves.scores[index] < moves.scores[best] - _MAX_GAP
         edge.action, edge.child = moves.actions[index], _NONE
-        edge.visits, edge.wins = _PRIOR_VISITS * (index == best or is_poor), _PRIOR_VISITS * (index == best)
+        edge.visits = _PRIOR_VISITS if index == best or is_poor else 0
+        edge.wins = _PRIOR_VISITS if index == best else 0
     return int(moves.actions[best]) if count else _NONE
 
 
@@ -70,12 +70,12 @@ def _select_ucb1(node: Record, edges: Array, exploration: float) -> int:
 
 @kernel
 def _search(root: Array, stream: Array, nodes: Array, edges: Array, exploration: float) -> None:
-    """One simulation for each node but the first. The root's edges come first."""
+    """Run `len(nodes) - 1` simulations, each of which may add one node. The root's edges come first."""
     game, view, path = local(POSITION), local(POSITION), local(_SCRATCH).path
     _expand(nodes[0], root[0], edges, 0)
     used = nodes[0].edges
-    for spare in range(1, len(nodes)):
-        if not draw_open_layout(game, root[0], stream):
+    for new in range(1, len(nodes)):
+        if not draw_undeadlocked_layout(game, root[0], stream):
             continue
         here, depth, won = 0, 0, False
         while here != _NONE and depth < _MAX_DEPTH:
@@ -91,36 +91,28 @@ def _search(root: Array, stream: Array, nodes: Array, edges: Array, exploration:
             while here != _NONE and nodes[here].view_hash != view_hash:
                 here = nodes[here].sibling
             if here == _NONE:
-                action = _expand(nodes[spare], view, edges, used)
-                if action != _NONE and used + nodes[spare].edges + MAX_MOVES <= len(edges):
-                    nodes[spare].view_hash, nodes[spare].sibling, edge.child = view_hash, edge.child, spare
-                    used += nodes[spare].edges
+                action = _expand(nodes[new], view, edges, used)
+                if action != _NONE and used + nodes[new].edges + MAX_MOVES <= len(edges):
+                    nodes[new].view_hash, nodes[new].sibling, edge.child = view_hash, edge.child, new
+                    used += nodes[new].edges
                 won = action != _NONE and wins_playout(game, action)
         for index in path[:depth]:
             edges[index].visits += 1
             edges[index].wins += won
 
 
-def pomcp_scores(view: Array, stream: Array, settings: PomcpSettings) -> tuple[Array, Array]:
-    """The legal actions, and each one's win rate at the root of a new tree."""
-    actions, priors = heuristic_scores(view)
-    if len(actions) < 2:
-        return actions, priors
-    nodes = np.empty(settings.simulations + 1, _NODE)
-    edges = np.empty(_EDGES_PER_SIMULATION * settings.simulations + 2 * MAX_MOVES, _EDGE)
-    _search(view, stream, nodes, edges, settings.exploration)
-    root = edges[: len(actions)]
-    return actions, root["wins"] / np.maximum(root["visits"], _PRIOR_VISITS)
-
-
-class PomcpPlayer(Player):
+class PomcpPlayer(SamplingPlayer):
     def __init__(self, settings: PomcpSettings) -> None:
         self._settings = settings
         super().__init__()
 
-    def reset(self, *, seed: int, rules: Rules) -> None:
-        super().reset(seed=seed, rules=rules)
-        self._stream = kernels.new_stream(self._seed)
-
     def score(self, view: Array) -> tuple[Array, Array]:
-        return pomcp_scores(view, self._stream, self._settings)
+        """Return the legal actions, and each action's win rate at the root of a new search tree."""
+        actions, priors = heuristic_scores(view)
+        if len(actions) < 2:
+            return actions, priors
+        nodes = np.empty(self._settings.simulations + 1, _NODE)
+        edges = np.empty(_EDGES_PER_SIMULATION * self._settings.simulations + 2 * MAX_MOVES, _EDGE)
+        _search(view, self._stream, nodes, edges, self._settings.exploration)
+        root = edges[: len(actions)]
+        return actions, root["wins"] / np.maximum(root["visits"], _PRIOR_VISITS)

@@ -1,6 +1,7 @@
 """`rollout-v1`: rollout policy improvement, with the heuristic as the base policy.
 
-Each of the heuristic's best few moves is played out, by the heuristic, in the same sampled layouts.
+The agent tries each of the heuristic's best few moves in the same sampled layouts, lets the heuristic play
+each game to its end, and chooses the move that wins most often.
 
 Tesauro and Galperin, "On-line Policy Improvement using Monte-Carlo Search", NIPS 1996.
 """
@@ -18,14 +19,14 @@ from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, loc
 
 
 class RolloutSettings(Settings):
-    samples: int = Field(default=24, ge=1, le=100_000)  # layouts for each move
+    samples: int = Field(default=24, ge=1, le=100_000)  # This many layouts are drawn per move.
 
-    candidates: ClassVar[int] = 3  # the most moves that are played out
-    max_gap: ClassVar[float] = 60  # a move that the heuristic scores so far below its best is not
-    trust: ClassVar[float] = 0.004  # the share of the playouts that one unit of that score is worth
+    candidates: ClassVar[int] = 3  # At most this many moves are played out.
+    max_gap: ClassVar[float] = 60  # A move that trails the heuristic's best by this much is not played out.
+    trust: ClassVar[float] = 0.004  # One unit of the heuristic's score is worth this share of the playouts.
 
 
-# `pomcp-v1` depends on these two as well.
+# The moves of `pomcp-v1` also depend on these two constants.
 _DRAWS_PER_SAMPLE = 20
 _MAX_PLAYOUT = 100
 
@@ -34,7 +35,7 @@ _MOVES = record(("actions", np.int16, MAX_MOVES), ("scores", np.float64, MAX_MOV
 
 @kernel
 def wins_playout(layout: Record, action: int) -> bool:
-    """Play the action, then the heuristic, which sees only what a player would in this layout."""
+    """Play the action, let the heuristic continue from the view alone, and return whether it wins."""
     game, view, moves = local(POSITION), local(POSITION), local(_MOVES)
     kernels.copy(game, layout)
     for _ in range(_MAX_PLAYOUT):
@@ -54,8 +55,8 @@ def wins_playout(layout: Record, action: int) -> bool:
 
 
 @kernel
-def draw_open_layout(layout: Record, view: Record, stream: Array) -> bool:
-    """Draw a layout that is not deadlocked, and say whether one came up soon enough."""
+def draw_undeadlocked_layout(layout: Record, view: Record, stream: Array) -> bool:
+    """Draw a layout that is not deadlocked. Return False if a limited number of draws finds none."""
     for _ in range(_DRAWS_PER_SAMPLE):
         kernels.sample(layout, view, stream)
         if not kernels.is_deadlocked(layout):
@@ -66,35 +67,36 @@ def draw_open_layout(layout: Record, view: Record, stream: Array) -> bool:
 @kernel
 def _play_out(view: Array, stream: Array, actions: Array, wins: Array) -> None:
     layout = local(POSITION)
-    if draw_open_layout(layout, view[0], stream):
+    if draw_undeadlocked_layout(layout, view[0], stream):
         for index in range(len(actions)):
             wins[index] += wins_playout(layout, actions[index])
 
 
-def rollout_scores(view: Array, stream: Array, settings: RolloutSettings) -> tuple[Array, Array]:
-    """The legal actions, and each one's win rate in the playouts, plus `trust` times its heuristic score."""
-    actions, priors = heuristic_scores(view)
-    order = np.argsort(-priors, kind="stable")[: settings.candidates]
-    tried = order[priors[order] > priors.max(initial=-np.inf) - settings.max_gap]
-    scores = settings.trust * priors
-    if len(tried) > 1:
-        wins, candidates = np.zeros(len(tried), np.int64), actions[tried].astype(np.int64)
-        for sample in range(settings.samples):
-            if sample == settings.samples // 4 + 1 and wins.min() == wins.max():
-                break  # nothing tells these moves apart, so save the samples
-            _play_out(view, stream, candidates, wins)
-        scores[tried] += wins / settings.samples
-    return actions, scores
-
-
-class RolloutPlayer(Player):
-    def __init__(self, settings: RolloutSettings) -> None:
-        self._settings = settings
-        super().__init__()
+class SamplingPlayer(Player):
+    """An agent whose kernels draw layouts from a random stream, which `reset` seeds."""
 
     def reset(self, *, seed: int, rules: Rules) -> None:
         super().reset(seed=seed, rules=rules)
         self._stream = kernels.new_stream(self._seed)
 
+
+class RolloutPlayer(SamplingPlayer):
+    def __init__(self, settings: RolloutSettings) -> None:
+        self._settings = settings
+        super().__init__()
+
     def score(self, view: Array) -> tuple[Array, Array]:
-        return rollout_scores(view, self._stream, self._settings)
+        """Return the legal actions, and each action's win rate plus `trust` times its heuristic score."""
+        settings = self._settings
+        actions, priors = heuristic_scores(view)
+        order = np.argsort(-priors, kind="stable")[: settings.candidates]
+        tried = order[priors[order] > priors.max(initial=-np.inf) - settings.max_gap]
+        scores = settings.trust * priors
+        if len(tried) > 1:
+            wins, candidates = np.zeros(len(tried), np.int64), actions[tried].astype(np.int64)
+            for sample in range(settings.samples):
+                if sample == settings.samples // 4 + 1 and wins.min() == wins.max():
+                    break  # The moves are tied after a quarter of the samples, so the rest are skipped.
+                _play_out(view, self._stream, candidates, wins)
+            scores[tried] += wins / settings.samples
+        return actions, scores
