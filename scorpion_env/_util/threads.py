@@ -19,6 +19,9 @@ def _thread_pool(process: int, count: int) -> ThreadPoolExecutor:
 
 def run_in_parts(work: Callable[[int, int], None], size: int, threads: int) -> None:
     """Call `work(start, stop)` over `range(size)`, one part on each thread."""
+    if threads == 1:
+        work(0, size)
+        return
     edges = [size * part // threads for part in range(threads + 1)]
     pool = _thread_pool(os.getpid(), threads - 1)
     others = [pool.submit(work, edges[part], edges[part + 1]) for part in range(1, threads)]

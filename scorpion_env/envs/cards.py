@@ -60,8 +60,5 @@ class ScorpionCardsVectorEnv(ScorpionVectorEnv):
         def write(start: int, stop: int) -> None:
             write_graphs(self._positions[start:stop], *(graph[key][start:stop] for key in SHAPES))
 
-        if self._threads == 1:
-            write(0, self.num_envs)
-        else:
-            run_in_parts(write, self.num_envs, self._threads)
+        run_in_parts(write, self.num_envs, self._threads)
         return graph

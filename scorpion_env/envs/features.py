@@ -32,11 +32,6 @@ def _rules_of(env: Any) -> Rules:
     return rules
 
 
-def _require_same_rules(rules: tuple[Rules, ...]) -> None:
-    if len(set(rules)) > 1:
-        raise InputError("MoveFeatures cannot wrap a vector env that mixes rules; wrap each env instead")
-
-
 class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.utils.RecordConstructorArgs):
     """A wrapper that replaces each observation with its `move_features`.
 
@@ -77,8 +72,9 @@ class MoveFeatures(gym.ObservationWrapper[Observation, int, Observation], gym.ut
 class _BatchMoveFeatures(BatchWrapper):
     def __init__(self, env: Any, version: int) -> None:
         self._rules, self._version = _rules_of(env), version
-        if isinstance(env.unwrapped, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
-            _require_same_rules(env.unwrapped.get_attr("rules"))
+        may_mix = isinstance(env.unwrapped, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv)
+        if may_mix and len(set(env.unwrapped.get_attr("rules"))) > 1:
+            raise InputError("MoveFeatures cannot wrap a vector env that mixes rules; wrap each env instead")
         super().__init__(env, feature_space(self._rules, version))
 
     @functools.cached_property

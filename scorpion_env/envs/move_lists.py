@@ -32,10 +32,7 @@ class MoveLists:
             kernels.describe_changed(positions[part], words[part], self._seen[part], actions, rows)
             kernels.copy_rows(actions, rows.view(np.uint8), features[part].view(np.uint8))
 
-        if self._threads == 1:
-            write(0, len(positions))
-        else:
-            run_in_parts(write, len(positions), self._threads)
+        run_in_parts(write, len(positions), self._threads)
         return features
 
     def last_actions(self) -> Array:

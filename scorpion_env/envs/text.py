@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from scorpion_env.core.arrays import Array
+from scorpion_env.envs.options import refuse_open_cards
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.text_spaces import answer_space, prompt_space
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
@@ -32,12 +33,12 @@ class ScorpionTextEnv(ScorpionEnv):
 
     Args:
         legal_moves: Whether the prompt lists the legal moves.
-        **options: The arguments of `ScorpionEnv`, except `open_cards`.
+        **options: The arguments of `ScorpionEnv`.
     """
 
     def __init__(self, *, legal_moves: bool = True, **options: Any) -> None:
         super().__init__(**options)
-        _refuse_open_cards(self._is_open)
+        refuse_open_cards(options, "ScorpionText-v0")
         self.observation_space, self.action_space = prompt_space(), answer_space()
         self._lists_moves = true_or_false("legal_moves", legal_moves)
 
@@ -62,7 +63,7 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
 
     def __init__(self, num_envs: int = 1, *, legal_moves: bool = True, **options: Any) -> None:
         super().__init__(num_envs, **options)
-        _refuse_open_cards(self._is_open)
+        refuse_open_cards(options, "ScorpionText-v0")
         self.single_observation_space, self.single_action_space = prompt_space(), answer_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -109,11 +110,6 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
             "_legal_moves": info["_deal"],
             "_refusal": info["_deal"],
         }
-
-
-def _refuse_open_cards(open_cards: bool) -> None:
-    if open_cards:
-        raise InputError("ScorpionText-v0 shows no hidden card: leave out open_cards")
 
 
 def _read_answer(answer: Any, position: Array, mask: Array, raises: bool) -> tuple[int, str | None]:

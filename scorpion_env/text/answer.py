@@ -14,7 +14,7 @@ from scorpion_env.errors import InputError, brief
 from scorpion_env.text.notation import RANK_LETTERS, SUIT_LETTERS, action_to_text, plain
 from scorpion_env.text.thoughts import without_thoughts
 
-MAX_ANSWER = 1_000_000  # characters
+MAX_ANSWER = 1_000_000  # The limit is in characters.
 _CONTEXT = 80  # This many characters on each side of a move can change its meaning.
 
 _RANK_WORDS = "ACE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING".split()  # noqa: SIM905
