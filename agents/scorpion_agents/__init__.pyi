@@ -14,6 +14,7 @@ from .benchmark.results import Results as Results
 from .benchmark.results import load_results as load_results
 from .benchmark.statistics.comparisons import compare as compare
 from .compiling import compile_kernels as compile_kernels
+from .errors import PolicyError as PolicyError
 from .errors import PolicyOutageError as PolicyOutageError
 from .errors import WorkerLostError as WorkerLostError
 from .policies.caller import avoid_repeats as avoid_repeats

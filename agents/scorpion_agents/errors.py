@@ -1,13 +1,26 @@
-"""The errors that are not the user's fault."""
+"""The errors that stop a benchmark or a training run."""
+
+from scorpion_env.errors import InputError
+
+
+class PolicyError(InputError):
+    """A policy has a bug, so the benchmark was stopped.
+
+    The policy either answered with an array of the wrong shape, or raised a programming error, such as
+    a `KeyError`, in game after game. In the second case, the policy's own exception is the cause of this one.
+    """
 
 
 class RunStoppedError(RuntimeError):
-    """A run cannot go on for now. What it has stored is kept, and can be resumed."""
+    """A command cannot continue for now. Whatever it has stored is kept, and can be resumed."""
 
 
 class WorkerLostError(RunStoppedError):
-    """A worker or the scheduler went away, and its job could not be finished. Stored games can be resumed."""
+    """A worker or the scheduler was lost before its job was finished. The stored games can be resumed."""
 
 
 class PolicyOutageError(RunStoppedError):
-    """A policy's calls kept failing, so more games would only measure the outage. The run can be resumed."""
+    """A policy's calls kept failing, as they do when a service is down. The stored games can be resumed.
+
+    The benchmark stops because further games would measure the outage and not the policy.
+    """

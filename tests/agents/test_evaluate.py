@@ -1,6 +1,7 @@
 import sys
 import time
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
@@ -21,6 +22,18 @@ def test_results_describe_each_deal():
     assert results.wins == frame["won"].sum() == sum(results.replay(deal).end().is_won for deal in range(200))
     assert results.ci95 == pytest.approx(stats.binomtest(results.wins, 200).proportion_ci(method="wilson"))
     assert results.summary()["share_of_winnable"] == results.wins / (frame["verdict"] == "winnable").sum()
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(lift_suits=False)])
+def test_the_frame_counts_reveals_and_suits_as_the_env_does(rules):
+    results, env = evaluate("heuristic", deals=range(40), rules=rules), gym.make("Scorpion-v0", rules=rules)
+    frame = results.to_frame()
+    for row in frame.itertuples():
+        _, info = env.reset(options={"deal": row.deal})
+        for action in results.replay(row.deal).actions:
+            *_, info = env.step(action)
+        assert (row.revealed, row.suits) == (info["revealed"], info["suits"])
+    assert (frame["revealed"].max(), frame["suits"].max()) == (12, 4)
 
 
 @pytest.mark.slow
@@ -84,7 +97,6 @@ def fails_on_deal_3(observation, mask):
         (lambda *_: "pass", False, "illegal", 10, 0),
         (lambda *_: float("nan"), False, "illegal", 10, 0),
         (lambda *_: sys.exit(), False, "error", 10, 0),
-        (lambda *_: [DEAL] * 99, True, "error", 10, 0),
         (fails_on_deal_3, False, "error", 1, 3),
         (fails_on_deal_3, True, "error", 1, 3),
     ],

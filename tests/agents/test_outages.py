@@ -2,11 +2,13 @@
 
 import itertools
 import json
+import traceback
+import weakref
 from pathlib import Path
 
 import pytest
 
-from scorpion_agents import PolicyOutageError, TextPolicy, duel, evaluate, load_results
+from scorpion_agents import PolicyError, PolicyOutageError, TextPolicy, duel, evaluate, load_results
 from scorpion_env import Game, InputError, Views
 from tests.support import first_legal, last_legal, moves, write
 
@@ -56,8 +58,8 @@ def test_an_outage_is_seen_across_jobs_of_few_winnable_deals():
 
 @pytest.mark.parametrize("in_flight", [1, 4])
 def test_a_language_model_that_is_down_stops_the_run(in_flight):
-    with pytest.raises(PolicyOutageError, match="ZeroDivisionError"):
-        evaluate(TextPolicy(lambda _: 1 / 0, in_flight=in_flight), deals=range(100))
+    with pytest.raises(PolicyOutageError, match="ConnectionError"):
+        evaluate(TextPolicy(lambda _: Service(range(1))(None, None), in_flight=in_flight), deals=range(100))
 
 
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
@@ -65,6 +67,77 @@ def test_the_command_exits_as_for_a_lost_worker(scorpion, workers):
     write("down.py", "def policy(*_): raise ConnectionError")
     outcome = scorpion("bench", "down:policy", "--deals", "0-99", "--workers", workers)
     assert (outcome.code, outcome.out, "keep failing" in outcome.err) == (1, "", True)
+
+
+@pytest.mark.parametrize("retries", [0, 3])
+@pytest.mark.parametrize(
+    ("policy", "batched", "shape"),
+    [
+        (lambda _, masks: masks * 1.0, True, r"\(20,\), but .* \(20, 365\)"),
+        (lambda _, masks: [364] * 99, True, r"\(99,\)"),
+        (lambda _, mask: mask * 1.0, False, r"\(365,\)"),
+    ],
+)
+def test_an_answer_of_the_wrong_shape_stops_the_run_at_once(waits, policy, batched, shape, retries):
+    with pytest.raises(PolicyError, match=shape):
+        evaluate(policy, deals=range(20), batched=batched, retries=retries)
+    assert not waits
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_bug_is_no_outage_and_comes_with_its_traceback(workers):
+    def policy(observation, mask):
+        return observation["tablaeu"]
+
+    with pytest.raises(PolicyError, match="KeyError") as caught:
+        evaluate(policy, deals=range(20), workers=workers)
+    assert "retries" not in str(caught.value)
+    assert 'observation["tablaeu"]' in "".join(traceback.format_exception(caught.value))
+
+
+def test_the_first_bug_is_printed_once_when_play_goes_on(capsys):
+    def policy(observation, mask):
+        return last_legal(observation, mask) if observation["reserve"] else observation["tablaeu"]
+
+    evaluate(policy, deals=range(120))
+    printed = capsys.readouterr().err
+    assert (printed.count('observation["tablaeu"]'), "scorpion_agents" in printed) == (1, False)
+    evaluate(Service([2]), deals=[5])
+    assert not capsys.readouterr().err
+
+
+def test_an_error_that_cannot_be_printed_loses_only_its_deal():
+    class Unprintable(Exception):
+        def __str__(self):
+            return self.missing
+
+    def policy(*_):
+        raise Unprintable
+
+    assert evaluate(policy, deals=[5]).summary()["faults"]["error"]["note"].startswith("Unprintable")
+
+
+@pytest.mark.parametrize("retries", [0, 1])
+def test_a_batch_that_ran_out_of_memory_frees_it_for_its_halves(waits, retries):
+    live = weakref.WeakSet()
+
+    class Tensor:
+        def __init__(self, rows):
+            if sum(one.rows for one in live) + rows > 30:
+                raise MemoryError
+            self.rows = rows
+            live.add(self)
+
+    def policy(observation, masks):
+        tensors = [Tensor(len(masks))]
+        try:
+            tensors.append(Tensor(len(masks)))
+        except MemoryError as error:
+            raise OSError from error
+        return 364 - masks[:, ::-1].argmax(1)
+
+    results = evaluate(policy, deals=range(20), batched=True, retries=retries)
+    assert moves(results) == moves(evaluate(last_legal, deals=range(20)))
 
 
 def test_a_policy_that_fails_late_in_every_game_is_no_outage():

@@ -77,7 +77,7 @@ def test_a_batch_that_fails_once_is_counted():
 @pytest.mark.filterwarnings("ignore")
 def test_a_policy_that_takes_slots_is_never_asked_twice():
     policy = Counter(failing_call=2)
-    summary = evaluate(policy, deals=range(12), batch_size=4, retries=3).summary()
+    summary = evaluate(policy, deals=range(12), batch_size=4).summary()
     assert (summary["faults"]["error"]["count"], summary["failed_calls"]) == (4, 1)
     assert not set(policy.calls[1]) & {*itertools.chain(*policy.calls[2:])}
 

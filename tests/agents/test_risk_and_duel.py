@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scorpion_agents import TextPolicy, analyse, duel, evaluate, hint, load_results, report
+from scorpion_agents import TextPolicy, analyse, bench, duel, evaluate, hint, load_results, report
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_env import Game, Games, InputError, Replay, Rules, Views
-from tests.support import first_legal, last_legal
+from tests.support import SAMPLES, first_legal, last_legal
 
 
 def exact_risks(replay):
@@ -181,6 +181,27 @@ def test_a_duel_keeps_its_games_and_goes_on_from_them(tmp_path):
             duel("random", "heuristic", batch_size=16, out=tmp_path, **other)
     with pytest.raises(InputError, match="another folder"):
         duel("heuristic", "random", batch_size=16, out=tmp_path)
+
+
+def test_a_duel_and_a_benchmark_never_add_games_to_each_others_folder(tmp_path):
+    agents, deals = ["random", "heuristic"], {"suite": "validation-winnable"}
+    bench(agents, first=5, out=tmp_path / "bench", **deals)
+    duel(*agents, max_deals=5, out=tmp_path / "duel", **deals)
+    files = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    with pytest.raises(InputError, match="not marked as a duel"):
+        duel(*agents, out=tmp_path / "bench", **deals)
+    with pytest.raises(InputError, match="kind was 'duel'"):
+        bench(agents, first=5, out=tmp_path / "duel", **deals)
+    assert files == {path: path.read_bytes() for path in tmp_path.glob("*/*")}
+    load_results(tmp_path / "duel")[0].save(tmp_path / "copy")
+    marks = [load_results(tmp_path / name)[0].summary()["duel"] for name in ("bench", "duel", "copy")]
+    assert marks == [False, True, True]
+
+
+@pytest.mark.parametrize(("sample", "is_marked"), [("duel-v3", False), ("duel-v4", True)])
+def test_a_duels_folder_of_each_format_opens(sample, is_marked):
+    assert [results.summary()["duel"] for results in load_results(SAMPLES / sample)] == [is_marked] * 2
+    assert "heuristic" in report(SAMPLES / sample).to_markdown()
 
 
 def test_a_stopped_duel_can_be_reported_and_resumed(tmp_path):

@@ -91,7 +91,7 @@ def test_the_command(scorpion):
     assert scorpion("endgames", "random", "--suite", "test-winnable").refuses("endgame suite")
     assert scorpion("endgames", "random", "--first", 1001).refuses("first")
     assert scorpion("endgames", "random", "nobody").refuses("unknown agent")
-    with pytest.raises(InputError, match="not plain Scorpion"):
+    with pytest.raises(InputError, match="rules wasp"):
         score_endgames(first_legal, env_id="Wasp-v0")
 
 

@@ -1,4 +1,4 @@
-"""Local workers do not outlive their parent."""
+"""Local workers leave nothing behind."""
 
 import os
 import subprocess
@@ -19,6 +19,23 @@ def work(_):
 with open_workers(2) as pool:
     list(pool.map(work, range(2)))
 """
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "code"), [("364 - mask[::-1].argmax()", 0), ("mask", 2)])
+def test_a_users_policy_on_workers_leaks_no_semaphore(tmp_path, answer, code):
+    (tmp_path / "mine.py").write_text(f"def policy(observation, mask):\n    return {answer}\n")
+    command = [
+        sys.executable,
+        "-m",
+        "scorpion_agents",
+        "bench",
+        "mine:policy",
+        "--deals=0-199",
+        "--workers=2",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "leaked" in done.stderr) == (code, False), done.stderr
 
 
 @pytest.mark.slow

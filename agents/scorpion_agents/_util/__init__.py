@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of the game: settings, output folders, extras and progress."""
+"""Utilities that do not depend on the game: settings, output folders, extras, clocks and progress."""

@@ -17,7 +17,7 @@ _MODULES = {
 
 
 def require(extra: str, purpose: str) -> None:
-    """Say what to install, if the extra is missing."""
+    """Raise an `InputError` that says what to install, if the extra is missing."""
     if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
         raise InputError(
             f"{purpose} needs the '{extra}' extra; in the project's folder run: pip install \".[{extra}]\""

@@ -1,4 +1,4 @@
-"""Pickles and saved Stable-Baselines3 models name a class by its module, which may have moved since."""
+"""Opening pickles and saved Stable-Baselines3 models that name a class by a module that it has left."""
 
 import functools
 import importlib
@@ -17,7 +17,7 @@ _MOVED = {
 
 
 def moved_class(module: str, name: str) -> Any:
-    """A module's `__getattr__`, given the module's name."""
+    """Return the class that was once in `module`. This serves as that module's `__getattr__`."""
     home = _MOVED.get(f"{module.removeprefix('scorpion_agents.')}.{name}")
     if home is None:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
@@ -25,7 +25,7 @@ def moved_class(module: str, name: str) -> Any:
 
 
 def register_old_modules() -> None:
-    """Each is empty, so nothing loads until a pickle asks for it."""
+    """Register an empty stand-in for each old module, so that nothing loads until a pickle asks for it."""
     gone = [
         "benchmark.tally",
         "learning",

@@ -1,10 +1,10 @@
-"""How long work tells its caller how far it has come."""
+"""The callback through which a long computation reports its progress."""
 
 from collections.abc import Callable
 
-# (what is being done, how much of it is done, how much there is, a remark such as the unit)
+# The arguments are a title, the amount that is done, the total amount, and a remark such as the unit.
 OnProgress = Callable[[str, int, int, str], None]
 
 
 def silent(title: str, done: int, total: int, remark: str) -> None:
-    """The default: tell nobody."""
+    """Ignore the progress. This is the default callback."""

@@ -29,7 +29,7 @@ class Settings(pydantic.BaseModel):
 
 
 def _plain(value: Any) -> Any:
-    """What Python code passes, such as a NumPy number or a path, as the type that a file would give."""
+    """Convert a value such as a NumPy number or a path to the type that a TOML file would give."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     if isinstance(value, os.PathLike):
@@ -41,7 +41,7 @@ S = TypeVar("S", bound=Settings)
 
 
 def validated(model: type[S], values: Mapping[str, Any], source: str) -> S:
-    """`values` as the model, or an error that names the source and the first bad key."""
+    """Return `values` as the model, or raise an `InputError` that names the source and the first bad key."""
     try:
         return model.model_validate(dict(values))
     except pydantic.ValidationError as error:
@@ -71,9 +71,9 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def find_config(name: str, kind: str = "") -> Path:
-    """The file `name`, or the bundled config of that name in the subfolder `kind`."""
+    """Return the bundled config of that name in the subfolder `kind`, or else the file `name`."""
     package = Path(__file__).parents[1]
-    installed = package / "configs"  # in a checkout the folder is at the top instead
+    installed = package / "configs"  # In a checkout, the folder is at the top of the repository instead.
     bundled = {
         path.stem: path
         for path in sorted(

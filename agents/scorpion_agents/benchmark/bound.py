@@ -1,26 +1,24 @@
-"""An upper bound on what any honest player can win, stored and resumed: docs/results/honest-play.md."""
+"""An upper bound on the win rate of any policy that does not see the hidden cards."""
 
-import contextlib
 import dataclasses
 import functools
 import math
 import os
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy
 
+from scorpion_agents._util.clock import cpu_clock
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
-from scorpion_agents.benchmark.execution.entrant import jobs_of
-from scorpion_agents.benchmark.execution.workers import Workers, open_workers
-from scorpion_agents.benchmark.played import STATUSES
+from scorpion_agents.benchmark.execution.workers import open_workers
+from scorpion_agents.benchmark.played import STATUSES, jobs_of
 from scorpion_agents.benchmark.store.bounds import BOUNDS, BOUNDS_FILE, Bounded, check_rows, signed
 from scorpion_agents.benchmark.store.folder import deals_to_json, open_store, read_manifest, stored_deals
-from scorpion_agents.benchmark.store.parts import rows_so_far, stored_from, stored_rows
+from scorpion_agents.benchmark.store.parts import resumable_rows, stored_rows
 from scorpion_env import Game, InputError, Rules, bound_game, deal_verdicts
 from scorpion_env._util.files import checked_path
 from scorpion_env.errors import whole_number
@@ -30,10 +28,11 @@ from scorpion_env.suites import Deals, deal_array
 
 SHORTLIST = 3
 _MAX_LAYOUTS = 5_000_000
-_FEWEST_SHORTLISTED = 3  # hidden columns; with fewer, a plain sample soon holds most of the layouts
-_LAYOUTS_A_JOB, _MOST_DEALS_A_JOB = 2000, 50
-_ODDS = 20  # against the limit being too low
-# Guesses at the losses' standard deviation over their mean, with weights. Wrong ones only widen the limit.
+# With fewer hidden columns than this, a plain sample soon holds most of the layouts, so no shortlist is used.
+_FEWEST_SHORTLISTED = 3
+_LAYOUTS_PER_JOB, _MAX_JOB_SIZE = 2000, 50
+_ODDS = 20  # The confidence limit is too low at most one time in this many.
+# These are weighted guesses at the losses' coefficient of variation. Wrong guesses only loosen the limit.
 _SPREADS, _WEIGHTS = np.array([0.7, 3.0]), np.array([0.8, 0.2])
 
 
@@ -67,13 +66,29 @@ def bound(
     out: str | os.PathLike[str] | None = None,
     on_progress: OnProgress = silent,
 ) -> dict[str, Any]:
-    """An upper bound on the share of winnable deals that any honest player wins, with a one-sided 95% limit.
+    """Estimate an upper bound on the share of winnable deals that a policy can win without the hidden cards.
 
-    It is the mean of `bound_game` over the deals that are not proven lost. With `out`, the same call resumes.
+    The estimate is the mean of `bound_game` over the deals that are not proven lost.
 
-    The dict holds the settings, `deals`, `views`, `share_of_winnable` (the mean bound), `upper95`,
-    `standard_error`, `undecided_deals`, `undecided_layouts`, `cut_short`, `positions` and `cpu_seconds`. See
-    docs/results/honest-play.md#a-bound-on-the-whole-game.
+    Args:
+        layouts: The number of layouts to sample for each deal. More layouts give a tighter bound.
+        suite: The name of a suite. Give either this or `deals`.
+        deals: Deal numbers, a range as `"FIRST-LAST"`, a file of deal numbers, or `"fresh:N"`.
+        first: The number of deals to use from the start of the suite or the list. The default is all.
+        rules: The rules to play under.
+        shortlist: The argument of that name of `bound_game`. The default is 3, or 0 under rules with fewer
+            than three hidden columns.
+        seed: The seed for sampling the layouts.
+        max_positions: The search budget for each deal, as in `bound_game`.
+        workers: The number of local processes to search on.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        out: A folder in which to store each deal's bound. The same call resumes from that folder.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
+
+    Returns:
+        A dict with the settings, the mean bound `share_of_winnable`, its one-sided 95% confidence limit
+        `upper95` and its `standard_error`. It also has the totals `deals`, `views`, `undecided_deals`,
+        `undecided_layouts`, `cut_short`, `positions` and `cpu_seconds`.
     """
     if shortlist is None:
         shortlist = SHORTLIST if checked_rules(rules).hidden_columns >= _FEWEST_SHORTLISTED else 0
@@ -86,69 +101,59 @@ def bound(
     )
     folder = None if out is None else checked_path(out)
     numbers, views, done = choose_deals(suite, deals, first, rules, folder).deals, list[Bounded](), 0
-    with contextlib.ExitStack() as stack:
-        pool = stack.enter_context(open_workers(workers, scheduler))
-        if folder is not None:
-            settings = {"kind": "bound", **method.plain(), "deals": deals_to_json(numbers)}
-            stack.enter_context(open_store(folder, settings))
+    size = min(max(_LAYOUTS_PER_JOB // method.layouts, 1), _MAX_JOB_SIZE)
+    path = None if folder is None else folder / BOUNDS_FILE
+    settings = {"kind": "bound", **method.plain(), "deals": deals_to_json(numbers)}
+    check = functools.partial(check_rows, path, settings=method.signature())
+    with open_workers(workers, scheduler) as pool, open_store(folder, settings):
+
+        def search(start: int) -> Generator[list[Bounded], None, None]:
+            return pool.map(functools.partial(_bounded_rows, method), jobs_of(numbers, start, size))
+
         on_progress("bounding", 0, len(numbers), "deals")
-        for rows in _blocks(numbers, method, pool, folder, stack):
-            views += [row for row in rows if row.verdict != "unwinnable"]
-            on_progress("bounding", done := done + len(rows), len(numbers), "deals")
+        with resumable_rows(path, BOUNDS, numbers, _MAX_JOB_SIZE, search, check) as blocks:
+            for rows in blocks:
+                views += [row for row in rows if row.verdict != "unwinnable"]
+                on_progress("bounding", done := done + len(rows), len(numbers), "deals")
     return method.plain() | _summary(views, done)
 
 
 def stored_bound(folder: Path) -> dict[str, Any] | None:
-    """What `bound` returned for a finished folder; None for a folder of another kind."""
+    """Return what `bound` returned for a finished folder, or None if the folder is of another kind."""
     if (stored := read_manifest(folder)).get("kind") != "bound":
         return None
     deals = stored_deals(folder, stored)
     fields: Any = {field.name: stored.get(field.name) for field in dataclasses.fields(_Method)}
     method, path = _Method(**fields | {"rules": Rules.from_text(stored["rules"])}), folder / BOUNDS_FILE
     if not path.exists():
-        raise InputError(f"the bound in {folder} is unfinished: run the same command again to go on")
+        raise InputError(f"the bound in {folder} is unfinished: run the same command again to resume it")
     rows = list(stored_rows(path, BOUNDS, deals))
     check_rows(path, rows, method.signature())
     return method.plain() | _summary([row for row in rows if row.verdict != "unwinnable"], len(rows))
 
 
-def _blocks(
-    deals: Deals, method: _Method, pool: Workers, folder: Path | None, stack: contextlib.ExitStack
-) -> Iterator[list[Bounded]]:
-    size = min(max(_LAYOUTS_A_JOB // method.layouts, 1), _MOST_DEALS_A_JOB)
-    search = functools.partial(_bounded_rows, method)
-    if folder is None:
-        yield from pool.map(search, jobs_of(deals, 0, size))
-        return
-    path, done = folder / BOUNDS_FILE, 0
-    for rows in rows_so_far(path, BOUNDS, deals, _MOST_DEALS_A_JOB):
-        check_rows(path, rows, method.signature())
-        done += len(rows)
-        yield rows
-    new = pool.map(search, jobs_of(deals, done, size))
-    yield from stack.enter_context(stored_from(path, BOUNDS, len(deals), done, new))
-
-
 def _bounded_rows(method: _Method, deals: Deals) -> list[Bounded]:
     rows, verdicts = [], deal_verdicts(deals, rules=method.rules).tolist()
     for deal, verdict in zip(deal_array(deals).tolist(), verdicts, strict=True):
-        row, start = Bounded(deal, STATUSES[verdict]), time.thread_time()
+        row = Bounded(deal, STATUSES[verdict])
         if row.verdict == "winnable":
-            found = bound_game(
-                Game.deal(deal, rules=method.rules),
-                np.random.default_rng([method.seed, deal]),
-                layouts=method.layouts,
-                shortlist=method.shortlist,
-                max_positions=method.max_positions,
-            )
-            counts = found.layouts, found.wins, found.undecided, int(not found.finished), found.positions
-            row = Bounded(deal, row.verdict, *counts, round(1e6 * (time.thread_time() - start)))
+            with cpu_clock() as clock:
+                start = clock()
+                found = bound_game(
+                    Game.deal(deal, rules=method.rules),
+                    np.random.default_rng([method.seed, deal]),
+                    layouts=method.layouts,
+                    shortlist=method.shortlist,
+                    max_positions=method.max_positions,
+                )
+                counts = found.layouts, found.wins, found.undecided, int(not found.finished), found.positions
+                row = Bounded(deal, row.verdict, *counts, round(1e6 * (clock() - start)))
         rows.append(signed(row, method.signature()))
     return rows
 
 
 def _summary(views: Sequence[Bounded], deals: int) -> dict[str, Any]:
-    """A view with no layout, such as that of a deal which the solver left undecided, loses nothing."""
+    """Return the totals. A deal with no layouts, such as an undecided one, counts as a certain win."""
     if not views:
         raise InputError(f"none of the {deals:,} deals can be won, so there is no share to bound")
     losses = np.array([1 - view.wins / view.layouts if view.layouts else 0.0 for view in views])
@@ -167,10 +172,11 @@ def _summary(views: Sequence[Bounded], deals: int) -> dict[str, Any]:
 
 
 def _lower_limit(losses: Array) -> float:
-    """For the mean of any independent numbers that are never negative, however few or skewed.
+    """Return a lower confidence limit for the mean of independent non-negative numbers.
 
-    At the true mean each factor has a mean of 1, and so has a weighted mean of their products. By Markov's
-    inequality that reaches `_ODDS` with a chance of at most 1 in `_ODDS`; at a lower mean it is larger still.
+    The limit is valid however few or skewed the numbers are. At the true mean, each factor below has
+    expectation 1, and so does the weighted mean of their products. By Markov's inequality, that mean reaches
+    `_ODDS` with probability at most `1 / _ODDS`. At any lower candidate mean, it is larger still.
     """
     stakes = np.minimum(math.sqrt(2 * math.log(_ODDS) / len(losses)) / _SPREADS, 0.5)
 

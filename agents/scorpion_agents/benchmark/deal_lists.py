@@ -1,4 +1,4 @@
-"""Deal numbers as people write them: a range, or a file from an editor or a spreadsheet."""
+"""Reading deal numbers as people write them: as a range, or in a file from an editor or a spreadsheet."""
 
 import csv
 import os
@@ -13,16 +13,16 @@ from scorpion_env.errors import InputError, brief, whole_number
 MAX_DEAL_LIST_BYTES = 32 * 1024**2
 _HEADERS = {"deal", "deals", "deal number", "deal_number"}
 _WORD = re.compile(r'"([^"]*)"|([^\s,;"]+)')
-# Numbers after the word "deals", or a number whose first digits were typed as letters.
+# This matches numbers after the word "deals", or a number whose first digits were mistyped as letters.
 _HOLDS_DEALS = re.compile(r"deals?\W+[0-9][\d\s,;]*$|^\W*[^\W\d]{1,2}[,_]?[0-9][\w\s,;]*\W*$", re.IGNORECASE)
 _TABLE = "this looks like a table; head the column to use with 'deal', and put commas or tabs between columns"
 
 
 def read_deals(argument: str, base: Path) -> range | list[int]:
-    """`FIRST-LAST` with both ends included, one number, or a file relative to `base`."""
+    """Read `FIRST-LAST` with both ends included, a single number, or a file relative to `base`."""
     match = re.fullmatch(r"\s*([0-9][0-9,_]{0,30})(?:\s*[-\u2013]\s*([0-9][0-9,_]{0,30}))?\s*", argument)
     if not match or (not match[2] and "," in argument):
-        if not os.path.exists(base / argument):  # noqa: PTH110 (Path's raises on a long name)
+        if not os.path.exists(base / argument):  # noqa: PTH110 (`Path.exists` raises for a long name.)
             raise InputError(f"{brief(argument)} is not a range such as 0-999, fresh:N or a file")
         return read_file(base / argument)
     first, last = whole_cell(match[1]), whole_cell(match[2] or match[1])
@@ -32,7 +32,7 @@ def read_deals(argument: str, base: Path) -> range | list[int]:
 
 
 def read_file(path: Path) -> list[int]:
-    """A list of numbers, perhaps under a title; or the column headed `deal` of a table."""
+    """Read a list of numbers, which may have a title, or else the column headed `deal` of a table."""
     text, number = read_text(path, MAX_DEAL_LIST_BYTES), 0
 
     def lines() -> Iterator[str]:
@@ -52,7 +52,7 @@ def read_file(path: Path) -> list[int]:
 
 
 def _read_lines(lines: Iterator[str]) -> Iterator[int]:
-    width, started, headed = 0, False, False  # `width` is the number of words on the line before
+    width, started, headed = 0, False, False  # `width` is the number of words on the previous line.
     for line in lines:
         words = [quoted or bare for quoted, bare in _WORD.findall(line.replace("\xa0", "_"))]
         if not started and _is_title(line):
@@ -72,7 +72,7 @@ def _read_lines(lines: Iterator[str]) -> Iterator[int]:
 
 
 def _is_title(line: str) -> bool:
-    """It starts with a word, and nothing in it could be a deal, mistyped or not."""
+    """Return whether the line starts with a word. Raise an error if it might also hold a mistyped deal."""
     if not re.match(r"""[\s,;"']*(?!pysol:)[^\W\d]""", line, re.IGNORECASE):
         return False
     if _HOLDS_DEALS.search(line):
@@ -91,10 +91,10 @@ def _read_column(lines: Iterator[str], delimiter: str, heading: list[str]) -> It
 
 
 def _numbers(line: str, words: list[str]) -> list[str]:
-    """The words, unless the commas or spaces between them may separate thousands."""
+    """Return the line's numbers as text, and refuse separators that could also be thousands separators."""
     line = line.strip(",;\t \n")
     grouped = re.fullmatch(r"[1-9][0-9]{0,2}((?:,[0-9]{3})+|(?: [0-9]{3})+)", line)
-    padded = any(re.fullmatch(r"0[0-9]{1,2}", word) for word in words[1:])  # no list has a number such as 000
+    padded = any(re.fullmatch(r"0[0-9]{1,2}", word) for word in words[1:])  # Nobody lists a deal as 000.
     if grouped and padded:
         return [line]
     if padded or (grouped and ("," in line or len(words[0]) < 3)):

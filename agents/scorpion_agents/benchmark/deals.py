@@ -1,4 +1,4 @@
-"""Which deals a run plays: a suite, numbers, a range or a file as text, or fresh ones."""
+"""Choosing the deals to play, from a suite, a list of numbers, a range, a file or a fresh draw."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals
 DealsArgument: TypeAlias = Iterable[int] | str | os.PathLike[str] | None
 
 MAX_FRESH_DEALS = 1_000_000
-_DRAWS_A_ROUND = 256
+_DRAWS_PER_ROUND = 256
 _HOPELESS_DRAWS = 100_000
 
 
@@ -31,7 +31,7 @@ class Chosen(NamedTuple):
 def choose_deals(
     suite: str | None, deals: DealsArgument, first: int | None, rules: Rules, out: Path | None = None
 ) -> Chosen:
-    """`out` is the run's folder: a run that is resumed keeps its fresh deals."""
+    """Return the deals that the arguments ask for. Fresh deals that `out` already lists are used again."""
     if (suite is None) == (deals is None):
         raise InputError("give either a suite (--suite NAME) or deals (--deals FIRST-LAST, FILE or fresh:N)")
     count = None if first is None else whole_number("first", first, 1)
@@ -52,16 +52,16 @@ def choose_deals(
 
 
 def _draw(count: int, rules: Rules) -> Array:
-    """Deals that are not proven lost, from the system's entropy, so that no policy can know them by heart.
+    """Draw deals that are not proven lost from the system's entropy, so that no policy can know them.
 
-    Leaving out the undecided ones would leave out the hardest, and flatter every agent.
+    Undecided deals are kept, because they are the hardest and leaving them out would flatter every agent.
     """
     rng, found, drawn = np.random.default_rng(), dict[int, None](), 0
     while len(found) < count:
         if drawn > _HOPELESS_DRAWS and not found:
             raise InputError(f"none of {drawn:,} deals could be won under {rules}")
         deals = rng.integers(
-            FRESH_DEALS.start, FRESH_DEALS.stop, size=min(count - len(found), _DRAWS_A_ROUND) * 2
+            FRESH_DEALS.start, FRESH_DEALS.stop, size=min(count - len(found), _DRAWS_PER_ROUND) * 2
         )
         found |= dict.fromkeys(deals[deal_verdicts(deals, rules=rules) != 0].tolist())
         drawn += len(deals)

@@ -1,11 +1,10 @@
-"""Two agents on the same winnable deals, until it is clear which is better."""
+"""Playing two agents on the same winnable deals until a sequential test shows which is better."""
 
 import contextlib
 import dataclasses
 import numbers
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,19 @@ from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents.analysis.lines import move_table
 from scorpion_agents.analysis.risk import SAMPLES, blend, deal_risks
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
-from scorpion_agents.benchmark.execution.entrant import Entrant
-from scorpion_agents.benchmark.execution.pairing import DEALS_A_JOB, check_kept, games_of, in_step, take_up
-from scorpion_agents.benchmark.execution.run import open_run
+from scorpion_agents.benchmark.execution.evaluation import open_evaluation
+from scorpion_agents.benchmark.execution.pairing import (
+    DEALS_PER_JOB,
+    duel_deals,
+    games_of,
+    paired,
+    resume_duel,
+)
+from scorpion_agents.benchmark.execution.prepared import PreparedAgent, prepare_agents
 from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Played, PlayOptions
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.tally import Tally
-from scorpion_agents.benchmark.store.duels import open_kept
-from scorpion_agents.benchmark.store.folder import stored_version
+from scorpion_agents.benchmark.store.duels import open_duel_games
 from scorpion_agents.policies.registry.lookup import recipe_for
 from scorpion_agents.tables import caveat_lines, fault_lines
 from scorpion_env import Games, InputError, Rules, UndecidedError
@@ -33,26 +37,27 @@ from scorpion_env.suites import WINNABLE_SUITES
 
 _SUITE = "validation-winnable"
 _DEALS_UNDER_OTHER_RULES = range(WINNABLE_SUITES[_SUITE], WINNABLE_SUITES[_SUITE] + 1_000_000)
-_WIDEST_BLEND, _BLEND_BINS = 2, 201  # the test needs a bounded score, and a sum of risks can pass 1
+_WIDEST_BLEND, _BLEND_BINS = 2, 201  # The test needs a bounded score, and a sum of risks can exceed 1.
 
 
 @dataclasses.dataclass(frozen=True)
 class Duel:
-    """What `duel` returns.
+    """The result of `duel`.
 
     Attributes:
         first: The first agent's name.
         second: The second agent's name.
-        deals: How many deals both played. None of them is proven lost.
+        deals: The number of deals that both agents played. None of these deals is proven lost.
         winner: The better agent's name, or None.
-        within_margin: Whether the interval lies within the margin. With neither this nor a winner, the deals
-            ran out.
-        difference: The first's share of the `deals` minus the second's; with `risk`, the blend's estimate.
-        ci95: Its 95% interval, which allows for the early stop.
-        first_wins: The deals that the first won.
-        second_wins: The deals that the second won.
-        notes: Faults and caveats, as sentences.
-        undecided: Of the deals, those that the solver could not prove winnable either.
+        within_margin: Whether the interval lies within the margin. If this is False and there is no winner,
+            the duel ran out of deals.
+        difference: The first agent's share of the deals won, minus the second agent's. With `risk`, it is
+            estimated by the blend of wins and risk.
+        ci95: The 95% interval of the difference, which remains valid although the duel stopped early.
+        first_wins: The number of deals that the first agent won.
+        second_wins: The number of deals that the second agent won.
+        notes: Any faults and caveats, as sentences.
+        undecided: The number of these deals that the solver could not decide.
     """
 
     first: str
@@ -77,7 +82,7 @@ def duel(
     suite: str | None = None,
     deals: DealsArgument = None,
     max_deals: int | None = None,
-    rules: Rules = SCORPION,
+    rules: Rules | None = None,
     seed: int = 0,
     workers: int = 1,
     scheduler: str | None = None,
@@ -89,57 +94,89 @@ def duel(
     resume_unchecked: bool = False,
     on_progress: OnProgress = silent,
 ) -> Duel:
-    """Play until one agent is better, or they are within `margin` percentage points.
+    """Play two agents until one is shown to be better, or they are shown to be within a margin.
 
-    The sequential test looks after every deal: docs/results/statistics.md#duels. It plays
-    `validation-winnable` by default, and at most `max_deals`. The other arguments are as for `evaluate`.
+    A sequential test examines the results after every deal. Deals that are proven lost are skipped.
 
-    With `risk`, it decides by a blend of wins and risk. With `out`, it keeps the games, and resumes.
+    Args:
+        first: A policy, as `evaluate` takes it.
+        second: The other policy.
+        margin: The difference, in percentage points, below which the agents count as equal.
+        risk: Whether to decide by a blend of wins and risk, which needs fewer deals but more solving.
+        suite: The name of a suite. The default is `validation-winnable` for plain Scorpion, and the deals
+            from 5,000,000 under other rules.
+        deals: Deal numbers, a range as `"FIRST-LAST"`, a file or `"fresh:N"`, in place of a suite.
+        max_deals: The number of deals to take from the start of the suite or the list.
+        rules: The rules to play under. The default is plain Scorpion, unless an env id names a variant.
+        seed: The seed from which each policy's own seeds are derived.
+        workers: The number of local processes to play on.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        batch_size: The largest number of games that a batched policy is given at once.
+        move_seconds: The time limit for one call of a user's policy, or None for no limit.
+        retries: How many times to repeat a call that raised an error.
+        out: A folder in which to store the games. It must be new, or hold a duel of the same agents.
+        resume: Whether to continue from the games of your own policies that `out` already holds.
+        resume_unchecked: Whether to resume without making those policies repeat any game.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
+
+    Returns:
+        The winner, if there is one, and the difference with its interval.
+
+    Raises:
+        InputError: If an argument is invalid or contradicts a policy, or `out` holds other results.
+        UndecidedError: If `risk` is set and the solver cannot decide a deal.
     """
     if isinstance(margin, bool) or not isinstance(margin, numbers.Real) or not 0 <= margin < 100:
         raise InputError(f"the margin is in points, from 0 to below 100, not {brief(margin)}")
-    options = PlayOptions(rules, seed, False, None, False, batch_size, retries, move_seconds)
+    agents = prepare_agents(
+        [recipe_for(first), recipe_for(second)],
+        PlayOptions(seed, False, batch_size, retries, move_seconds),
+        rules,
+        on_workers=workers != 1 or scheduler is not None,
+    )
+    _make_names_distinct(agents)
+    rules, identities = agents[0].policy.rules, [agent.identity for agent in agents]
+    if risk and (seeing := [identity.agent for identity in identities if identity.sees_hidden_cards]):
+        raise InputError(f"{seeing[0]} sees hidden cards, so risk does not estimate its wins")
     if suite is None and deals is None:
         suite, deals = (_SUITE, None) if rules == SCORPION else (None, _DEALS_UNDER_OTHER_RULES)
     folder = None if out is None else checked_path(out)
     chosen = choose_deals(suite, deals, max_deals, rules)
-    entrants = _entrants((first, second), options, folder)
-    if risk and (seeing := [e.identity.agent for e in entrants if e.identity.sees_hidden_cards]):
-        raise InputError(f"{seeing[0]} sees hidden cards, so risk does not estimate its wins")
-    winnable, begun = take_up(chosen, rules, folder)
-    names, tallies = [e.identity.agent for e in entrants], [Tally(e.identity) for e in entrants]
+    winnable, listed = duel_deals(chosen, rules, folder)
+    names, tallies = [identity.agent for identity in identities], list(map(Tally, identities))
     scale, counts = (_WIDEST_BLEND, np.zeros(_BLEND_BINS)) if risk else (1, np.zeros(3))
-    done, kept = 0, None
+    done, stored = 0, None
     with contextlib.ExitStack() as stack:
-        run = stack.enter_context(
-            open_run(
-                entrants,
-                begun,
+        evaluation = stack.enter_context(
+            open_evaluation(
+                agents,
+                listed,
                 workers=workers,
                 scheduler=scheduler,
                 out=folder,
                 resume=resume,
                 resume_unchecked=resume_unchecked,
+                duel=True,
             )
         )
-        # Games that are played ahead are wasted when the test stops.
-        pool = dataclasses.replace(run.workers, jobs_ahead=1)
+        # Any games that are played ahead are wasted when the test stops.
+        pool = dataclasses.replace(evaluation.workers, jobs_ahead=1)
         if folder is not None:
-            kept = stack.enter_context(
-                open_kept(folder, [e.identity for e in entrants], begun.deals, run.conditions)
+            stored = stack.enter_context(
+                open_duel_games(folder, identities, listed.deals, evaluation.conditions)
             )
-            check_kept(kept, entrants, winnable, pool, bool(resume_unchecked))
+            resume_duel(evaluation, stored, winnable)
         jobs = [
-            stack.enter_context(contextlib.closing(games_of(entrant, stored, winnable, pool)))
-            for entrant, stored in zip(entrants, kept.games if kept else ([], []), strict=True)
+            stack.enter_context(contextlib.closing(games_of(agent, games, winnable, pool)))
+            for agent, games in zip(agents, stored.games if stored else ([], []), strict=True)
         ]
-        for ones, others in in_step(jobs[0], jobs[1], DEALS_A_JOB if risk else BATCH_SIZE):
-            gaps = _blended_gaps(ones, others, options) if risk else _gaps(ones, others)
+        for ones, others in paired(jobs[0], jobs[1], DEALS_PER_JOB if risk else BATCH_SIZE):
+            gaps = _blended_gaps(ones, others, rules, seed) if risk else _gaps(ones, others)
             running = counts + sequential.counts_of(gaps / scale, len(counts)).cumsum(0)
             settled = sequential.is_settled(running, margin / 100 / scale)
             used = int(settled.argmax()) + 1 if settled.any() else len(gaps)
-            if kept is not None:
-                kept.put(done, [ones[:used], others[:used]])
+            if stored is not None:
+                stored.put(done, [ones[:used], others[:used]])
             counts, done = running[used - 1], done + used
             tallies[0].add(ones[:used])
             tallies[1].add(others[:used])
@@ -150,7 +187,7 @@ def duel(
                 break
     difference = float(np.clip(scale * sequential.mean_of(counts), -1, 1))
     has_winner = bool(sequential.rules_out(counts, 0))
-    summaries = [tally.summary(kept.conditions if kept else run.conditions) for tally in tallies]
+    summaries = [tally.summary(evaluation.conditions) for tally in tallies]
     notes = [f"{summary['agent']} sees hidden cards" for summary in summaries if summary["sees_hidden_cards"]]
     if undecided := summaries[0]["unknown"]:
         notes.append(
@@ -173,17 +210,10 @@ def duel(
     )
 
 
-def _entrants(agents: Sequence[Any], options: PlayOptions, folder: Path | None) -> list[Entrant]:
-    entrants = [
-        Entrant(recipe_for(agent, stored_version(folder, index)), options)
-        for index, agent in enumerate(agents)
-    ]
-    if entrants[0].identity.agent == entrants[1].identity.agent:
-        for entrant, place in zip(entrants, ("first", "second"), strict=True):
-            entrant.identity = dataclasses.replace(
-                entrant.identity, agent=f"{entrant.identity.agent} [{place}]"
-            )
-    return entrants
+def _make_names_distinct(agents: Sequence[PreparedAgent]) -> None:
+    if agents[0].identity.agent == agents[1].identity.agent:
+        for agent, place in zip(agents, ("first", "second"), strict=True):
+            agent.identity = dataclasses.replace(agent.identity, agent=f"{agent.identity.agent} [{place}]")
 
 
 def _gaps(ones: list[Played], others: list[Played]) -> Array:
@@ -191,14 +221,12 @@ def _gaps(ones: list[Played], others: list[Played]) -> Array:
     return np.array([(one.ending == "won") - (other.ending == "won") for one, other in pairs])
 
 
-def _blended_gaps(ones: list[Played], others: list[Played], options: PlayOptions) -> Array:
-    """A deal's two games draw the same layouts for as long as they agree, so those risks cancel."""
+def _blended_gaps(ones: list[Played], others: list[Played], rules: Rules, seed: int) -> Array:
+    """Return each deal's difference by the blend of wins and risk."""
 
     def risk(game: Played) -> float:
-        start, rng = (
-            Games.deal([game.deal], rules=options.rules),
-            np.random.default_rng([options.seed, game.deal]),
-        )
+        # Both games of a deal draw the same layouts until their moves differ, so those risks cancel.
+        start, rng = Games.deal([game.deal], rules=rules), np.random.default_rng([seed, game.deal])
         return float(deal_risks(start, move_table([game.actions]), rng, SAMPLES, 1).total[0])
 
     if undecided := [game.deal for game in ones if game.verdict == "unknown"]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents._util.progress import OnProgress, silent
-from scorpion_agents.benchmark.execution.entrant import Entrant
+from scorpion_agents.benchmark.execution.prepared import prepare_agents
 from scorpion_agents.benchmark.execution.workers import open_workers
 from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Played, PlayOptions
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval, wilson
@@ -37,40 +37,61 @@ def score_endgames(
     retries: int = 0,
     on_progress: OnProgress = silent,
 ) -> dict[str, Any]:
-    """Ask a policy for one move in each position of `endgames(suite)`. The arguments are as for `evaluate`.
+    """Ask a policy for one move in each position of an endgame suite, and grade each move exactly.
 
-    The dict has `positions`, `best_move_rate`, and `regret`: the mean chance of winning that a move gave
-    away. `best_move_ci95` and `regret_ci95` are their intervals. `actions` has each move, or -1 after an
-    illegal one or an error, which loses the position and is counted in `faults`.
+    An illegal move or an error loses the position.
+
+    Args:
+        policy: A policy, as `evaluate` takes it.
+        suite: The endgame suite, `"validation"` or `"test"`.
+        first: The number of positions to use from the start of the suite. The default is all.
+        seed: The seed from which the policy's own seeds are derived.
+        workers: The number of local processes to play on.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        env_id: The env whose observations, masks and actions the policy uses.
+        transform: A function that turns one observation into the policy's input.
+        batched: Whether the policy takes many positions at once.
+        batch_size: The largest number of positions that a batched policy is given at once.
+        name: The agent's name in the result.
+        move_seconds: The time limit for one call of the policy, or None for no limit.
+        retries: How many times to repeat a call that raised an error.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
+
+    Returns:
+        A dict with the number of `positions`, the `best_move_rate`, and the `regret`, which is the mean
+        chance of winning that a move gave away. Their intervals are `best_move_ci95` and `regret_ci95`.
+        `actions` lists each move, with -1 for an illegal move or an error, and `faults` counts those.
     """
     values = endgames(suite).values
     count = len(values) if first is None else whole_number("first", first, 1, len(values))
-    options = PlayOptions(
-        SCORPION, seed, False, transform, bool(batched), batch_size, retries, move_seconds, env_id, suite
+    (agent,) = prepare_agents(
+        [recipe_for(policy).renamed(name)],
+        PlayOptions(seed, False, batch_size, retries, move_seconds, endgames=suite),
+        SCORPION,
+        env_id=env_id,
+        transform=transform,
+        batched=batched,
+        on_workers=workers != 1 or scheduler is not None,
     )
-    entrant, games = Entrant(recipe_for(policy).renamed(name), options), list[Played]()
-    agent = entrant.identity.agent
-    with (
-        open_workers(workers, scheduler) as pool,
-        contextlib.closing(entrant.play(range(count), pool)) as jobs,
-    ):
+    games = list[Played]()
+    with open_workers(workers, scheduler) as pool, contextlib.closing(agent.play(range(count), pool)) as jobs:
         for job in jobs:
             games += job
-            on_progress(agent, len(games), count, "positions")
+            on_progress(agent.identity.agent, len(games), count, "positions")
     actions = np.array([game.actions[0] if game.actions else -1 for game in games])
     optimal = np.nanmax(values[:count], 1)
     regrets = optimal - np.where(actions >= 0, values[np.arange(count), actions], 0)
     best, (regret, interval) = int((regrets == 0).sum()), bounded_interval(regrets, 0, float(optimal.mean()))
-    return dataclasses.asdict(entrant.identity) | {
+    return dataclasses.asdict(agent.identity) | {
         "suite": suite,
-        "seed": options.seed,
+        "seed": agent.options.seed,
         "positions": count,
         "best_move_rate": best / count,
         "best_move_ci95": list(wilson(best, count)),
         "regret": regret,
         "regret_ci95": list(interval or (0.0, 1.0)),
         "cpu_seconds": sum(game.microseconds for game in games) / 1e6,
-        "faults": _faults(agent, games),
+        "faults": _faults(agent.identity.agent, games),
         "actions": actions.tolist(),
     }
 

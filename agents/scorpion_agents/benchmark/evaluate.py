@@ -1,31 +1,29 @@
-"""Benchmark policies from Python. docs/reference/evaluation.md explains every argument."""
+"""Benchmarking policies on fixed deals."""
 
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.text import printable
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
-from scorpion_agents.benchmark.execution.entrant import Entrant
-from scorpion_agents.benchmark.execution.outages import CircuitBreaker
-from scorpion_agents.benchmark.execution.referee import referee
-from scorpion_agents.benchmark.execution.run import Run, open_run
-from scorpion_agents.benchmark.execution.scoresheet import games_on, new_sheet
-from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Ending, PlayOptions
+from scorpion_agents.benchmark.execution.evaluation import Evaluation, open_evaluation
+from scorpion_agents.benchmark.execution.failures import CircuitBreaker
+from scorpion_agents.benchmark.execution.game_buffer import finished_games, new_buffer
+from scorpion_agents.benchmark.execution.game_loop import play_games
+from scorpion_agents.benchmark.execution.prepared import prepare_agents
+from scorpion_agents.benchmark.played import BATCH_SIZE, MOVE_SECONDS, Ending, Played, PlayOptions
 from scorpion_agents.benchmark.results import Results
-from scorpion_agents.benchmark.store.folder import stored_version
-from scorpion_agents.policies.caller import declared_env_id
-from scorpion_agents.policies.env_ids import own_rules
+from scorpion_agents.benchmark.statistics.tally import Tally
 from scorpion_agents.policies.registry.lookup import recipe_for
+from scorpion_agents.policies.resolved import resolve_policy
 from scorpion_agents.tables import fault_lines
 from scorpion_env import Game, Games, InputError, Rules
 from scorpion_env._util.files import checked_path
 from scorpion_env.errors import brief
-from scorpion_env.rules import SCORPION
 
 
 def evaluate(
@@ -34,7 +32,7 @@ def evaluate(
     suite: str | None = None,
     deals: DealsArgument = None,
     first: int | None = None,
-    rules: Rules = SCORPION,
+    rules: Rules | None = None,
     seed: int = 0,
     workers: int = 1,
     scheduler: str | None = None,
@@ -53,42 +51,75 @@ def evaluate(
     resume_unchecked: bool = False,
     on_progress: OnProgress = silent,
 ) -> Results:
-    """Play a suite, or some deals, with a policy, a Stable-Baselines3 model or an agent's name.
+    """Play a suite, or other deals, with one policy.
 
-    A deal on which the policy plays illegally, raises, takes over `move_seconds` for a move or reaches
-    the step limit is lost, with a warning. If calls keep failing, the run stops with `PolicyOutageError`.
+    The policy loses a deal if it plays an illegal move, raises an error, takes longer than `move_seconds`
+    for a move, or reaches the step limit. A warning reports any such losses.
 
-    `env_id`, or that attribute of the policy, says whose observations and actions it takes. A model's
-    follows from its spaces. With `ScorpionOpen-v0`, the results are labelled as seeing hidden cards.
+    Args:
+        policy: A callable `policy(observation, action_mask)`, a class to instantiate once per worker, a
+            Stable-Baselines3 model, or any name that `load_agent` accepts.
+        suite: The name of a suite, such as `"validation-winnable"`. Give either this or `deals`.
+        deals: Deal numbers with no repeats, a range as `"FIRST-LAST"`, a file of deal numbers, or
+            `"fresh:N"` for N new deals that are not proven lost.
+        first: The number of deals to play from the start of the suite or the list. The default is all.
+        rules: The rules to play under. The default is plain Scorpion, unless the env id names a variant.
+        seed: The benchmark's seed. The seed that the policy's `reset` receives is a hash of this seed and
+            the deal's visible cards.
+        workers: The number of local processes to play on.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        env_id: The env whose observations, masks and actions the policy uses. The default is the policy's
+            attribute `env_id`, or the env that has a model's spaces, or else `Scorpion-v0`. With
+            `ScorpionOpen-v0`, the results are labelled as seeing hidden cards.
+        transform: A function that turns one observation into the policy's input, such as `move_features`.
+            It is passed `rules=` if it has that parameter. For a batched policy, its results are stacked,
+            unless it has the attribute `batched = True` and so takes the whole batch itself.
+        batched: Whether the policy takes many games at once. The policy can declare this instead.
+        batch_size: The largest number of games that a batched policy is given at once.
+        winnable_only: Whether to skip the deals that are proven lost. They still count as losses.
+        name: The agent's name in tables.
+        version: A version label of your choice, which the results record.
+        train_seed: The seed that the policy was trained with. A report pools results that have the same
+            `name` and different training seeds as one method.
+        move_seconds: The time limit for one call of the policy, or None for no limit.
+        retries: How many times to repeat a call that raised an error, with exponential backoff.
+        out: A folder in which to store the games as they are played.
+        resume: Whether to continue from the games of your own policy that `out` already holds. The policy
+            must first repeat some of them. Built-in agents and run folders resume without this flag.
+        resume_unchecked: Whether to resume without making the policy repeat any game. The results record it.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
 
-    With `out`, games are stored as they are played. A folder that holds games of your own policy is taken
-    up only with `resume=True`. Results of one `name` with different `train_seed`s are pooled as one method.
+    Returns:
+        The games, with their win rate and its interval.
 
-    Every argument is explained in docs/reference/evaluation.md#arguments.
+    Raises:
+        InputError: If an argument is invalid or contradicts the policy, or `out` holds other results.
+        PolicyError: If the policy's answers have the wrong shape, or it has a bug in game after game.
+        PolicyOutageError: If the policy's calls keep failing in a way that may be transient.
+        WorkerLostError: If a worker or the scheduler is lost.
     """
-    if rules is SCORPION:  # the default, which an id such as Wasp-v0 overrides
-        rules = own_rules(env_id or declared_env_id(policy)) or rules
-    options = PlayOptions(
-        rules, seed, winnable_only, transform, bool(batched), batch_size, retries, move_seconds, env_id
+    (agent,) = prepare_agents(
+        [recipe_for(policy).renamed(name, version, train_seed)],
+        PlayOptions(seed, winnable_only, batch_size, retries, move_seconds),
+        rules,
+        env_id=env_id,
+        transform=transform,
+        batched=batched,
+        on_workers=workers != 1 or scheduler is not None,
     )
     folder = None if out is None else checked_path(out)
-    chosen = choose_deals(suite, deals, first, rules, folder)
-    entrant = Entrant(
-        recipe_for(policy, stored_version(folder, 0)).renamed(name, version, train_seed), options
-    )
-    with open_run(
-        [entrant],
-        chosen,
+    with open_evaluation(
+        [agent],
+        choose_deals(suite, deals, first, agent.policy.rules, folder),
         workers=workers,
         scheduler=scheduler,
         out=folder,
         resume=resume,
         resume_unchecked=resume_unchecked,
-        on_progress=on_progress,
-    ) as run:
-        games = [game for block in run.games(0) for game in block]
-    _say_what_was_stored(run)
-    results = Results(entrant.identity, run.conditions, games, entrant.transcripts)
+    ) as evaluation:
+        games = [game for block in _games(evaluation, 0, on_progress) for game in block]
+    _print_notes(evaluation)
+    results = Results(agent.identity, evaluation.conditions, games, agent.transcripts)
     if any(game.note or game.failed_calls or game.ending == "step_limit" for game in games):
         warnings.warn("; ".join(fault_lines(results.summary())), stacklevel=2)
     return results
@@ -100,7 +131,7 @@ def bench(
     suite: str | None = None,
     deals: DealsArgument = None,
     first: int | None = None,
-    rules: Rules = SCORPION,
+    rules: Rules | None = None,
     seed: int = 0,
     workers: int = 1,
     scheduler: str | None = None,
@@ -113,14 +144,39 @@ def bench(
     resume_unchecked: bool = False,
     on_progress: OnProgress = silent,
 ) -> list[dict[str, Any]]:
-    """Play the same deals with each agent, and return their summaries. A dict gives the agents names.
+    """Play the same deals with each of several agents, and keep only their totals.
 
-    It keeps no games in memory, so it takes any number of deals; `load_results(out)` reads them back.
-    The arguments are as for `evaluate`, and each summary is as `Results.summary()` gives it.
+    No games are kept in memory, so any number of deals can be played. `load_results(out)` reads them back.
+
+    Args:
+        agents: A list of policies as `evaluate` takes them, or a dict from names to policies.
+        suite: The name of a suite. Give either this or `deals`.
+        deals: Deal numbers, a range as `"FIRST-LAST"`, a file of deal numbers, or `"fresh:N"`.
+        first: The number of deals to play from the start of the suite or the list. The default is all.
+        rules: The rules to play under. The default is plain Scorpion, unless an env id names a variant.
+        seed: The seed from which each policy's own seeds are derived.
+        workers: The number of local processes to play on.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        batch_size: The largest number of games that a batched policy is given at once.
+        winnable_only: Whether to skip the deals that are proven lost. They still count as losses.
+        move_seconds: The time limit for one call of a user's policy, or None for no limit.
+        retries: How many times to repeat a call that raised an error.
+        out: A folder in which to store the games as they are played.
+        resume: Whether to continue from the games of your own policies that `out` already holds.
+        resume_unchecked: Whether to resume without making those policies repeat any game.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
+
+    Returns:
+        One summary for each agent, as `Results.summary` gives it.
+
+    Raises:
+        InputError: If an argument is invalid or contradicts a policy, or `out` holds other results.
+        PolicyError: If a policy's answers have the wrong shape, or it has a bug in game after game.
+        PolicyOutageError: If a policy's calls keep failing in a way that may be transient.
+        WorkerLostError: If a worker or the scheduler is lost.
     """
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
         raise InputError(f"bench takes a list of at least one agent, not {brief(agents)}")
-    options = PlayOptions(rules, seed, winnable_only, None, False, batch_size, retries, move_seconds)
     folder = None if out is None else checked_path(out)
     named = list(agents.items()) if isinstance(agents, Mapping) else [(None, agent) for agent in agents]
     words = {agent.partition(",")[0].strip() for _, agent in named if isinstance(agent, str)}
@@ -128,33 +184,45 @@ def bench(
         raise InputError(
             f"--out {out} has the name of an agent; choose another, such as results/{folder.name}"
         )
-    chosen = choose_deals(suite, deals, first, rules, folder)
-    entrants = [
-        Entrant(recipe_for(agent, stored_version(folder, index)).renamed(name), options)
-        for index, (name, agent) in enumerate(named)
-    ]
-    with open_run(
-        entrants,
-        chosen,
+    prepared = prepare_agents(
+        [recipe_for(agent).renamed(name) for name, agent in named],
+        PlayOptions(seed, winnable_only, batch_size, retries, move_seconds),
+        rules,
+        on_workers=workers != 1 or scheduler is not None,
+    )
+    with open_evaluation(
+        prepared,
+        choose_deals(suite, deals, first, prepared[0].policy.rules, folder),
         workers=workers,
         scheduler=scheduler,
         out=folder,
         resume=resume,
         resume_unchecked=resume_unchecked,
-        on_progress=on_progress,
-    ) as run:
-        summaries = run.summaries()
-    _say_what_was_stored(run)
-    return summaries
+    ) as evaluation:
+        tallies = [Tally(agent.identity) for agent in prepared]
+        for index, tally in enumerate(tallies):
+            for games in _games(evaluation, index, on_progress):
+                tally.add(games)
+    _print_notes(evaluation)
+    return [tally.summary(evaluation.conditions) for tally in tallies]
 
 
-def _say_what_was_stored(run: Run) -> None:
-    for note in run.notes:
+def _games(evaluation: Evaluation, index: int, on_progress: OnProgress) -> Iterator[list[Played]]:
+    done = 0
+    with evaluation.games(index) as blocks:
+        for games in blocks:
+            done += len(games)
+            on_progress(evaluation.agents[index].identity.agent, done, len(evaluation.deals), "deals")
+            yield games
+
+
+def _print_notes(evaluation: Evaluation) -> None:
+    for note in evaluation.notes:
         print(printable(note), file=sys.stderr)
 
 
 class Outcome(NamedTuple):
-    """What `play_game` returns.
+    """The result of `play_game`.
 
     Attributes:
         actions: The moves that were played.
@@ -168,13 +236,19 @@ class Outcome(NamedTuple):
 
 
 def play_game(policy: Any, game: Game, *, seed: int = 0, resign: Callable[[], bool] = bool) -> Outcome:
-    """Play on from one position as the benchmark would, until the end or until `resign()` is true."""
-    options, games, sheet = (
-        PlayOptions(getattr(game, "rules", SCORPION), seed),
-        Games.of([game]),
-        new_sheet(1),
-    )
-    entrant = Entrant(recipe_for(policy), options)
-    referee(entrant.built, games, sheet, entrant.options, CircuitBreaker(), resign)
-    (played,) = games_on(sheet, [-1], ["unknown"])
+    """Play one game from any position, in the same way as the benchmark does.
+
+    Args:
+        policy: A policy, as `evaluate` takes it.
+        game: The position to start from. It is not changed.
+        seed: The seed from which the policy's own seed is derived.
+        resign: A function that is called before each move. The game ends as soon as it returns True.
+
+    Returns:
+        The moves that were played, and how the game ended.
+    """
+    games, buffer = Games.of([game]), new_buffer(1)
+    resolved = resolve_policy(recipe_for(policy).build(), games.rules)
+    play_games(resolved, games, buffer, PlayOptions(seed), CircuitBreaker(), resign)
+    (played,) = finished_games(buffer, [-1], ["unknown"])
     return Outcome(tuple(played.actions), played.ending, played.note)

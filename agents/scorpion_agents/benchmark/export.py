@@ -1,4 +1,4 @@
-"""Games as a Minari data set, from agents, replays or stored results."""
+"""Exporting the games of agents, replays or stored results as a Minari data set."""
 
 import functools
 import os
@@ -13,7 +13,7 @@ from scorpion_agents._util.extras import require
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents.analysis.labels import move_labels
 from scorpion_agents.benchmark.deals import DealsArgument, choose_deals
-from scorpion_agents.benchmark.execution.entrant import Entrant
+from scorpion_agents.benchmark.execution.prepared import PreparedAgent, prepare_agents
 from scorpion_agents.benchmark.execution.workers import Workers, open_workers
 from scorpion_agents.benchmark.played import Conditions, Played, PlayOptions
 from scorpion_agents.benchmark.results import Results, load_results
@@ -38,17 +38,36 @@ def export_dataset(
     name: str = "scorpion/games-v0",
     out: str | os.PathLike[str] | None = None,
     reward: str = "shaped",
-    rules: Rules = SCORPION,
+    rules: Rules | None = None,
     seed: int = 0,
     winnable_only: bool = False,
     labels: bool = False,
     workers: int = 1,
     on_progress: OnProgress = silent,
 ) -> dict[str, Any]:
-    """Write games with their action masks as a Minari data set: docs/reference/files.md#data-sets.
+    """Write games, with their action masks, as a Minari data set. This needs the `datasets` extra.
 
-    A source is an agent's name, a policy, a `Replay`, `Results`, or a path to one. The dict holds the
-    `dataset`'s name, its `path` and its totals. It needs the `datasets` extra.
+    Args:
+        sources: A list of agents' names, policies, `Replay`s, `Results`, replay files or results folders.
+        suite: The name of a suite for the agents to play. From stored results, only its deals are taken.
+        deals: Deal numbers, a range as `"FIRST-LAST"`, a file or `"fresh:N"`, in place of a suite.
+        first: The number of deals to take from the start of the suite or the list. The default is all.
+        name: The data set's Minari id.
+        out: The folder to write under. The default is Minari's own folder.
+        reward: The env's reward, `"shaped"`, `"sparse"` or `"potential"`.
+        rules: The rules that agents play under, and that stored games must have. By default, agents play
+            plain Scorpion and stored games keep their own rules.
+        seed: The seed for the agents and for sampling the labels.
+        winnable_only: Whether to leave out the deals that are proven lost.
+        labels: Whether to add each move's verdict and risk to the `infos`.
+        workers: The number of local processes to play and label on.
+        on_progress: A function that is called as `on_progress(title, done, total, remark)`.
+
+    Returns:
+        A dict with the `dataset`'s name, its `path` and its totals.
+
+    Raises:
+        InputError: If a source cannot be read, an agent has no deals to play, or the rules do not match.
     """
     require("datasets", "export")
     from scorpion_agents.integrations.minari import default_root, write_dataset
@@ -56,13 +75,13 @@ def export_dataset(
     if isinstance(sources, str) or not isinstance(sources, Sequence) or not sources:
         raise InputError(f"export takes a list of at least one source, not {brief(sources)}")
     asks_deals = (suite, first) != (None, None) or deals is not None
-    numbers = choose_deals(suite, deals, first, rules).deals if asks_deals else None
-    options, root = (
-        PlayOptions(rules, seed, winnable_only),
-        default_root() if out is None else checked_path(out),
-    )
+    numbers = choose_deals(suite, deals, first, rules or SCORPION).deals if asks_deals else None
+    options = PlayOptions(seed, winnable_only)
+    root = default_root() if out is None else checked_path(out)
+    if (asks_deals or winnable_only) and all(map(_is_replay, sources)):
+        raise InputError("a replay is exported whole, so it takes no suite, deals or winnable_only")
     with open_workers(workers) as pool:
-        opened = [_open(source, numbers, options, pool, on_progress) for source in sources]
+        opened = [_open(source, numbers, rules, options, pool, on_progress) for source in sources]
         played_by = ", ".join(dict.fromkeys(player for player, _ in opened))
         replays = (replay for _, games in opened for replay in games if replay.actions)
         episodes: Iterator[tuple[Replay, dict[str, Array]]] = (
@@ -79,34 +98,45 @@ def _labelled(seed: int, numbered: tuple[int, Replay]) -> tuple[Replay, dict[str
 
 
 def _open(
-    source: Any, deals: Deals | None, options: PlayOptions, pool: Workers, on_progress: OnProgress
+    source: Any,
+    deals: Deals | None,
+    rules: Rules | None,
+    options: PlayOptions,
+    pool: Workers,
+    on_progress: OnProgress,
 ) -> tuple[str, Iterable[Replay]]:
-    """Who played, and the games."""
+    """Return the name of whoever played the source's games, and the games."""
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if isinstance(source, Results) or (path and (path / MANIFEST).exists()):
         stored = [source] if isinstance(source, Results) else load_results(source)
         for results in stored:
-            _check_rules(results.rules, options.rules)
+            _check_rules(results.rules, rules)
         return ", ".join(results._identity.label for results in stored), (
             replay
             for results in stored
             for replay in _replays(results._games, results.rules, deals, options.winnable_only)
         )
-    if path and (path.suffix.lower() == ".json" or (path.is_file() and path.suffix != ".toml")):
-        source = Replay.load(path)
-    if isinstance(source, Replay):
-        _check_rules(source.rules, options.rules)
+    if _is_replay(source):
+        source = source if isinstance(source, Replay) else Replay.load(source)
+        _check_rules(source.rules, rules)
         return "stored replays", [source]
-    entrant = Entrant(recipe_for(source), options)
+    (agent,) = prepare_agents([recipe_for(source)], options, rules or SCORPION)
     if deals is None:
         raise InputError(
-            f"{entrant.identity.agent} needs deals to play: give --suite NAME or --deals FIRST-LAST"
+            f"{agent.identity.agent} needs deals to play: give --suite NAME or --deals FIRST-LAST"
         )
-    return entrant.identity.label, _played(entrant, deals, pool, on_progress)
+    return agent.identity.label, _played(agent, deals, pool, on_progress)
 
 
-def _check_rules(stored: Rules, asked: Rules) -> None:
-    if asked not in (SCORPION, stored):  # the default leaves stored games their own
+def _is_replay(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, Replay)
+    path = Path(source)
+    return path.suffix.lower() == ".json" or (path.is_file() and path.suffix != ".toml")
+
+
+def _check_rules(stored: Rules, asked: Rules | None) -> None:
+    if asked not in (None, stored):
         raise InputError(f"these stored games were played under {stored}, not {asked}")
 
 
@@ -116,11 +146,11 @@ def _replays(games: list[Played], rules: Rules, deals: Deals | None, winnable_on
             yield Replay(deal=game.deal, actions=game.actions, rules=rules)
 
 
-def _played(entrant: Entrant, deals: Deals, pool: Workers, on_progress: OnProgress) -> Iterator[Replay]:
-    tally, done = Tally(entrant.identity), 0
-    for games in entrant.play(deals, pool):
+def _played(agent: PreparedAgent, deals: Deals, pool: Workers, on_progress: OnProgress) -> Iterator[Replay]:
+    tally, done = Tally(agent.identity), 0
+    for games in agent.play(deals, pool):
         tally.add(games)
-        yield from _replays(games, entrant.options.rules, None, entrant.options.winnable_only)
-        on_progress(entrant.identity.agent, done := done + len(games), len(deals), "deals")
-    if faults := fault_lines(tally.summary(Conditions.of(entrant.options, deals))):
+        yield from _replays(games, agent.policy.rules, None, agent.options.winnable_only)
+        on_progress(agent.identity.agent, done := done + len(games), len(deals), "deals")
+    if faults := fault_lines(tally.summary(Conditions.of(agent.policy.rules, agent.options, deals))):
         warnings.warn("; ".join(faults), stacklevel=2)

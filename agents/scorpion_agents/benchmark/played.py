@@ -1,23 +1,24 @@
-"""How deals are played, and what is kept of each."""
+"""The options with which deals are played, and what is recorded about each game."""
 
 import dataclasses
 from array import array
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from scorpion_env import STEP_LIMIT, InputError, Rules, __version__
 from scorpion_env.errors import brief, whole_number
-from scorpion_env.rules import SCORPION, checked_rules
+from scorpion_env.rules import SCORPION
 from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals, checked_deals
 
 Status = Literal["unwinnable", "winnable", "unknown"]
-STATUSES: tuple[Status, ...] = get_args(Status)  # indexed by a verdict: 0, 1 or -1
+STATUSES: tuple[Status, ...] = get_args(Status)  # A verdict of 0, 1 or -1 indexes this.
 Ending = Literal["won", "stuck", "resigned", "skipped", "step_limit", "illegal", "error"]
 ENDINGS: tuple[Ending, ...] = get_args(Ending)
 
-FRESH_DEALS = range(2**40, 10**15)  # far above the suites and the pools, and short enough for a spreadsheet
+# Fresh deals lie far above the suites and the pools, but their numbers still fit in a spreadsheet.
+FRESH_DEALS = range(2**40, 10**15)
 BATCH_SIZE = 500
 MOVE_SECONDS = 60
 _MAX_BATCH_SIZE = 65_536
@@ -25,17 +26,32 @@ _MAX_RETRIES = 100
 
 
 class Played(NamedTuple):
+    """One game.
+
+    Attributes:
+        deal: The deal number.
+        verdict: Whether the deal can be won with every card known.
+        ending: How the game ended.
+        microseconds: The CPU time that it took.
+        actions: The moves, at two bytes each.
+        note: The illegal action or the error, if there was one.
+        failed_calls: The number of the policy's calls that raised an error or ran out of time.
+        retried_calls: The number of those calls that were made again.
+    """
+
     deal: int
-    verdict: Status  # whether anyone could have won it
+    verdict: Status
     ending: Ending
-    microseconds: int = 0  # of CPU
-    actions: Sequence[int] = array("h")  # two bytes per move
-    note: str = ""  # the illegal action or the error
+    microseconds: int = 0
+    actions: Sequence[int] = array("h")
+    note: str = ""
     failed_calls: int = 0
-    retried_calls: int = 0  # of those, the ones that `retries` asked again
+    retried_calls: int = 0
 
 
 class Solved(NamedTuple):
+    """One deal of a census, with the number of positions that the solver searched."""
+
     deal: int
     verdict: Status
     positions: int
@@ -43,23 +59,23 @@ class Solved(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class PlayOptions:
-    rules: Rules
+    """Those arguments of `evaluate` that do not depend on the policy.
+
+    If `endgames` names an endgame suite, a deal number is a row of that suite, and a game lasts one move.
+    """
+
     seed: int = 0
     winnable_only: bool = False
-    transform: Callable[..., Any] | None = None
-    batched: bool = False  # for a policy that does not say so itself
     batch_size: int = BATCH_SIZE
     retries: int = 0
     move_seconds: float | None = MOVE_SECONDS
-    env_id: str | None = None  # whose observations and actions the policy takes
-    endgames: str | None = None  # a suite of those: a "deal" is then one of its rows, and lasts one move
+    endgames: str | None = None
 
     @property
     def step_limit(self) -> int:
         return STEP_LIMIT if self.endgames is None else 1
 
     def __post_init__(self) -> None:
-        checked_rules(self.rules)
         for name, value in {
             "seed": whole_number("a seed", self.seed, 0),
             "batch_size": whole_number("batch_size", self.batch_size, 1, _MAX_BATCH_SIZE),
@@ -67,8 +83,6 @@ class PlayOptions:
             "winnable_only": bool(self.winnable_only),
         }.items():
             object.__setattr__(self, name, value)
-        if self.transform is not None and not callable(self.transform):
-            raise InputError(f"transform must be a function of the observation, not {brief(self.transform)}")
         seconds = self.move_seconds
         if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds < 1e8):
             raise InputError(f"move_seconds must be a positive number or None, not {brief(seconds)}")
@@ -76,7 +90,16 @@ class PlayOptions:
 
 @dataclasses.dataclass(frozen=True)
 class Conditions:
-    """What results record of their run, beside the agent and the deals."""
+    """What results record besides the agent and the deals.
+
+    Attributes:
+        fresh_deals: Whether the deals were drawn at random for this benchmark.
+        resumed_unchecked: Whether a user's policy was resumed without repeating any stored game.
+        undecided_left_out: Whether fresh deals were drawn only from the decided ones, as in format 2.
+        releases: The releases of this package that played the games.
+        suite: The suite that starts with these deals, if any does.
+        duel: Whether a duel chose the number of deals, which makes fixed-sample intervals invalid.
+    """
 
     rules: Rules
     seed: int
@@ -85,20 +108,26 @@ class Conditions:
     retries: int = 0
     fresh_deals: bool = False
     resumed_unchecked: bool = False
-    undecided_left_out: bool = False  # of the fresh deals, as results of format 2 did
-    releases: tuple[str, ...] = ()  # of this package, that played the games
-    suite: str | None = None  # whose first deals these are
+    undecided_left_out: bool = False
+    releases: tuple[str, ...] = ()
+    suite: str | None = None
+    duel: bool = False
 
     @classmethod
-    def of(cls, options: PlayOptions, deals: Deals, *, fresh_deals: bool = False) -> "Conditions":
-        chosen = (options.rules, options.seed, options.winnable_only, options.batch_size, options.retries)
-        return cls(*chosen, fresh_deals, releases=(__version__,), suite=suite_of(deals, options.rules))
+    def of(cls, rules: Rules, options: PlayOptions, deals: Deals) -> "Conditions":
+        chosen = (rules, options.seed, options.winnable_only, options.batch_size, options.retries)
+        return cls(*chosen, releases=(__version__,), suite=suite_of(deals, rules))
+
+
+def jobs_of(deals: Deals, start: int, size: int) -> Iterator[Deals]:
+    """Cut `deals[start:]` into jobs of `size` deals."""
+    return (deals[first : first + size] for first in range(start, len(deals), size))
 
 
 def suite_of(deals: Deals, rules: Rules) -> str | None:
-    """The smallest suite that starts with just these deals."""
+    """Return the name of the smallest suite that starts with exactly these deals."""
     winnable = [name for name, first in WINNABLE_SUITES.items() if 0 <= deals[0] - first < 1000]
-    for name in [*SUITES, *winnable * (rules == SCORPION)]:
+    for name in [*SUITES, *winnable] if rules == SCORPION else SUITES:
         whole = checked_deals(name, rules)
         if whole[0] == deals[0] and len(deals) <= len(whole) and np.array_equal(whole[: len(deals)], deals):
             return name

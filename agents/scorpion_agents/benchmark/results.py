@@ -9,33 +9,36 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents._util.progress import OnProgress, silent
-from scorpion_agents.analysis.lines import move_table
+from scorpion_agents.analysis.lines import advance, move_table
 from scorpion_agents.analysis.risk import MOST_UNSEEN, SAMPLES, DealRisks, deal_risks
 from scorpion_agents.benchmark.played import Conditions, Played
 from scorpion_agents.benchmark.statistics.tally import Tally
 from scorpion_agents.benchmark.store import folder as store
-from scorpion_agents.benchmark.store.checks import ROWS_A_CHECK, check_games
+from scorpion_agents.benchmark.store.checks import ROWS_PER_CHECK, check_games
 from scorpion_agents.benchmark.store.parts import rows_so_far, write_rows
 from scorpion_agents.benchmark.store.rows import GAMES, moves_text
 from scorpion_agents.benchmark.store.transcripts import Exchange, Transcripts
 from scorpion_agents.policies.agent import Identity
+from scorpion_agents.policies.registry.lookup import is_retired
 from scorpion_agents.tables import caveat_lines, fault_lines, label
 from scorpion_env import Games, InputError, Replay, UndecidedError, deal_verdicts
 from scorpion_env._util.files import checked_path
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
 
-_GAMES_A_BLOCK = 1000
+_GAMES_PER_BLOCK = 1000
 
 
 class Results:
-    """One agent's games, from `evaluate` or `load_results`. `len` gives the number of deals, `n`.
+    """One agent's games, as `evaluate` and `load_results` return them.
+
+    `len(results)` is the number of deals, which the shapes below call `n`.
 
     Attributes:
         agent (str): The agent's name.
-        version (str): Its version.
-        rules (Rules): The variant that was played.
-        seed (int): The run's seed.
+        version (str): The agent's version.
+        rules (Rules): The rules that were played.
+        seed (int): The benchmark's seed.
     """
 
     def __init__(
@@ -55,22 +58,22 @@ class Results:
 
     @functools.cached_property
     def deals(self) -> Array:
-        """int64, `(n,)`: the deal numbers, in the order played."""
+        """The deal numbers in the order played, as int64 `(n,)`."""
         return np.array([game.deal for game in self._games], np.int64)
 
     @functools.cached_property
     def won(self) -> Array:
-        """bool, `(n,)`: whether each deal was won."""
+        """Whether each deal was won, as bool `(n,)`."""
         return np.array([game.ending == "won" for game in self._games])
 
     @property
     def wins(self) -> int:
-        """How many deals were won."""
+        """The number of deals that were won."""
         return int(self.won.sum())
 
     @property
     def win_rate(self) -> float:
-        """The share of all the deals that were won, winnable or not."""
+        """The share of all the deals that were won, counting the unwinnable deals too."""
         return self.wins / len(self)
 
     @property
@@ -80,7 +83,13 @@ class Results:
         return low, high
 
     def summary(self) -> dict[str, Any]:
-        """The figures that `scorpion bench --json` prints: docs/reference/evaluation.md#the-summary."""
+        """Return the figures that `scorpion bench --json` prints.
+
+        Returns:
+            A dict that identifies the agent and the deals. It has `wins`, `win_rate` and `ci95` over all the
+            deals, `share_of_winnable` and `share_ci95` over the winnable ones, the CPU time and any `faults`.
+            docs/reference/evaluation.md#the-summary lists every key.
+        """
         return self._tally.summary(self._conditions)
 
     @functools.cached_property
@@ -88,11 +97,22 @@ class Results:
         return Tally(self._identity, self._games)
 
     def risks(self, samples: int = SAMPLES, *, seed: int = 0, threads: int = 1) -> Array:
-        """float64, `(n,)`: each deal's summed risk while it could be won; NaN if it never could.
+        """Estimate the total risk that the agent took in each game.
 
-        One minus the mean estimates the share of winnable deals won: docs/results/statistics.md#risk.
-        `samples` layouts, 16 by default, judge each move. If the solver leaves a deal or a layout undecided,
-        there is no such estimate: `UndecidedError`.
+        A move's risk is the share of its view's winnable layouts that the move loses. The risks of a game
+        are summed for as long as the game can still be won. One minus the mean of these sums estimates the
+        share of winnable deals won, with a lower variance than the wins have.
+
+        Args:
+            samples: The number of layouts with which each move is judged.
+            seed: The seed for sampling the layouts.
+            threads: The number of threads to solve on.
+
+        Returns:
+            The sums as float64 `(n,)`, with NaN for a deal that could never be won.
+
+        Raises:
+            UndecidedError: If the solver cannot decide a deal or a layout.
         """
         return self._risks(samples, seed, threads, silent).total
 
@@ -101,7 +121,7 @@ class Results:
         rng = np.random.default_rng(whole_number("a seed", seed, 0))
         rows = self._winnable_rows()
         total, by_unseen = np.full(len(self), np.nan), np.zeros(MOST_UNSEEN + 1)
-        size = max(1, _GAMES_A_BLOCK * SAMPLES // max(samples, SAMPLES))
+        size = max(1, _GAMES_PER_BLOCK * SAMPLES // max(samples, SAMPLES))
         for start in range(0, len(rows), size):
             block = rows[start : start + size]
             starts, moves = self._starts_and_moves(block)
@@ -111,7 +131,7 @@ class Results:
         return DealRisks(total, by_unseen)
 
     def _winnable_rows(self, first: int | None = None) -> list[int]:
-        """For a figure over all the winnable deals, which must not lose the hardest of them."""
+        """Return the rows of the winnable deals. Skipping undecided deals would bias a figure."""
         games = self._games[:first]
         if self._conditions.undecided_left_out or any(game.verdict == "unknown" for game in games):
             raise UndecidedError(
@@ -125,37 +145,59 @@ class Results:
         )
 
     def to_frame(self) -> Any:
-        """A pandas data frame with a row for each deal.
+        """Return the games as a pandas data frame, with one row for each deal.
 
-        Its columns are `deal`, `won`, `verdict`, `ending`, `steps`, `cpu_seconds`, `moves` and `note`.
+        Returns:
+            A frame with the columns `deal`, `won`, `verdict`, `ending`, `steps`, `revealed`, `suits`,
+            `cpu_seconds`, `moves` and `note`. `revealed` counts the face-down cards that were turned up, and
+            `suits` counts the completed suits, as the env's `info` does.
+
+        Raises:
+            ImportError: If pandas is not installed.
         """
         try:
             import pandas
         except ImportError:
             raise ImportError("to_frame needs pandas: pip install pandas") from None
-        columns = ["deal", "won", "verdict", "ending", "steps", "cpu_seconds", "moves", "note"]
-        rows = [
-            (
-                g.deal,
-                g.ending == "won",
-                g.verdict,
-                g.ending,
-                len(g.actions),
-                g.microseconds / 1e6,
-                moves_text(g.actions),
-                g.note,
-            )
-            for g in self._games
-        ]
-        return pandas.DataFrame(rows, columns=columns)
+        games = self._games
+        steps = np.array([len(game.actions) for game in games])
+        starts, moves = self._starts_and_moves(list(range(len(games))))
+        before, after = starts.observation(), advance(starts, moves, steps).observation()
+        columns = {
+            "deal": self.deals,
+            "won": self.won,
+            "verdict": [game.verdict for game in games],
+            "ending": [game.ending for game in games],
+            "steps": steps,
+            "revealed": before["face_down"].sum((1, 2)) - after["face_down"].sum((1, 2)),
+            "suits": after["completed"].sum(1),
+            "cpu_seconds": [game.microseconds / 1e6 for game in games],
+            "moves": [moves_text(game.actions) for game in games],
+            "note": [game.note for game in games],
+        }
+        return pandas.DataFrame(columns)
 
     def replay(self, deal: int) -> Replay:
-        """The game played on that deal."""
+        """Return the game that was played on one deal.
+
+        Args:
+            deal: The deal number.
+
+        Returns:
+            The deal with the agent's moves.
+        """
         game = self._game(deal)
         return Replay(deal=game.deal, actions=game.actions, rules=self.rules)
 
     def transcript(self, deal: int) -> list[Exchange]:
-        """Each `prompt` that a `TextPolicy` was sent on that deal, with its `answer`. Empty for others."""
+        """Return what a `TextPolicy` was asked on one deal, and what it answered.
+
+        Args:
+            deal: The deal number.
+
+        Returns:
+            The exchanges in order. The list is empty for any other kind of policy.
+        """
         return self._transcripts.read(self._game(deal).deal)
 
     def _game(self, deal: int) -> Played:
@@ -165,7 +207,14 @@ class Results:
         return self._games[int(places[0])]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Store these as `scorpion bench --out` would, in a folder that holds no results yet."""
+        """Store the games in the format that `scorpion bench --out` writes.
+
+        Args:
+            folder: A new or empty folder.
+
+        Raises:
+            InputError: If the folder already holds results or other files.
+        """
         folder = checked_path(folder)
         path = store.games_file(folder, 0, self._identity)
         if (folder / store.MANIFEST).exists() and store.holds_games(path):
@@ -188,26 +237,43 @@ class Results:
 
 
 def load_results(folder: str | os.PathLike[str]) -> list[Results]:
-    """The results of each agent in a finished `bench` folder. Every game is played again, to check it."""
+    """Open a results folder, and verify every game by replaying its moves.
+
+    Args:
+        folder: The folder of a finished benchmark or of a duel. A benchmark of an agent that has since been
+            removed cannot be finished, so it opens with the games that it has.
+
+    Returns:
+        The results of each agent, in the order in which they were given.
+
+    Raises:
+        InputError: If the folder is unfinished or damaged, or a stored game fails verification.
+    """
     folder = checked_path(folder)
     agents, deals, conditions = store.read_benchmark(folder)
     paths = [store.games_file(folder, index, identity) for index, identity in enumerate(agents)]
-    for path in paths:
-        if not path.exists():
-            raise InputError(
-                f"{folder} is unfinished, as {path.name} is missing; repeat its command with --resume"
-            )
+    missing = [path.name for path in paths if not path.exists()]
+    if missing and not any(map(is_retired, agents)):
+        raise InputError(
+            f"{folder} is unfinished, as {missing[0]} is missing; repeat its command with --resume"
+        )
 
-    @functools.cache  # the agents share their deals
+    @functools.cache  # The agents share their deals.
     def verdicts(block: int) -> Array:
-        return deal_verdicts(deals[ROWS_A_CHECK * block : ROWS_A_CHECK * (block + 1)], rules=conditions.rules)
+        return deal_verdicts(
+            deals[ROWS_PER_CHECK * block : ROWS_PER_CHECK * (block + 1)], rules=conditions.rules
+        )
 
     def checked(path: Path, identity: Identity) -> Iterator[Played]:
-        for block, games in enumerate(rows_so_far(path, GAMES, deals, ROWS_A_CHECK)):
-            check_games(path, games, identity, conditions, verdicts(block))
+        for block, games in enumerate(rows_so_far(path, GAMES, deals, ROWS_PER_CHECK)):
+            check_games(path, games, identity, conditions, verdicts(block)[: len(games)])
             yield from games
 
-    return [
-        Results(agent, conditions, list(checked(path, agent)), Transcripts(path))
+    results = [
+        Results(agent, conditions, games, Transcripts(path))
         for path, agent in zip(paths, agents, strict=True)
+        if (games := list(checked(path, agent)))
     ]
+    if not results:
+        raise InputError(f"{folder} is unfinished, and holds no games")
+    return results

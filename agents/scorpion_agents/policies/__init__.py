@@ -1,1 +1,1 @@
-"""What a policy is, and every built-in one. An algorithm with several files has a folder of its own."""
+"""How a policy is called, and every built-in agent. An algorithm with several files has its own folder."""

@@ -1,4 +1,4 @@
-"""What each env id shows a policy and how it reads its answers, so that it is scored as it was trained."""
+"""The observations and actions of each env id, so that a policy is scored as it was trained."""
 
 import contextlib
 from typing import Any
@@ -20,8 +20,12 @@ from scorpion_env import (
 from scorpion_env.errors import unknown
 from scorpion_env.kernels import COLUMNS, NO_CARD, Array
 
-CARDS, MOVES, OPEN, TEXT = "ScorpionCards-v0", "ScorpionMoves-v0", "ScorpionOpen-v0", "ScorpionText-v0"
-TABLEAU_IDS = ("Scorpion-v0", "ScorpionII-v0", "Wasp-v0")
+PLAIN = "Scorpion-v0"
+CARDS = "ScorpionCards-v0"
+MOVES = "ScorpionMoves-v0"
+OPEN = "ScorpionOpen-v0"
+TEXT = "ScorpionText-v0"
+TABLEAU_IDS = (PLAIN, "ScorpionII-v0", "Wasp-v0")
 _RESERVE_CARDS = 3
 
 
@@ -32,44 +36,42 @@ def checked_env_id(env_id: Any) -> str:
     return env_id
 
 
-def own_rules(env_id: str | None) -> Rules | None:
-    """For the ids that name a variant."""
+def variant_rules(env_id: str | None) -> Rules | None:
+    """Return the rules of an id that names a variant, such as `Wasp-v0`, and None for any other."""
     return Rules.named(gym.spec(env_id).kwargs["rules"]) if env_id in TABLEAU_IDS[1:] else None
 
 
-def show(env_id: str, games: Games, masks: Array) -> tuple[Any, Array, Array | None]:
-    """A batch of observations and masks; and the action of each slot, if the env's actions are slots."""
+def observe(env_id: str, games: Games | Views, masks: Array) -> tuple[Any, Array, Array | None]:
+    """Return a batch of the env's observations and masks, and the action in each slot if it has slots."""
     if env_id == OPEN:
+        if not isinstance(games, Games):
+            raise InputError(f"an observation of {OPEN} needs the hidden cards, which a view does not have")
         return _with_hidden_cards(games), masks, None
-    views: Views = games.views()
+    views = games.views() if isinstance(games, Games) else games
     if env_id == CARDS:
         return card_graph(views), masks, None
     if env_id == TEXT:
-        return tuple(map(to_prompt, views)), masks, None
+        allowed = (np.flatnonzero(mask).tolist() for mask in masks)
+        return tuple(to_prompt(view, legal_moves=next(allowed)) for view in views), masks, None
     listed = move_features(views)
     actions = listed["actions"]
     return listed["features"], (actions >= 0) & np.take_along_axis(masks, actions.astype(np.intp), 1), actions
 
 
-def first_of(observations: Any) -> Any:
-    if isinstance(observations, dict):
-        return {key: part[0] for key, part in observations.items()}
-    return observations[0]
-
-
 def _with_hidden_cards(games: Games) -> dict[str, Array]:
-    shown, places = games.observation(), games.hidden_cards()
+    observations, places = games.observation(), games.hidden_cards()
     reserve = np.full((len(games), _RESERVE_CARDS), NO_CARD, np.int8)
     game, card = np.nonzero(places[..., 0] >= 0)
     column, row = places[game, card].T
     dealt = column < COLUMNS
-    shown["tableau"][game[dealt], column[dealt], row[dealt]] = card[dealt]
+    observations["tableau"][game[dealt], column[dealt], row[dealt]] = card[dealt]
     reserve[game[~dealt], row[~dealt]] = card[~dealt]
-    return shown | {"reserve_cards": reserve}
+    observations["reserve_cards"] = reserve
+    return observations
 
 
-def read(env_id: str, answers: Array, slot_actions: Array | None) -> Array:
-    """A batch of that env's actions, as those of `Scorpion-v0`."""
+def translate_answers(env_id: str, answers: Array, slot_actions: Array | None) -> Array:
+    """Translate a batch of the env's actions into those of `Scorpion-v0`."""
     if env_id == TEXT:
         return np.array([_move_in(answer) for answer in answers], object)
     if slot_actions is None:
@@ -95,4 +97,4 @@ def _move_in(answer: Any) -> Any:
     try:
         return move_from_answer("" if answer is None else answer)
     except InputError:
-        return NoMove(answer, "it names no one move")
+        return NoMove(answer, "the text does not name exactly one move")

@@ -1,18 +1,26 @@
-"""A Stable-Baselines3 model as a policy. This imports neither that library nor torch."""
+"""A Stable-Baselines3 model as a policy. This module imports neither that library nor torch.
 
+A model must be shown exactly the input that it was trained on. Its spaces tell which env that input came
+from. They do not tell whether `VecNormalize` rescaled it, so that is checked separately.
+"""
+
+import concurrent.futures
 import functools
-import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from scorpion_env import MOVE_FEATURE_NAMES, Games, InputError, Rules, card_graph, move_features
+from scorpion_agents.policies import env_ids
+from scorpion_agents.policies.agent import declarations, takes
+from scorpion_agents.policies.transforms import Transform, is_normaliser, is_ours
+from scorpion_env import InputError, MoveFeatures, Rules, card_graph, move_feature_names, move_features
+from scorpion_env.errors import brief
 from scorpion_env.kernels import ACTIONS, Array
 
-_OUR_TRANSFORMS = (None, move_features, card_graph)
-
-Transform = Callable[..., Any] | None
+_FEATURE_VERSIONS = (1, 2)
 
 
 def is_sb3(policy: Any) -> bool:
@@ -20,130 +28,72 @@ def is_sb3(policy: Any) -> bool:
 
 
 def adapted(policy: Any) -> Any:
-    """A model, or a model's network, as a batched policy. Anything else stays as it is."""
+    """Wrap a model, or a model's network, as a batched policy. Return anything else unchanged."""
     if not is_sb3(policy):
         return policy
-    return (_RecurrentModel if hasattr(getattr(policy, "policy", policy), "lstm_actor") else Model)(policy)
-
-
-def _is_normaliser(transform: Transform) -> bool:
-    return getattr(transform, "__name__", "") == "normalize_obs"
-
-
-def _are_equal(one: Any, other: Any) -> bool:
-    if isinstance(one, dict) and isinstance(other, dict):
-        return all(np.array_equal(one[key], other.get(key, ())) for key in one)
-    return np.array_equal(one, other)
-
-
-def _was_normalised(model: Any, space: Any) -> bool:
-    """A saved model keeps a raw observation if it was behind VecNormalize, and the last that it was shown."""
-    raw, shown = (getattr(model, name, None) for name in ("_last_original_obs", "_last_obs"))
-    if raw is None:
-        return False
-    if shown is None:  # loading it with an env has dropped that; an off-policy model always keeps a raw one
-        return not hasattr(model, "replay_buffer")
-    parts = (
-        [(raw[key], shown[key], space[key]) for key in raw]
-        if isinstance(raw, dict)
-        else [(raw, shown, space)]
-    )
-    return any(
-        before.dtype != after.dtype or (after.dtype.kind == "f" and not all(map(part.contains, after)))
-        for before, after, part in parts
-    )
+    is_recurrent = hasattr(getattr(policy, "policy", policy), "lstm_actor")
+    return _RecurrentModel(policy) if is_recurrent else Model(policy)
 
 
 class Model:
-    """Plays deterministically, and is passed its masks if it takes them."""
+    """Plays a model deterministically, and passes it the action masks if it takes them."""
 
     batched = True
 
     def __init__(self, model: Any) -> None:
         self.__name__ = type(model).__name__
-        self._network = getattr(model, "policy", model)  # the model's envs need not travel to workers
-        self._space = getattr(self._network, "observation_space", None)
-        self._takes_masks = "action_masks" in inspect.signature(self._network.predict).parameters
-        wrapper = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-        self._wrapper = wrapper if wrapper is not None and wrapper.norm_obs else None
-        self._lost_statistics = wrapper is None and _was_normalised(model, self._space)
+        vars(self).update(declarations(model))
+        # Only the network is kept, so that the model's envs are not sent to workers.
+        self.network = getattr(model, "policy", model)
+        self._takes_masks = takes(self.network.predict, "action_masks")
+        self._normaliser, self._is_scale_known = _find_normaliser(model)
 
-    @property
-    def own_transform(self) -> Transform:
-        """For a model that was trained behind `MoveFeatures`."""
-        parts = getattr(self._space, "spaces", {})
-        if set(parts) != {"actions", "features"}:
-            return None
-        version = 1 if parts["features"].shape[-1] == len(MOVE_FEATURE_NAMES) else 2
-        return functools.partial(move_features, version=version)
+    def choose_input(
+        self, env_id: str | None, transform: Transform | None, rules: Rules
+    ) -> tuple[str, list[Transform]]:
+        """Return the env whose observations the model needs, and the transforms to apply to them."""
+        actions = self.network.action_space
+        if transform is not None and not is_ours(transform) and not is_normaliser(transform):
+            # The user's transform is responsible for the observation, so only the actions can be checked.
+            env_id = env_id or (env_ids.PLAIN if actions == gym.spaces.Discrete(ACTIONS) else env_ids.MOVES)
+            _check_actions(actions, env_id, rules)
+            return env_id, [transform]
+        env_id, steps = _matching_input(self.network, env_id, rules)
+        if transform is not None and is_normaliser(transform):
+            return env_id, [*steps, transform]
+        # The spaces have already settled the input, so one of our transforms only has to agree with them.
+        needed = card_graph if env_id == env_ids.CARDS else move_features if steps else None
+        if transform is not None and getattr(transform, "func", transform) is not needed:
+            raise InputError(f"this model observes {env_id}, so it does not take that transform")
+        if not self._is_scale_known:
+            raise _unknown_scale()
+        return env_id, steps if self._normaliser is None else [*steps, self._normaliser.normalize_obs]
 
-    def env_id_for(self, transform: Transform, rules: Rules) -> str | None:
-        """The env whose spaces the model has. A user's transform starts from the tableau or the moves."""
-        slots, keys = (
-            getattr(self._network.action_space, "n", ACTIONS),
-            set(getattr(self._space, "spaces", ())),
-        )
-        if slots != ACTIONS:
-            if slots != move_features(Games.deal([], rules=rules).views())["actions"].shape[1]:
-                raise InputError(f"this model has {slots} actions, which no env has under the rules {rules}")
-            return "ScorpionMoves-v0"
-        if self._space is None or not (transform is None or _is_normaliser(transform)):
-            return None
-        if not (self.own_transform or keys & {"tableau", "neighbours"}):
-            raise InputError(
-                "this model observes what no env shows; pass the transform that it was trained behind"
-            )
-        return (
-            "ScorpionOpen-v0"
-            if "reserve_cards" in keys
-            else "ScorpionCards-v0"
-            if "neighbours" in keys
-            else None
-        )
+    def check_scale(self, observe: Callable[[], Any]) -> None:
+        """Refuse a user's transform that leaves out a normalisation which the model needs.
 
-    def steps(self, transform: Transform) -> tuple[Transform, Transform]:
-        """What turns an env's observation into the model's input, and what then scales it."""
-        if _is_normaliser(transform):
-            return self.own_transform, transform
-        return transform or self.own_transform, self.normaliser(transform)
-
-    def normaliser(self, transform: Transform) -> Transform:
-        """What to apply after `transform`, for a model that was trained behind VecNormalize."""
-        return self._wrapper.normalize_obs if self._wrapper and transform in _OUR_TRANSFORMS else None
-
-    def check_scale(self, transform: Transform, shown: Callable[[], Any]) -> None:
-        """Refuse to show raw observations to a model that was trained on normalised ones.
-
-        `shown()` is some observation after `transform`.
+        Args:
+            observe: A function that applies the transform to some observation.
         """
-        if self._lost_statistics and transform in _OUR_TRANSFORMS:
-            raise InputError(
-                "this model was trained behind VecNormalize, but its statistics are not here; pass "
-                "transform=VecNormalize.load(path, env).normalize_obs, or load the model with that env"
-            )
-        if not self._wrapper or self.normaliser(transform) or _is_normaliser(transform):
+        if (self._is_scale_known and self._normaliser is None) or _calls_normaliser(observe):
             return
-        normalised, self._wrapper.norm_obs = shown(), False
-        try:
-            ignores_wrapper = _are_equal(normalised, shown())
-        finally:
-            self._wrapper.norm_obs = True
-        if ignores_wrapper:
-            raise InputError(
-                "this model was trained behind VecNormalize, so your transform must end with "
-                "model.get_vec_normalize_env().normalize_obs"
-            )
+        if not self._is_scale_known:
+            raise _unknown_scale()
+        raise InputError(
+            "this model was trained behind VecNormalize, so your transform must end with "
+            "model.get_vec_normalize_env().normalize_obs"
+        )
 
     def _predict(self, observation: Any, masks: Array, **more: Any) -> Any:
         more |= {"action_masks": masks} if self._takes_masks else {}
-        return self._network.predict(observation, deterministic=True, **more)
+        return self.network.predict(observation, deterministic=True, **more)
 
     def __call__(self, observation: Any, masks: Array) -> Any:
         return self._predict(observation, masks)[0]
 
 
 class _RecurrentModel(Model):
-    """Each game keeps its own LSTM state from move to move."""
+    """Keeps each game's LSTM state from one move to the next."""
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
@@ -154,10 +104,99 @@ class _RecurrentModel(Model):
 
     def __call__(self, observation: Any, masks: Array, slots: Array | None = None) -> Any:
         games = list(range(len(np.atleast_2d(masks)))) if slots is None else slots.tolist()
-        layers, _, width = self._network.lstm_hidden_state_shape
+        layers, _, width = self.network.lstm_hidden_state_shape
         blank = np.zeros((2, layers, width), np.float32)
         state = np.stack([self._states.get(game, blank) for game in games], axis=2)
         starts = np.array([game not in self._states for game in games])
         actions, after = self._predict(observation, masks, state=tuple(state), episode_start=starts)
         self._states |= zip(games, np.moveaxis(np.stack(after), 2, 0).copy(), strict=True)
         return actions
+
+
+def _inputs(env_id: str | None, rules: Rules) -> Iterator[tuple[str, gym.Space[Any], list[Transform]]]:
+    """Yield each env that a model may have been trained on, with its observation space and transforms."""
+    for name in [env_id] if env_id else [env_ids.PLAIN, env_ids.MOVES, env_ids.CARDS, env_ids.OPEN]:
+        env = gym.make(name, rules=rules)
+        yield name, env.observation_space, []
+        for version in _FEATURE_VERSIONS if name in env_ids.TABLEAU_IDS else ():
+            space = MoveFeatures(env, version=version).observation_space
+            yield name, space, [functools.partial(move_features, version=version)]
+
+
+def _matching_input(network: Any, env_id: str | None, rules: Rules) -> tuple[str, list[Transform]]:
+    for name, space, steps in _inputs(env_id, rules):
+        if space == network.observation_space:
+            _check_actions(network.action_space, name, rules)
+            return name, steps
+    if network.action_space != gym.spaces.Discrete(ACTIONS):
+        _check_actions(network.action_space, env_ids.MOVES, rules)
+    raise InputError(
+        f"this model's observation space is not that of {env_id or 'any Scorpion env'} under the rules "
+        f"{rules}. If it was trained behind a wrapper, such as NormalizeObservation, pass a transform that "
+        f"turns one observation into the model's input. Its space is {brief(network.observation_space)}"
+    )
+
+
+def _check_actions(actions: Any, env_id: str, rules: Rules) -> None:
+    if actions != (wanted := gym.make(env_id, rules=rules).action_space):
+        raise InputError(
+            f"this model has {getattr(actions, 'n', actions)} actions, but the action space of {env_id} "
+            f"under the rules {rules} is {brief(wanted)}"
+        )
+
+
+def _find_normaliser(model: Any) -> tuple[Any, bool]:
+    """Return the `VecNormalize` that the model needs or None, and whether that answer is certain."""
+    declared = getattr(model, "norm_obs", None)  # `load(path, norm_obs=False)` sets this attribute.
+    if declared is False:
+        return None, True
+    if not hasattr(model, "get_vec_normalize_env"):  # A bare network has no record of its training.
+        return None, False
+    # Stable-Baselines3 saves a raw observation with an on-policy model only if it had a `VecNormalize`.
+    # It saves one with every off-policy model that has been trained.
+    may_be_normalised = model._last_original_obs is not None or bool(declared)  # noqa: SLF001
+    if (wrapper := model.get_vec_normalize_env()) is None:
+        last = model._last_obs  # noqa: SLF001
+        return None, not may_be_normalised or (not declared and last is not None and _is_raw(last))
+    if not wrapper.norm_obs:
+        return None, True
+    statistics = wrapper.obs_rms.values() if isinstance(wrapper.obs_rms, dict) else [wrapper.obs_rms]
+    has_statistics = all(part.count >= 1 for part in statistics)
+    return wrapper, not model.num_timesteps or (may_be_normalised and has_statistics)
+
+
+def _is_raw(observation: Any) -> bool:
+    """Return whether an observation has evidently not been through `VecNormalize`."""
+    if isinstance(observation, dict):
+        return all(map(_is_raw, observation.values()))
+    if observation.dtype != np.float32:  # Whatever `VecNormalize` rescales becomes float32.
+        return True
+    # The envs' only floats are move features. Rescaling would change those that are either 0 or 1.
+    for names in map(move_feature_names, _FEATURE_VERSIONS):
+        if observation.ndim == 3 and observation.shape[-1] == len(names):
+            flags = observation[..., [names.index("deals"), names.index("turns_up")]]
+            return bool(np.isin(flags, (0, 1)).all() and np.abs(observation).max() <= 1)
+    return False
+
+
+def _calls_normaliser(function: Callable[[], Any]) -> bool:
+    """Return whether the function calls `VecNormalize.normalize_obs`."""
+    called = set()
+
+    def trace() -> None:
+        sys.setprofile(lambda frame, *_: called.add(frame.f_code.co_qualname))
+        function()
+
+    # A profiler belongs to one thread, so a new thread leaves any profiler of the caller's in place.
+    with concurrent.futures.ThreadPoolExecutor(1) as thread:
+        thread.submit(trace).result()
+    return "VecNormalize.normalize_obs" in called
+
+
+def _unknown_scale() -> InputError:
+    return InputError(
+        "this model may have been trained behind VecNormalize, but those statistics are not here. If it was, "
+        "pass transform=VecNormalize.load(path, env).normalize_obs, or load the model with that env. If its "
+        "observations were not normalised, declare that with load(path, norm_obs=False), or set its "
+        "attribute norm_obs to False"
+    )

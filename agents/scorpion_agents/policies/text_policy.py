@@ -17,21 +17,28 @@ _MAX_IN_FLIGHT = 1024
 
 
 class TextPolicy:
-    """Plays by asking `complete(prompt) -> answer` for each move.
+    """A policy that asks a language model for each move.
 
-    An answer that is unreadable or illegal is asked for again, with the reason, up to `attempts` times in
-    all; then the game is lost. The benchmark plays `in_flight` games at once, each calling `complete` from
-    a thread of its own. `prompt` stands in for `to_prompt`, and takes its arguments.
+    If an answer is unreadable or illegal, the model is told why and asked again.
 
-    `legal_moves` says whether the prompt lists them. See docs/guides/language-models.md.
+    Args:
+        complete: A function that takes a prompt and returns the model's answer. None counts as an empty
+            answer.
+        legal_moves: Whether the prompt lists the legal moves.
+        attempts: How many answers the model may give for one move before the game is lost.
+        in_flight: How many games the benchmark plays at once. Each calls `complete` from its own thread.
+        prompt: A function to use in place of `to_prompt`, with the same parameters.
 
     Attributes:
-        takes_views (bool): True, so the benchmark shows it a `View`.
-        timed (bool): False, so `move_seconds` does not apply.
+        takes_views (bool): True, so the benchmark gives the policy a `View`.
+        timed (bool): False, so `move_seconds` does not apply. Set a timeout in the model's client instead.
+
+    Raises:
+        InputError: If `complete` or `prompt` is not a synchronous function, or a setting is out of range.
     """
 
     takes_views = True
-    timed = False  # a call in another thread cannot be cut short, so the client's own timeout must do
+    timed = False  # A call in another thread cannot be interrupted.
 
     def __init__(
         self,
@@ -53,11 +60,16 @@ class TextPolicy:
         self._rules = Rules()
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        """Take the rules of the next deal."""
+        """Prepare for a new deal.
+
+        Args:
+            seed: The policy's seed for this deal, which a language model cannot use.
+            rules: The rules of the deal.
+        """
         self._rules = rules
 
     def __call__(self, observation: Any, action_mask: Array | None = None) -> int | str:
-        """A legal action. If there was none, the last answer, which loses the game."""
+        """Return a legal action or, if every attempt failed, the last answer, which loses the game."""
         is_view = isinstance(observation, View)
         view = observation if is_view else View.from_observation(observation, rules=self._rules)
         if view.is_over:
@@ -70,18 +82,19 @@ class TextPolicy:
             move = answer = checked_answer(self.complete(prompt))
             try:
                 move = move_from_answer(answer)
-                view.outcomes(move)  # it raises with the reason
+                view.outcomes(move)  # For an illegal move, this raises an error that gives the reason.
             except InputError as error:
                 refusal = str(error)
                 continue
             if move in allowed:
                 break
-            refusal = f"{action_to_text(move)} only goes round in circles"  # says the loop guard
+            # The loop guard has masked this move. Stored transcripts hold these words, so they must stay.
+            refusal = f"{action_to_text(move)} only goes round in circles"
         return move
 
 
 def checked_answer(answer: Any) -> str:
-    if answer is None:  # a chat service's content, when the model spent its whole budget on thinking
+    if answer is None:  # A chat service returns None when the model spends its whole budget on thinking.
         return ""
     if not isinstance(answer, str):
         raise TypeError(f"complete must return the answer as a str, not {brief(answer)}")

@@ -1,1 +1,1 @@
-"""Playing the games: the referee, time limits, retries, workers and resuming."""
+"""Playing the games of a benchmark: the game loop, time limits, retries, workers and resuming."""

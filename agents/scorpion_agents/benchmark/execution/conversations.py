@@ -1,4 +1,4 @@
-"""A text policy's games: many at once, each answer kept as it arrives, so that none is paid for twice."""
+"""Playing a language model's games. Each answer is stored as it arrives, so none is paid for twice."""
 
 import concurrent.futures
 import contextlib
@@ -6,15 +6,14 @@ import copy
 import dataclasses
 import threading
 from collections.abc import Iterator
-from typing import Any
 
-from scorpion_agents.benchmark.execution.outages import CircuitBreaker, with_retries
-from scorpion_agents.benchmark.execution.referee import referee
-from scorpion_agents.benchmark.execution.scoresheet import new_sheet
+from scorpion_agents.benchmark.execution.failures import CircuitBreaker, with_retries
+from scorpion_agents.benchmark.execution.game_buffer import new_buffer
+from scorpion_agents.benchmark.execution.game_loop import play_games
 from scorpion_agents.benchmark.execution.workers import Workers
 from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.benchmark.store.transcripts import Exchange, Transcripts
-from scorpion_agents.policies.caller import RepeatAvoider
+from scorpion_agents.policies.resolved import ResolvedPolicy
 from scorpion_agents.policies.text_policy import checked_answer
 from scorpion_env import Games, InputError
 from scorpion_env.kernels import Array
@@ -22,7 +21,7 @@ from scorpion_env.kernels import Array
 
 @contextlib.contextmanager
 def open_threads(count: int) -> Iterator[tuple[Workers, threading.Event]]:
-    """The threads, and an event that tells their games to stop. One game at a time needs no thread."""
+    """Yield `count` threads as workers, and an event that tells their games to stop."""
     stop = threading.Event()
     with concurrent.futures.ThreadPoolExecutor(count) as pool:
         try:
@@ -32,35 +31,38 @@ def open_threads(count: int) -> Iterator[tuple[Workers, threading.Event]]:
 
 
 class Conversation:
-    """One deal. The policy calls `_complete` in place of its own function, and never learns the deal."""
+    """One deal played by a `TextPolicy`.
+
+    A copy of the policy calls `_complete` in place of the user's function. That method replays the stored
+    answers first and then stores the new ones, so the policy itself never needs the deal number.
+    """
 
     def __init__(
         self,
-        policy: Any,
+        policy: ResolvedPolicy,
         options: PlayOptions,
         transcripts: Transcripts,
         stop: threading.Event,
         breaker: CircuitBreaker,
         deal: int,
     ) -> None:
-        is_guarded = isinstance(policy, RepeatAvoider)
-        own = copy.copy(policy.policy if is_guarded else policy)
+        own = copy.copy(policy.function)
         self._ask, own.complete = own.complete, self._complete
-        self._policy = RepeatAvoider(own) if is_guarded else own
+        self._policy = policy.with_function(own)
         self._options, self._transcripts, self._stop, self._deal = options, transcripts, stop, deal
         self._exchanges, self._used = transcripts.read(deal), 0
         self._breaker, self._retried = breaker, 0
-        self._our_error: Exception | None = None  # the referee would charge it to the policy
+        self._our_error: Exception | None = None  # The game loop would blame this on the policy.
 
     def play(self, games: Games) -> Array:
-        # A retry of the whole move would give the model its attempts afresh, so `_asked` retries the call.
-        sheet, options = new_sheet(1), dataclasses.replace(self._options, retries=0)
-        referee(self._policy, games, sheet, options, self._breaker)
+        # Retrying a whole move would give the model new attempts, so `_ask_model` retries single calls.
+        buffer, options = new_buffer(1), dataclasses.replace(self._options, retries=0)
+        play_games(self._policy, games, buffer, options, self._breaker)
         if self._our_error is not None:
             raise self._our_error
-        sheet["failed_calls"] += self._retried
-        sheet["retried_calls"] += self._retried
-        return sheet
+        buffer["failed_calls"] += self._retried
+        buffer["retried_calls"] += self._retried
+        return buffer
 
     def _complete(self, prompt: str) -> str:
         if self._used < len(self._exchanges):
@@ -73,7 +75,7 @@ class Conversation:
                 )
                 raise self._our_error
         else:
-            self._exchanges.append(exchange := self._asked(prompt))
+            self._exchanges.append(exchange := self._ask_model(prompt))
             try:
                 self._transcripts.write(self._deal, self._exchanges)
             except OSError as error:
@@ -82,12 +84,12 @@ class Conversation:
         self._used += 1
         return exchange.answer
 
-    def _asked(self, prompt: str) -> Exchange:
+    def _ask_model(self, prompt: str) -> Exchange:
         before = self._retried
 
         def ask() -> str:
             if self._stop.is_set():
-                raise concurrent.futures.CancelledError  # the run is over, and nothing reads this game
+                raise concurrent.futures.CancelledError  # The benchmark is over.
             return checked_answer(self._ask(prompt))
 
         def count() -> None:

@@ -1,4 +1,4 @@
-"""A time limit on a policy's call, so that one that never returns cannot hang a run."""
+"""The time limit on a policy's call, so that a call that never returns cannot hang a benchmark."""
 
 import contextlib
 import math
@@ -8,15 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from numba.core import event
-
+from scorpion_agents._util.clock import on_compilation
 from scorpion_env.kernels import Array
 
-Timed = Callable[..., Any]  # (function, *arguments) -> what the function returns
+Timed = Callable[[Callable[[], Any]], Any]  # It calls the function, and returns its result.
 
 
 class Overdue(BaseException):
-    """Not an Exception, so that a policy's own `except Exception` does not swallow it."""
+    """A call ran out of time. This is not an `Exception`, so that a policy does not catch it by accident."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__(f"no move after {seconds:g} seconds")
@@ -24,31 +23,31 @@ class Overdue(BaseException):
 
 @contextlib.contextmanager
 def watchdog(seconds: float | None, deadline: Array) -> Iterator[Timed]:
-    """Gives `timed(function, *arguments)`, which raises Overdue if the call took too long, however it ended.
+    """Yield a function `timed(call)`, which raises `Overdue` if the call took too long, however it ended.
 
-    An alarm cuts the call short where there is one. `deadline[0]` is for a supervisor, who can kill.
+    Where the system has alarms, one interrupts the call. The time limit is also written to `deadline[0]`, so
+    that a supervisor can kill a process that does not respond to the alarm.
     """
     if seconds is None:
-        yield lambda function, *arguments: function(*arguments)
+        yield lambda call: call()
         return
 
     with _alarm(seconds) as set_alarm:
-        clock = _Clock(seconds, deadline, set_alarm)
-        with event.install_listener("numba:compiler_lock", clock):
-            yield clock.timed
+        timer = _Timer(seconds, deadline, set_alarm)
+        # The timer pauses while Numba compiles, because otherwise a cold cache would lose every deal.
+        with on_compilation(timer.pause, timer.resume):
+            yield timer.timed
 
 
-class _Clock(event.Listener):  # type: ignore[misc]
-    """It stops while Numba compiles, or a cold cache would cost a policy every deal."""
-
+class _Timer:
     def __init__(self, seconds: float, deadline: Array, set_alarm: Callable[[float], object]) -> None:
         self._seconds, self._deadline, self._set_alarm = seconds, deadline, set_alarm
-        self._thread, self._depth, self._left = threading.get_ident(), 0, math.inf
+        self._left = math.inf
 
-    def timed(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def timed(self, call: Callable[[], Any]) -> Any:
         try:
             self._run(self._seconds)
-            answer = function(*arguments)
+            answer = call()
         except Exception:
             if self._stop() > 0:
                 raise
@@ -64,26 +63,25 @@ class _Clock(event.Listener):  # type: ignore[misc]
         self._set_alarm(max(seconds, 1e-3))
 
     def _stop(self) -> float:
-        """The seconds that were left; infinite if it was not running."""
+        """Stop the timer, and return the seconds that were left, or infinity if it was not running."""
         due, self._deadline[0] = float(self._deadline[0]), 0
         self._set_alarm(0)
         return due - time.monotonic() if due else math.inf
 
-    def on_start(self, _: object) -> None:
-        if threading.get_ident() == self._thread:
-            self._left = self._left if self._depth else self._stop()
-            self._depth += 1
+    def pause(self) -> None:
+        self._left = self._stop()
 
-    def on_end(self, _: object) -> None:
-        if threading.get_ident() == self._thread and self._depth:
-            self._depth -= 1
-            if not self._depth and self._left < math.inf:
-                self._run(self._left)
+    def resume(self) -> None:
+        if self._left < math.inf:
+            self._run(self._left)
 
 
 @contextlib.contextmanager
 def _alarm(seconds: float) -> Iterator[Callable[[float], object]]:
-    """It needs Unix and the main thread. It rings again and again, in case the policy catches it."""
+    """Yield a function that sets an alarm, which repeats in case the policy catches it.
+
+    Alarms need Unix and the main thread. Elsewhere, the function does nothing.
+    """
     if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield lambda _: None
         return

@@ -1,4 +1,4 @@
-"""Running jobs here, in local processes or on Dask, through one code path."""
+"""Running jobs in this process, in local processes or on Dask, through one interface."""
 
 import collections
 import concurrent.futures
@@ -8,7 +8,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 from scorpion_agents._util.extras import require
@@ -17,22 +17,23 @@ from scorpion_env import __version__
 from scorpion_env.errors import InputError, whole_number
 
 T = TypeVar("T")
-Submit = Callable[..., Any]  # (function, *arguments) -> a future
+Submit = Callable[..., Any]  # It takes a function and its arguments, and returns a future.
 
 MAX_WORKERS = 512
-_JOBS_AHEAD = 16  # for each worker: enough to hide a slow job, few enough to keep memory flat
+_JOBS_AHEAD = 16  # This many jobs per worker hide one slow job, and still use little memory.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}  # loky takes a large model or solver table for a leak
+# Without this, loky mistakes a large model or solver table for a memory leak, and restarts the worker.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Workers:
-    """With no `submit`, jobs run in this process."""
+    """A pool that runs jobs. With the default fields, they run in this process."""
 
     _submit: Submit | None = None
     _size: Callable[[], int] = lambda: 1
     _lost: tuple[Any, ...] = ()
-    # Calls a function on each worker that will outlive the run, so that it can let go of things.
+    # This calls a function on each worker that outlives the pool, so that the worker can free its memory.
     tell_all: Callable[[Callable[[], None]], object] = lambda _: None
     jobs_ahead: int = _JOBS_AHEAD
     _cancels: bool = True
@@ -41,8 +42,8 @@ class Workers:
     def are_remote(self) -> bool:
         return self._submit is not None
 
-    def map(self, job: Callable[[Any], T], inputs: Iterable[Any]) -> Iterator[T]:
-        """The results, in order."""
+    def map(self, job: Callable[[Any], T], inputs: Iterable[Any]) -> Generator[T, None, None]:
+        """Yield the job's result for each input, in order."""
         if self._submit is None:
             yield from map(job, inputs)
             return
@@ -57,13 +58,13 @@ class Workers:
         except self._lost as error:
             raise WorkerLostError(f"a worker was lost, or its scheduler ({type(error).__name__})") from error
         finally:
-            with contextlib.suppress(Exception):  # a scheduler that has gone cannot be told
+            with contextlib.suppress(Exception):  # The scheduler may have gone.
                 for future in running if self._cancels else ():
                     future.cancel()
 
 
 def _run_job(version: str, job: Callable[[Any], T], item: Any) -> T:
-    if version != __version__:  # a worker can join a cluster after the first check
+    if version != __version__:  # A worker can join a cluster after the first check.
         raise InputError(f"a worker has scorpion-env {__version__}, but this run needs {version}")
     return job(item)
 
@@ -79,31 +80,63 @@ def open_workers(workers: int = 1, scheduler: str | None = None) -> Iterator[Wor
     elif workers == 1:
         yield Workers()
     else:
-        with process_pool(workers) as pool:
+        with _process_pool(workers) as pool:
             # A cancelled job makes loky's shutdown fail before it has killed the workers.
             yield Workers(pool.submit, lambda: workers, (concurrent.futures.BrokenExecutor,), _cancels=False)
 
 
 @contextlib.contextmanager
-def process_pool(size: int) -> Iterator[Any]:
-    """An executor whose processes end with it, or with this process."""
-    import loky  # unlike multiprocessing, it neither forks nor runs the user's script again
+def _process_pool(size: int) -> Iterator[Any]:
+    """Yield an executor whose processes end when it closes, or when this process is killed."""
+    import loky  # Unlike multiprocessing, loky neither forks nor runs the user's script again.
 
-    multiprocessing.current_process().daemon = False  # a Dask worker is a daemon, which may start no process
-    lifeline, held = multiprocessing.Pipe(duplex=False)
-    pool = loky.ProcessPoolExecutor(
-        size, initializer=_serve_parent, initargs=(lifeline,), env=_ONE_THREAD | _NO_RESTARTS
-    )
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)  # a job that is still running is no longer wanted
-        lifeline.close()
-        held.close()
+    with _lifeline() as lifeline:
+        pool = loky.ProcessPoolExecutor(
+            size, initializer=_follow_parent, initargs=(lifeline,), env=_ONE_THREAD | _NO_RESTARTS
+        )
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)  # Any job that is still running is no longer wanted.
 
 
-def _serve_parent(lifeline: Any) -> None:
-    """Leave Ctrl-C and SIGTERM to the parent. Exit if it is killed: on any system, that closes the pipe."""
+@contextlib.contextmanager
+def child_process(serve: Callable[[Any], None]) -> Iterator[tuple[Any, Any]]:
+    """Start a process that runs `serve(pipe)`, and yield that process with this end of the pipe.
+
+    A worker uses this in place of a pool, because it would leak a pool's semaphores when it is killed.
+    """
+    from loky.backend.process import LokyProcess
+    from loky.backend.utils import kill_process_tree
+
+    ours, theirs = multiprocessing.Pipe()
+    with _lifeline() as lifeline, ours:
+        process = LokyProcess(target=_run_child, args=(lifeline, serve, theirs), env=_ONE_THREAD)
+        with theirs:
+            process.start()
+        try:
+            yield process, ours
+        finally:
+            kill_process_tree(process)
+
+
+def _run_child(lifeline: Any, serve: Callable[[Any], None], pipe: Any) -> None:
+    _follow_parent(lifeline)
+    with contextlib.suppress(EOFError, ConnectionError):  # The parent has gone.
+        serve(pipe)
+
+
+@contextlib.contextmanager
+def _lifeline() -> Iterator[Any]:
+    """Yield the reading end of a pipe that closes when this process ends, on any system."""
+    multiprocessing.current_process().daemon = False  # A Dask worker is a daemon, which may have no children.
+    reading, writing = multiprocessing.Pipe(duplex=False)
+    with reading, writing:
+        yield reading
+
+
+def _follow_parent(lifeline: Any) -> None:
+    """Leave Ctrl-C and SIGTERM to the parent process, and exit as soon as the parent does."""
 
     def watch() -> None:
         with contextlib.suppress(EOFError, OSError):
@@ -111,7 +144,7 @@ def _serve_parent(lifeline: Any) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda *_: None)  # unlike SIG_IGN, a policy's process does not inherit this
+    signal.signal(signal.SIGTERM, lambda *_: None)  # Unlike SIG_IGN, a handler is not inherited.
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -120,7 +153,8 @@ def _cluster(address: str) -> Iterator[Workers]:
     require("cluster", "a scheduler")
     import distributed
 
-    def installed_version() -> str:  # nested, so that it travels by value to a worker that lacks the package
+    # This function is nested so that it is pickled by value, which works on a worker that lacks the package.
+    def installed_version() -> str:
         try:
             from scorpion_env.version import __version__ as version
         except ImportError:
@@ -139,7 +173,7 @@ def _cluster(address: str) -> Iterator[Workers]:
                 )
 
         def tell_all(function: Callable[[], None]) -> None:
-            with contextlib.suppress(Exception):  # a cluster that has gone holds nothing
+            with contextlib.suppress(Exception):  # The cluster may have gone.
                 client.run(function, on_error="ignore")
 
         def submit(*call: Any) -> Any:
@@ -160,7 +194,7 @@ def _cluster(address: str) -> Iterator[Workers]:
 
 @contextlib.contextmanager
 def _scheduler_watched() -> Iterator[None]:
-    """Around calls that run none of the user's code, so that any failure is the connection's."""
+    """Report any error as a lost scheduler. The calls inside must not run any of the user's code."""
     try:
         yield
     except Exception as error:

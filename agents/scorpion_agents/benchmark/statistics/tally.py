@@ -1,4 +1,4 @@
-"""Running totals, which take the same memory for any number of deals."""
+"""Running totals, which use the same memory for any number of deals."""
 
 import collections
 import dataclasses
@@ -8,7 +8,7 @@ from typing import Any
 from scorpion_agents.benchmark.played import Conditions, Played, Solved
 from scorpion_agents.benchmark.statistics.intervals import wilson
 from scorpion_agents.policies.agent import Identity
-from scorpion_agents.policies.registry.lookup import name_today
+from scorpion_agents.policies.registry.lookup import display_name
 from scorpion_agents.tables import FAULTS
 from scorpion_env import Rules
 
@@ -37,18 +37,17 @@ class Tally:
             if game.failed_calls:
                 self._failed += game.failed_calls
                 self._retried += game.retried_calls
-                if (
-                    game.ending != "error" and game.failed_calls > game.retried_calls
-                ):  # a batch failed, and then its halves did not
+                # This happens when a batch fails but both of its halves then succeed.
+                if game.ending != "error" and game.failed_calls > game.retried_calls:
                     self._endings["failed_batch"] += game.failed_calls - game.retried_calls
                     self._first.setdefault("failed_batch", game)
 
     def summary(self, conditions: Conditions) -> dict[str, Any]:
-        """The figures that `bench --json` prints; docs/reference/evaluation.md defines them."""
+        """Return the figures that `Results.summary` describes."""
         deals, wins, winnable = self._verdicts.total(), self._endings["won"], self._verdicts["winnable"]
-        has_ceiling = winnable > 0 and not (self._verdicts["unknown"] or conditions.undecided_left_out)
+        has_share = winnable > 0 and not (self._verdicts["unknown"] or conditions.undecided_left_out)
         return dataclasses.asdict(self._identity) | {
-            "agent": name_today(self._identity),
+            "agent": display_name(self._identity),
             "rules": str(conditions.rules),
             "suite": conditions.suite,
             "seed": conditions.seed,
@@ -59,8 +58,8 @@ class Tally:
             "ci95": list(wilson(wins, deals)),
             "winnable": winnable,
             "unknown": self._verdicts["unknown"],
-            "share_of_winnable": wins / winnable if has_ceiling else None,
-            "share_ci95": list(wilson(wins, winnable)) if has_ceiling else None,
+            "share_of_winnable": wins / winnable if has_share else None,
+            "share_ci95": list(wilson(wins, winnable)) if has_share else None,
             "skipped": self._endings["skipped"],
             "cpu_seconds": self._microseconds / 1e6,
             "cpu_seconds_a_winnable_deal": self._winnable_microseconds / 1e6 / winnable if winnable else None,
@@ -70,6 +69,7 @@ class Tally:
             "fresh_deals": conditions.fresh_deals,
             "undecided_left_out": conditions.undecided_left_out,
             "resumed_unchecked": conditions.resumed_unchecked,
+            "duel": conditions.duel,
             "faults": {
                 fault: {
                     "count": self._endings[fault],
@@ -97,7 +97,7 @@ class Census:
             self._most = max(self._most, row.positions)
 
     def summary(self) -> dict[str, Any]:
-        """The interval is wide enough for the unknown deals to go either way."""
+        """Return the counts. The interval covers the undecided deals being all winnable or all lost."""
         deals, winnable, unknown = (
             self._verdicts.total(),
             self._verdicts["winnable"],

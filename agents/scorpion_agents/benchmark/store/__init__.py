@@ -1,1 +1,1 @@
-"""Results on disk."""
+"""Writing results folders, and reading and verifying them."""

@@ -1,4 +1,4 @@
-"""The check on stored rows that every reader makes: a run must have been able to write them."""
+"""Verifying stored rows. Every reader refuses a row that a benchmark or a census could not have written."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from scorpion_agents.policies.agent import Identity
 from scorpion_env import STEP_LIMIT, Games, InputError, Replay, Rules, deal_verdicts, solve_deals
 from scorpion_env.kernels import Array
 
-ROWS_A_CHECK = 5000
+ROWS_PER_CHECK = 5000
 
 
 def check_games(
@@ -22,7 +22,7 @@ def check_games(
     conditions: Conditions,
     verdicts: Array | None = None,
 ) -> None:
-    """Solve each deal, unless its `verdicts` are given, and play each game's moves again."""
+    """Check each game's verdict and ending. The deals are solved again, unless `verdicts` is given."""
     deals, rules = [game.deal for game in games], conditions.rules
     verdicts = deal_verdicts(deals, rules=rules) if verdicts is None else verdicts
     played = [game for game in games if game.ending != "skipped"]
@@ -83,21 +83,25 @@ def _wrong_ending(game: Played, agent: Identity, is_won: bool, is_over: bool) ->
 
 
 class CensusCheck:
-    """Solving every stored deal again would undo the point of resuming. So a run notes a checksum of each
-    block of rows that it makes, and only a block without one is solved again.
+    """Verifies the rows of a census.
+
+    Solving every stored deal again would make resuming pointless. So the census stores a checksum of each
+    block of rows that it computes, and only a block that has no checksum is solved again.
     """
 
-    def __init__(self, path: Path, rules: Rules, max_positions: int) -> None:
+    def __init__(self, path: Path | None, rules: Rules, max_positions: int) -> None:
         self._path, self._rules, self._limit = path, rules, max_positions
-        self._sums = path.with_suffix(".sums")
-        self._known = set(self._sums.read_bytes().split()) if self._sums.exists() else set()
+        self._sums = path and path.with_suffix(".sums")
+        self._known = set(self._sums.read_bytes().split()) if self._sums and self._sums.exists() else set()
 
     def _sum(self, rows: Sequence[Solved]) -> bytes:
         content = repr((str(self._rules), self._limit, [tuple(row) for row in rows]))
         return hashlib.sha256(content.encode()).hexdigest()[:32].encode()
 
-    def vouch_for(self, rows: Sequence[Solved]) -> None:
-        with self._sums.open("ab") as file:  # a torn line only costs its block a second solving
+    def add_checksum(self, rows: Sequence[Solved]) -> None:
+        if self._sums is None:
+            return
+        with self._sums.open("ab") as file:  # A half-written line only means that its block is solved again.
             file.write(b"\n" + self._sum(rows))
 
     def check(self, rows: Sequence[Solved]) -> None:
@@ -112,7 +116,7 @@ class CensusCheck:
                     f"{stored.positions:,} positions, but the solver finds it {found.verdict} after "
                     f"{found.positions:,}; was it edited?"
                 )
-        self.vouch_for(rows)
+        self.add_checksum(rows)
 
 
 def solved_rows(rules: Rules, max_positions: int, deals: Sequence[int] | Array) -> list[Solved]:

@@ -1,4 +1,4 @@
-"""A results folder and its manifest. The manual describes the format."""
+"""The manifest of a results folder, in every format version. docs/reference/files.md describes it."""
 
 import contextlib
 import dataclasses
@@ -15,15 +15,17 @@ from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
 from scorpion_agents._util.settings import RulesText, Seed, Settings, validated
 from scorpion_agents.benchmark.played import BATCH_SIZE, FRESH_DEALS, Conditions, suite_of
 from scorpion_agents.policies.agent import UNVERSIONED, Identity
-from scorpion_agents.policies.registry.builtin import VERSIONS
+from scorpion_agents.policies.registry.builtin import RETIRED, VERSIONS
 from scorpion_env import STEP_LIMIT, InputError, Rules, solver_limit
 from scorpion_env.errors import brief, whole_number
 from scorpion_env.rules import SCORPION
 from scorpion_env.suites import Deals, checked_deals
 
-RESULTS_FOLDER = FolderFormat("results.json", 3, "a results folder")
+RESULTS_FOLDER = FolderFormat("results.json", 4, "a results folder")
 MANIFEST = RESULTS_FOLDER.manifest
-_ASKED = ("kind", "rules", "seed", "winnable_only", "batch_size", "fresh_deals", "step_limit", "deals")
+_GAME_KINDS = ("bench", "duel")
+# The settings that must be equal for a benchmark to be resumed.
+_MUST_MATCH = ("kind", "rules", "seed", "winnable_only", "batch_size", "fresh_deals", "step_limit", "deals")
 
 
 class Benchmark(NamedTuple):
@@ -42,11 +44,14 @@ class _StoredAgent(Settings, extra="ignore"):
 
     @pydantic.model_validator(mode="after")
     def _fits_its_version(self) -> Self:
-        if (builtin := VERSIONS.get(self.version)) is not None:
+        version = self.version.partition("+")[0]  # A search may add the hash of a user's weights.
+        if (builtin := VERSIONS.get(version)) is not None:
             validated(builtin.settings, self.settings, self.version)
-            if self.sees_hidden_cards != builtin.sees_hidden_cards:
-                sight = "sees" if builtin.sees_hidden_cards else "does not see"
-                raise ValueError(f"{self.version} {sight} hidden cards, but sees_hidden_cards says otherwise")
+        elif version not in RETIRED:
+            return self
+        if self.sees_hidden_cards != (builtin is not None and builtin.sees_hidden_cards):
+            sight = "does not see" if self.sees_hidden_cards else "sees"
+            raise ValueError(f"{self.version} {sight} hidden cards, but sees_hidden_cards says otherwise")
         return self
 
 
@@ -65,7 +70,7 @@ class _StoredBenchmark(Settings, extra="ignore"):
 
 
 def distinct_deals(deals: str | Iterable[int], rules: Rules) -> Deals:
-    """Checked deals with no repeats, which would make the intervals too narrow."""
+    """Check the deals, and refuse any repeat, because repeats would make the intervals too narrow."""
     numbers = checked_deals(deals, rules)
     if isinstance(numbers, np.ndarray):
         ordered = np.sort(numbers)
@@ -75,9 +80,10 @@ def distinct_deals(deals: str | Iterable[int], rules: Rules) -> Deals:
 
 
 def _conditions_to_json(conditions: Conditions) -> dict[str, Any]:
-    """The suite is not stored: a reader finds it from the deals, so that it cannot be wrong."""
-    fields = {name: value for name, value in dataclasses.asdict(conditions).items() if name != "suite"}
-    return fields | {"rules": str(conditions.rules), "step_limit": STEP_LIMIT}
+    fields = dataclasses.asdict(conditions)
+    del fields["suite"]  # A reader works the suite out from the deals, so that it cannot be wrong.
+    kind = "duel" if fields.pop("duel") else "bench"
+    return {"kind": kind, **fields, "rules": str(conditions.rules), "step_limit": STEP_LIMIT}
 
 
 def deals_to_json(deals: Deals) -> Any:
@@ -91,7 +97,7 @@ def games_file(folder: Path, index: int, identity: Identity) -> Path:
 
 
 def holds_games(path: Path) -> bool:
-    """Whether anything is stored for a games file: all of it, its first rows or a model's answers."""
+    """Return whether a games file exists, or else its first rows or a language model's answers do."""
     return path.exists() or any(path.parent.glob(f"{path.stem}.*/[0-9]*"))
 
 
@@ -104,7 +110,7 @@ def _damage_named(folder: Path) -> Iterator[None]:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """In today's format."""
+    """Return the manifest, with any keys that its format version lacks filled in."""
     stored = RESULTS_FOLDER.read(folder)
     if stored.get("kind") != "bench":
         return stored
@@ -117,7 +123,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         } | stored
     if stored["format_version"] < 3:
         with _damage_named(folder):
-            # Fresh deals were drawn from the decided ones alone, which matters where the solver gives up.
+            # These formats drew fresh deals only from those that the solver decided.
             gives_up = solver_limit(Rules.from_text(stored["rules"])) < solver_limit(SCORPION)
             stored["undecided_left_out"] = gives_up and stored["fresh_deals"] is True
             stored["releases"] = [stored["packages"]["scorpion-env"]] if "packages" in stored else []
@@ -137,37 +143,36 @@ def stored_deals(folder: Path, stored: dict[str, Any]) -> Deals:
 
 def read_benchmark(folder: Path) -> Benchmark:
     stored = read_manifest(folder)
-    if stored.get("kind") != "bench":
+    if stored.get("kind") not in _GAME_KINDS:
         raise InputError(f"{folder} holds no benchmark: its kind is {stored.get('kind')!r}")
     fields = validated(_StoredBenchmark, stored, f"{folder / MANIFEST} is damaged").model_dump(
         exclude={"step_limit"}
     )
     agents, deals = [Identity(**agent) for agent in fields.pop("agents")], stored_deals(folder, stored)
     fields |= {"rules": Rules.from_text(fields["rules"]), "releases": tuple(fields["releases"])}
-    return Benchmark(agents, deals, Conditions(**fields, suite=suite_of(deals, fields["rules"])))
-
-
-def stored_version(folder: Path | None, index: int) -> str:
-    """Of the agent at that place in a benchmark that has begun there; otherwise empty."""
-    if folder is None or not (folder / MANIFEST).exists() or read_manifest(folder).get("kind") != "bench":
-        return ""
-    return "".join(agent.version for agent in read_benchmark(folder).agents[index : index + 1])
+    fields |= {"suite": suite_of(deals, fields["rules"]), "duel": stored["kind"] == "duel"}
+    return Benchmark(agents, deals, Conditions(**fields))
 
 
 def stored_fresh_deals(folder: Path) -> Deals | None:
-    """The deals of a run that has begun there, if they can have been drawn as fresh ones."""
-    if not (folder / MANIFEST).exists():
+    """Return the deals that the folder lists, if they can have been drawn as fresh deals."""
+    if not RESULTS_FOLDER.exists(folder):
         return None
     deals = stored_deals(folder, read_manifest(folder))
     return deals if isinstance(deals, np.ndarray) and deals.min() >= FRESH_DEALS.start else None
 
 
 @contextlib.contextmanager
-def open_store(folder: Path, settings: dict[str, Any], asked: Iterable[str] | None = None) -> Iterator[None]:
-    """Hold a folder that is new, or was started with the same settings: all, or those that are `asked`."""
+def open_store(
+    folder: Path | None, settings: dict[str, Any], keys: Iterable[str] | None = None
+) -> Iterator[None]:
+    """Lock a folder that is new or was made with the same settings. `keys` limits which are compared."""
+    if folder is None:
+        yield
+        return
     with RESULTS_FOLDER.lock(folder):
-        if (folder / MANIFEST).exists():
-            wanted = {key: settings[key] for key in asked or settings}
+        if RESULTS_FOLDER.exists(folder):
+            wanted = {key: settings[key] for key in keys or settings}
             refuse_other_settings(folder, read_manifest(folder), wanted)
         else:
             RESULTS_FOLDER.write(folder, settings | {"packages": package_versions()})
@@ -176,17 +181,16 @@ def open_store(folder: Path, settings: dict[str, Any], asked: Iterable[str] | No
 
 @contextlib.contextmanager
 def open_benchmark(folder: Path, benchmark: Benchmark) -> Iterator[None]:
-    """Hold a folder that is new, or was started for these agents, deals and conditions."""
+    """Lock a folder that is new or was made for these agents, deals and conditions."""
     agents, deals, conditions = benchmark
     settings = {
-        "kind": "bench",
         **_conditions_to_json(conditions),
         "agents": list(map(dataclasses.asdict, agents)),
         "deals": deals_to_json(deals),
     }
-    if (folder / MANIFEST).exists() and read_manifest(folder).get("kind") == "bench":
-        read_benchmark(folder)  # damage is a better cause to name than other settings
-    with open_store(folder, settings, _ASKED):
+    if RESULTS_FOLDER.exists(folder) and read_manifest(folder).get("kind") in _GAME_KINDS:
+        read_benchmark(folder)  # If the manifest is damaged, report that and not a difference in settings.
+    with open_store(folder, settings, _MUST_MATCH):
         stored = read_benchmark(folder).agents
         for old, new in zip(stored, agents, strict=False):
             refuse_other_settings(folder, vars(old), _what_must_match(old, new))
@@ -197,11 +201,11 @@ def open_benchmark(folder: Path, benchmark: Benchmark) -> Iterator[None]:
 
 
 def _what_must_match(old: Identity, new: Identity) -> dict[str, Any]:
-    """A run folder may have been finished since, and a training seed may be stated late."""
-    keys = ["agent", "version", "settings", "sees_hidden_cards"] + ["train_seed"] * (
-        old.train_seed is not None
-    )
-    # Format 2 gave an object a hash of its code, and format 1 left a module's imports out of its hash.
+    """Return the fields to compare. A run may have finished since, and its seed may be stated late."""
+    keys = ["agent", "version", "settings", "sees_hidden_cards"]
+    if old.train_seed is not None:
+        keys.append("train_seed")
+    # Format 2 versioned a policy object by a hash of its code, and format 1 did not hash a module's imports.
     if (new.version == UNVERSIONED and re.fullmatch(r"(code|text)(-[0-9a-f]{6,12})+", old.version)) or (
         new.version.startswith("source-") and new.version.rpartition("-")[0] == old.version
     ):
@@ -212,6 +216,7 @@ def _what_must_match(old: Identity, new: Identity) -> dict[str, Any]:
 def amend_manifest(
     folder: Path, conditions: Conditions, agents: Sequence[Identity] = (), deals: Deals | None = None
 ) -> None:
+    """Update the manifest of a locked folder. The file is not touched if nothing in it would change."""
     stored = read_manifest(folder)
     changes = _conditions_to_json(conditions) | {"releases": list(conditions.releases)}
     changes |= {"agents": list(map(dataclasses.asdict, agents))} if agents else {}

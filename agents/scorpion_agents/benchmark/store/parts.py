@@ -1,30 +1,30 @@
-"""A CSV that is written a part at a time.
+"""Writing a CSV file in parts, so that an interrupted computation can be resumed.
 
-While it is being made, its rows go into small files in a `.parts` folder beside it. Each appears whole or
-not at all, so after any crash the run goes on from the last one.
+Until the file is complete, its rows are stored in small files in a `.parts` folder beside it. Each part is
+written atomically, so after any crash the computation continues from the end of the last part.
 """
 
 import contextlib
 import itertools
 import shutil
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from scorpion_agents.benchmark.store.folder import MANIFEST
-from scorpion_agents.benchmark.store.rows import Layout, Row, csv_text, read_rows
+from scorpion_agents.benchmark.store.rows import Row, RowFormat, csv_text, read_rows
 from scorpion_env import InputError
 from scorpion_env._util.files import atomic_file, write_atomic
 from scorpion_env.suites import Deals
 
-_SECONDS_A_PART = 1.0
+_SECONDS_PER_PART = 1.0
 
 
 def stored_rows(
-    path: Path, layout: Layout[Row], deals: Deals, done: int = 0, *, whole: bool = True
+    path: Path, row_format: RowFormat[Row], deals: Deals, done: int = 0, *, whole: bool = True
 ) -> Iterator[Row]:
-    """The file's rows, which must be those of `deals[done:]` in order, and all of them if `whole`."""
-    for row in read_rows(path, layout):
+    """Yield the file's rows, which must follow `deals[done:]` in order, and to the end if `whole` is true."""
+    for row in read_rows(path, row_format):
         if done == len(deals) or row.deal != deals[done]:
             expected = f"deal {deals[done]}" if done < len(deals) else "no more rows"
             raise InputError(
@@ -38,73 +38,94 @@ def stored_rows(
         )
 
 
-def rows_so_far(path: Path, layout: Layout[Row], deals: Deals, size: int) -> Iterator[list[Row]]:
-    """The rows that are stored, whether the file is finished or not, `size` at a time."""
-    rows = stored_rows(path, layout, deals) if path.exists() else _rows_of_parts(path, layout, deals)
+def rows_so_far(path: Path, row_format: RowFormat[Row], deals: Deals, size: int) -> Iterator[list[Row]]:
+    """Return the stored rows in blocks of `size`, whether or not the file is complete."""
+    rows = stored_rows(path, row_format, deals) if path.exists() else _rows_of_parts(path, row_format, deals)
     return iter(lambda: list(itertools.islice(rows, size)), [])
 
 
-def _rows_of_parts(path: Path, layout: Layout[Row], deals: Deals) -> Iterator[Row]:
+def _rows_of_parts(path: Path, row_format: RowFormat[Row], deals: Deals) -> Iterator[Row]:
     done = 0
     while (part := path.with_suffix(".parts") / f"{done}.csv").exists() and (
-        kept := list(stored_rows(part, layout, deals, done, whole=False))
+        kept := list(stored_rows(part, row_format, deals, done, whole=False))
     ):
         done += len(kept)
         yield from kept
 
 
-def stored_from(
-    path: Path, layout: Layout[Row], total: int, done: int, batches: Iterator[list[Row]]
+def resumable_rows(
+    path: Path | None,
+    row_format: RowFormat[Row],
+    deals: Deals,
+    size: int,
+    compute: Callable[[int], Generator[list[Row], None, None]],
+    check: Callable[[list[Row]], None] = lambda _: None,
 ) -> contextlib.closing[Generator[list[Row], None, None]]:
-    """Gives the batches, which follow the `done` rows so far, and stores them; on Ctrl-C too."""
+    """Return a context that yields one row for each deal, in blocks: the stored rows, and then new ones.
 
-    def store() -> Generator[list[Row], None, None]:
-        parts = path.with_suffix(".parts")
+    New rows are stored as they arrive, and also when the context exits early, as it does on Ctrl-C.
+
+    Args:
+        path: The CSV file, or None to store nothing.
+        row_format: How the rows are written.
+        deals: All the deals, in order.
+        size: The number of stored rows in a block.
+        compute: A function that takes the number of stored rows, and yields blocks of the remaining ones.
+        check: A function that raises an error if a block of stored rows is wrong.
+    """
+
+    def blocks(path: Path) -> Generator[list[Row], None, None]:
+        done, parts = 0, path.with_suffix(".parts")
+        for rows in rows_so_far(path, row_format, deals, size):
+            check(rows)
+            done += len(rows)
+            yield rows
+        if done < len(deals):
+            with contextlib.closing(compute(done)) as new:
+                yield from _storing(new, parts, row_format, done)
         if not path.exists():
-            if done < total:
-                yield from _storing(batches, parts, layout, done)
-            _join(parts, path, layout, total)
+            _join(parts, path, row_format, len(deals))
         shutil.rmtree(parts, ignore_errors=True)
 
-    return contextlib.closing(store())
+    return contextlib.closing(compute(0) if path is None else blocks(path))
 
 
 def _storing(
-    batches: Iterator[list[Row]], parts: Path, layout: Layout[Row], done: int
+    batches: Iterator[list[Row]], parts: Path, row_format: RowFormat[Row], done: int
 ) -> Iterator[list[Row]]:
     unsaved: list[Row] = []
     saved_at = time.monotonic()
     try:
         for batch in batches:
             unsaved += batch
-            if time.monotonic() - saved_at > _SECONDS_A_PART:
-                write_rows(parts / f"{done}.csv", layout, unsaved)
+            if time.monotonic() - saved_at > _SECONDS_PER_PART:
+                write_rows(parts / f"{done}.csv", row_format, unsaved)
                 done, unsaved, saved_at = done + len(unsaved), [], time.monotonic()
             yield batch
     finally:
         if unsaved:
-            write_rows(parts / f"{done}.csv", layout, unsaved)
+            write_rows(parts / f"{done}.csv", row_format, unsaved)
 
 
-def write_rows(path: Path, layout: Layout[Row], rows: Sequence[Row]) -> None:
-    write_atomic(path, csv_text([layout.columns, *map(layout.to_cells, rows)]))
+def write_rows(path: Path, row_format: RowFormat[Row], rows: Sequence[Row]) -> None:
+    write_atomic(path, csv_text([row_format.columns, *map(row_format.to_cells, rows)]))
 
 
-def replace_rows(path: Path, layout: Layout[Row], new: Mapping[int, Row]) -> None:
-    """Put each of the new rows, by deal, in place of the stored one."""
+def replace_rows(path: Path, row_format: RowFormat[Row], new: Mapping[int, Row]) -> None:
+    """Replace the stored row of each deal in `new`."""
     files = [path] if path.exists() else sorted(path.with_suffix(".parts").glob("*.csv"))
     for file in files if new else ():
         with atomic_file(file) as draft:
-            draft.write(csv_text([layout.columns]).encode())
-            for row in read_rows(file, layout):
-                draft.write(csv_text([layout.to_cells(new.get(row.deal, row))]).encode())
+            draft.write(csv_text([row_format.columns]).encode())
+            for row in read_rows(file, row_format):
+                draft.write(csv_text([row_format.to_cells(new.get(row.deal, row))]).encode())
 
 
-def _join(parts: Path, path: Path, layout: Layout[Row], total: int) -> None:
+def _join(parts: Path, path: Path, row_format: RowFormat[Row], total: int) -> None:
     with atomic_file(path) as file:
-        file.write(csv_text([layout.columns]).encode())
+        file.write(csv_text([row_format.columns]).encode())
         done = 0
         while done < total:
-            rows = list(read_rows(parts / f"{done}.csv", layout))
-            file.write(csv_text(map(layout.to_cells, rows)).encode())
+            rows = list(read_rows(parts / f"{done}.csv", row_format))
+            file.write(csv_text(map(row_format.to_cells, rows)).encode())
             done += len(rows)

@@ -1,4 +1,4 @@
-"""Games and verdicts as CSV rows, read back even after a spreadsheet has saved them."""
+"""Games and verdicts as CSV rows, which can be read back even after a spreadsheet has saved them."""
 
 import csv
 import io
@@ -25,24 +25,26 @@ Row = TypeVar("Row", bound=_OfDeal)
 
 _MOVE_TEXTS = [action_to_text(action) for action in range(ACTIONS)]
 _MOVES = {text: action for action, text in enumerate(_MOVE_TEXTS)}
-COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!)")  # but not a spreadsheet's error, such as #REF!
+COMMENT = re.compile(r"#(?!N/A|NAME\?|[A-Z/0]+!)")  # A spreadsheet's error, such as #REF!, is not a comment.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-class Layout(NamedTuple, Generic[Row]):
+class RowFormat(NamedTuple, Generic[Row]):
+    """The columns of a CSV file, and the conversions between a row and its cells."""
+
     columns: tuple[str, ...]
     to_cells: Callable[[Row], tuple[Any, ...]]
     from_cells: Callable[..., Row]
-    optional: int = 0  # the last columns, which version 1 did not have
+    optional: int = 0  # This many columns at the end are missing from format version 1.
 
 
 def as_text_cell(text: str) -> str:
-    """A cell that no spreadsheet takes for a formula."""
+    """Escape the text, so that no spreadsheet takes it for a formula."""
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def whole_cell(cell: str) -> int:
-    """A whole number, perhaps with separated thousands or a `.0`. `1.000` could be either, so is refused."""
+    """Parse an integer that may have thousands separators or end in `.0`, but refuse `1.000`."""
     if cell.isascii() and cell.isdigit() and len(cell) < 20:
         return int(cell)
     text = cell.strip().lstrip("'")
@@ -54,7 +56,7 @@ def whole_cell(cell: str) -> int:
     raise InputError(f"{brief(cell)} is not a whole number written in full")
 
 
-def _word(kind: str, cell: str, known: tuple[Any, ...]) -> Any:
+def word_cell(kind: str, cell: str, known: tuple[Any, ...]) -> Any:
     if cell in known:
         return sys.intern(cell)
     if cell.strip().lower() not in known:
@@ -69,7 +71,7 @@ def _played(
         actions = array("h", map(_MOVES.__getitem__, moves.split()))
     except KeyError:
         actions = array("h", map(action_from_text, moves.split()))
-    status, end = _word("verdict", verdict, STATUSES), _word("ending", ending, ENDINGS)
+    status, end = word_cell("verdict", verdict, STATUSES), word_cell("ending", ending, ENDINGS)
     calls = (whole_cell(failed) if failed else 0, whole_cell(retried) if retried else 0)
     return Played(whole_cell(deal), status, end, whole_cell(microseconds), actions, note.strip(), *calls)
 
@@ -78,17 +80,17 @@ def moves_text(actions: Iterable[int]) -> str:
     return " ".join([_MOVE_TEXTS[action] for action in actions])
 
 
-GAMES = Layout[Played](
+GAMES = RowFormat[Played](
     ("deal", "verdict", "ending", "cpu_microseconds", "moves", "note", "failed_calls", "retried_calls"),
     lambda game: (*game[:4], moves_text(game.actions), as_text_cell(game.note), *game[6:]),
     _played,
     optional=2,
 )
-VERDICTS = Layout[Solved](
+VERDICTS = RowFormat[Solved](
     ("deal", "verdict", "positions"),
     tuple,
     lambda deal, verdict, positions: Solved(
-        whole_cell(deal), _word("verdict", verdict, STATUSES), whole_cell(positions)
+        whole_cell(deal), word_cell("verdict", verdict, STATUSES), whole_cell(positions)
     ),
 )
 
@@ -99,20 +101,20 @@ def csv_text(rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def read_rows(path: Path, layout: Layout[Row]) -> Iterator[Row]:
-    """The rows under the header, whatever the delimiter and the order of the columns."""
-    lines, needed = read_lines(path), layout.columns[: len(layout.columns) - layout.optional]
+def read_rows(path: Path, row_format: RowFormat[Row]) -> Iterator[Row]:
+    """Yield the rows under the header, whatever the delimiter and the order of the columns."""
+    lines, needed = read_lines(path), row_format.columns[: len(row_format.columns) - row_format.optional]
     for skipped, line in enumerate(lines, 1):  # noqa: B007
         header = [name.strip("\"' \xa0\n").lower().replace(" ", "_") for name in re.split(r"[,;\t|]", line)]
         if set(needed) <= set(header):
             break
     else:
         raise InputError(f"{path} has no header line with the columns {', '.join(needed)}")
-    places = [header.index(column) if column in header else sys.maxsize for column in layout.columns]
+    places = [header.index(column) if column in header else sys.maxsize for column in row_format.columns]
     reader = csv.reader(lines, delimiter=max(",;\t|", key=line.count), skipinitialspace=True)
     try:
         for cells in reader:
             if "".join(cells).strip() and not COMMENT.match(cells[0]):
-                yield layout.from_cells(*[cells[place] if place < len(cells) else "" for place in places])
+                yield row_format.from_cells(*[cells[place] if place < len(cells) else "" for place in places])
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from None

@@ -1,4 +1,4 @@
-"""What a text policy was asked and what it answered: a file for each game or, with no folder, memory."""
+"""A language model's prompts and answers, in one file for each game or, without a folder, in memory."""
 
 import json
 from pathlib import Path
@@ -12,12 +12,12 @@ MAX_TRANSCRIPT_BYTES = 256 * 1024**2
 
 
 class Exchange(NamedTuple):
-    """One item of `Results.transcript`.
+    """One prompt and its answer, as `Results.transcript` lists them.
 
     Attributes:
         prompt: What the model was asked.
-        answer: What it answered.
-        failed_calls: The calls that raised before this one answered.
+        answer: What the model answered.
+        failed_calls: The number of calls that raised an error before this answer came.
     """
 
     prompt: str
@@ -35,7 +35,7 @@ class Transcripts:
         return self.folder is not None and self.folder.is_dir()
 
     def read(self, deal: int) -> list[Exchange]:
-        """Empty if nothing was answered."""
+        """Return the deal's exchanges, or an empty list if the model has not answered for it."""
         if self.folder is None:
             return list(self._kept.get(deal, ()))
         if not (path := self.folder / f"{deal}.json").exists():

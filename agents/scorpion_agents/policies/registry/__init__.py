@@ -1,1 +1,1 @@
-"""From the text that names an agent to the agent."""
+"""Finding an agent from the text that names it."""

@@ -1,4 +1,4 @@
-"""The built-in agents by version. A released version, with its defaults, plays the same for ever."""
+"""The built-in agents by version. A released version always plays the same moves with its defaults."""
 
 import functools
 from collections.abc import Callable
@@ -25,10 +25,19 @@ class NetworkSettings(Settings):
 
 
 class BuiltIn(NamedTuple):
+    """One version of a built-in agent.
+
+    Attributes:
+        settings: The model that validates its settings.
+        build: A function that builds the agent from its settings.
+        sees_hidden_cards: Whether the agent knows the hidden cards.
+        with_weights: For a search, a function that builds it with the weights of a user's network.
+    """
+
     settings: type[Settings]
     build: Callable[[Any], Any]
     sees_hidden_cards: bool = False
-    around: Callable[[Weights, Any], Any] | None = None  # builds the same search around other weights
+    with_weights: Callable[[Weights, Any], Any] | None = None
 
 
 @functools.cache
@@ -54,15 +63,19 @@ VERSIONS = {
     "champion-v3": BuiltIn(
         ChampionV3Settings,
         lambda settings: ChampionV3(_weights("apprentice-v1"), settings, may_drop=True),
-        around=ChampionV3,
+        with_weights=ChampionV3,
     ),
     "oracle-v1": BuiltIn(Settings, lambda _: Oracle(), sees_hidden_cards=True),
 }
 # Versions that can no longer be played, but whose stored results still open. None saw hidden cards.
 RETIRED = ("champion-v1", "champion-v2")
-NEWEST = {version.rpartition("-v")[0]: version for version in VERSIONS}  # later entries win
+NEWEST = {version.rpartition("-v")[0]: version for version in VERSIONS}  # A later entry wins.
 
 
 def builtin_agents() -> dict[str, str]:
-    """Each built-in agent's name, and the version that it stands for."""
+    """List the built-in agents.
+
+    Returns:
+        A dict from each agent's bare name to the version that the name stands for.
+    """
     return dict(NEWEST)

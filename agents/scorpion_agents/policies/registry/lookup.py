@@ -1,4 +1,4 @@
-"""An agent's identity, and how to build it, from its name or from the policy itself."""
+"""Finding an agent's identity, and how to build it, from its name or from the policy itself."""
 
 import dataclasses
 import functools
@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from scorpion_agents._util.settings import Settings, read_toml, validated
-from scorpion_agents.policies.agent import UNVERSIONED, Agent, Identity, traits_of
-from scorpion_agents.policies.caller import RepeatAvoider
+from scorpion_agents.policies.agent import UNVERSIONED, Agent, Identity
 from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.registry.builtin import NEWEST, RETIRED, VERSIONS, NetworkSettings
-from scorpion_agents.policies.registry.user_policy import AVOID_REPEATS, build_user_policy, find_target
+from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target
 from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
 from scorpion_agents.policies.sb3_models import adapted
-from scorpion_agents.policies.text_policy import TextPolicy
 from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.rules import read_settings
 
@@ -33,23 +31,27 @@ class _OwnNetwork(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """An agent's identity, and a picklable function that builds it on any worker."""
+    """An agent that has not been built yet.
+
+    Attributes:
+        identity: What results record about the agent.
+        build: A picklable function that builds the policy, here or on a worker.
+        is_known_by_content: Whether the identity determines every move, as it does for a built-in agent or
+            a run's weights. Stored games under such an identity can be resumed without a check.
+    """
 
     identity: Identity
     build: Callable[[], Any]
-    is_known_by_content: bool = False  # its identity fixes every move, so stored games are surely its own
+    is_known_by_content: bool = False
 
     def renamed(
         self, name: str | None, version: str | None = None, train_seed: int | None = None
     ) -> "Recipe":
+        """Return the agent under the name, the version and the training seed that the user gave."""
         identity = self.identity
         if version is not None and (not isinstance(version, str) or not version.strip()):
             raise InputError(f"a version is a text such as 'lstm-2', not {brief(version)}")
-        if (
-            version is not None
-            and version != identity.version
-            and VERSIONS.keys() & {version, identity.version}
-        ):
+        if version not in (None, identity.version) and {*VERSIONS, *RETIRED} & {version, identity.version}:
             raise InputError(f"the built-in agents keep their own versions, so {version!r} cannot be given")
         renamed = dataclasses.replace(
             identity,
@@ -61,59 +63,54 @@ class Recipe:
 
 
 def load_agent(agent: str | os.PathLike[str]) -> Any:
-    """The policy named by a built-in name, a run folder, a TOML file or `module:attribute`.
+    """Load a policy by its name.
 
-    Settings follow commas: `planner,samples=200`. If you play it yourself, call its `reset(seed=...,
-    rules=...)` before each deal. `oracle` works only in the benchmark's functions.
+    To play the policy in a loop of your own, call its `reset(seed=..., rules=...)` before each deal. The
+    agent `oracle` needs the hidden cards, so it works only in the benchmark's functions.
 
-    `heuristic` and every network also take a batch, and answer -1 for a game that is over. Their
-    `scores(views)` is float64 `(n, 365)`, with `-inf` at illegal moves. An apprentice's `values(views)` is
-    float64 `(n,)`: its chance of winning, given that the deal can still be won.
+    `heuristic` and the trained networks also accept a batch, and answer -1 for a game that is over. Their
+    method `scores(views)` returns float64 `(n, 365)`, with `-inf` at illegal moves. An apprentice's method
+    `values(views)` returns float64 `(n,)`: its chance of winning, given that the deal can still be won.
+
+    Args:
+        agent: A built-in agent's name, a run folder, a TOML file or `module:attribute`. Settings follow
+            the name after commas, as in `planner,samples=200`.
+
+    Returns:
+        A callable `policy(observation, action_mask)` that returns an action.
+
+    Raises:
+        InputError: If there is no such agent, or a setting is unknown or out of range.
     """
     recipe = find_agent(agent)
     policy = recipe.build()
     if recipe.is_known_by_content:
-        policy.identity = recipe.identity  # for `evaluate` to record
+        policy.identity = recipe.identity  # `evaluate` records this.
     return policy
 
 
-def recipe_for(policy: Any, begun_with: str = "") -> Recipe:
-    """For an agent's name, a callable, a class to instantiate or a Stable-Baselines3 model.
-
-    A bare name stands for the version `begun_with`, if that is one of its own, so that old results resume.
-    """
+def recipe_for(policy: Any) -> Recipe:
+    """Return the recipe for an agent's name, a callable, a class or a Stable-Baselines3 model."""
     if isinstance(policy, Recipe):
         return policy
     if isinstance(policy, str | os.PathLike):
-        return find_agent(policy, begun_with)
+        return find_agent(policy)
     policy = adapted(policy)
     if isinstance(policy, Agent) and policy.identity is not None:
-        if policy.identity.version in VERSIONS and begun_with in VERSIONS.keys() - NEWEST.values():
-            return find_agent(policy.identity.agent, begun_with)
         return Recipe(policy.identity, lambda: policy, is_known_by_content=True)
     if not callable(policy):
         raise InputError(f"a policy is callable as policy(observation, action_mask); {brief(policy)} is not")
-    is_guarded = isinstance(policy, RepeatAvoider)
-    identity = Identity(
-        getattr(policy, "__name__", type(policy).__name__),
-        UNVERSIONED,
-        ({AVOID_REPEATS: True} if is_guarded else {}) | _text_settings(policy),
-        traits_of(policy).sees_hidden_cards,
-    )
+    identity = Identity(getattr(policy, "__name__", type(policy).__name__), UNVERSIONED)
     return Recipe(identity, policy if isinstance(policy, type) else lambda: policy)
 
 
-def _text_settings(policy: Any) -> dict[str, Any]:
-    own = policy.policy if isinstance(policy, RepeatAvoider) else policy
-    return {"legal_moves": own.legal_moves, "attempts": own.attempts} if isinstance(own, TextPolicy) else {}
-
-
 def latest_of_run(folder: Path) -> Recipe:
-    """As `FOLDER,latest=true`, for a path that may hold a comma."""
+    """Return the recipe for `FOLDER,latest=true`, even if the path holds a comma."""
     return _run_recipe(folder, _RunSettings(latest=True), str(folder))
 
 
-def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
+def find_agent(agent: str | os.PathLike[str]) -> Recipe:
+    """Return the recipe for any name that `load_agent` accepts."""
     if not isinstance(agent, str | os.PathLike):
         raise InputError(f"an agent is named by text or a path, not {brief(agent)}")
     typed = os.fspath(agent)
@@ -135,8 +132,6 @@ def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
                 f"{name} is both a built-in agent and a folder here; write ./{name} for the folder"
                 + (f", or {NEWEST[name]} for the agent" if name in NEWEST else "")
             )
-        if begun_with in VERSIONS and begun_with.rpartition("-v")[0] == name:
-            name = begun_with
         if "network" in settings:
             return _search_recipe(NEWEST.get(name, name), settings, typed)
         return builtin_recipe(name, settings, typed)
@@ -147,11 +142,9 @@ def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
             json.dumps(settings, allow_nan=False)
         except (TypeError, ValueError):
             raise InputError(f"the settings of {name} must be text, bools or finite numbers") from None
-        found, version = find_target(name, str(Path.cwd()))
-        settings |= {AVOID_REPEATS: True} if isinstance(found, RepeatAvoider) else {}
+        _, version = find_target(name, str(Path.cwd()))
         build = functools.partial(build_user_policy, name, str(Path.cwd()), version, settings)
-        recorded = settings | _text_settings(found)
-        return Recipe(Identity(typed, version, recorded, traits_of(found).sees_hidden_cards), build)
+        return Recipe(Identity(typed, version, settings), build)
     if "/" in name or os.sep in name:
         raise InputError(f"there is no run folder {name}")
     raise InputError(f"{unknown('agent', name, NEWEST)} (a run folder or module:attribute also works)")
@@ -159,7 +152,7 @@ def find_agent(agent: str | os.PathLike[str], begun_with: str = "") -> Recipe:
 
 def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
     weights = run_weights(folder, latest=chosen.latest)
-    # Stored results resume only with equal settings, and older ones have no `latest`.
+    # Older results do not record `latest`, and results resume only if their settings are equal.
     recorded = chosen.model_dump(exclude=None if chosen.latest else {"latest"})
     recorded |= provenance(folder, weights, latest=chosen.latest)
     identity = Identity(
@@ -170,19 +163,19 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
 
 
 def _search_recipe(version: str, settings: dict[str, Any], typed: str) -> Recipe:
-    """A built-in search around the network of a user's run."""
-    if (around := VERSIONS[version].around) is None:
-        raise InputError(f"{version} takes no network; the champions do")
+    """Return the recipe for a built-in search that uses the network of a user's run."""
+    if (build := VERSIONS[version].with_weights) is None:
+        raise InputError(f"{version} takes no network; only champion does")
     given = {key: settings.pop(key) for key in _OwnNetwork.model_fields if key in settings}
     own, chosen = validated(_OwnNetwork, given, typed), validated(VERSIONS[version].settings, settings, typed)
     weights = run_weights(Path(own.network), latest=own.latest)
     version, unfinished = f"{version}+weights-{weights.fingerprint()}", unfinished_frames(Path(own.network))
     identity = Identity(typed, version, chosen.model_dump(), unfinished=unfinished)
-    return Recipe(identity, functools.partial(around, weights, chosen), is_known_by_content=True)
+    return Recipe(identity, functools.partial(build, weights, chosen), is_known_by_content=True)
 
 
 def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:
-    """A built-in agent by its bare name or its version. This never looks at a file or a module."""
+    """Return the recipe for a built-in agent. A file or a module of the same name is never opened."""
     version = NEWEST.get(name, name)
     if version not in VERSIONS:
         raise unknown("agent", name, NEWEST)
@@ -193,12 +186,17 @@ def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:
     return Recipe(identity, functools.partial(_build_builtin, version, chosen), is_known_by_content=True)
 
 
-def name_today(identity: Identity) -> str:
-    """An agent that was stored under a bare name goes by its version once that name has moved on."""
+def is_retired(identity: Identity) -> bool:
+    """Return whether stored results were played by a built-in version that has since been removed."""
+    return identity.version.partition("+")[0] in RETIRED
+
+
+def display_name(identity: Identity) -> str:
+    """Return the agent's name, or its version if the bare name that was stored now means another version."""
     name, comma, settings = identity.agent.partition(",")
     version = identity.version.partition("+")[0]
-    has_moved_on = version in RETIRED and version.rpartition("-v")[0] == name.strip()
-    return version + comma + settings if has_moved_on else identity.agent
+    is_outdated = is_retired(identity) and version.rpartition("-v")[0] == name.strip()
+    return version + comma + settings if is_outdated else identity.agent
 
 
 def _build_builtin(version: str, settings: Any) -> Any:
@@ -208,5 +206,5 @@ def _build_builtin(version: str, settings: Any) -> Any:
 def _is_folder(name: str) -> bool:
     try:
         return bool(name) and Path(name).is_dir()
-    except OSError:  # too long to be a path
+    except OSError:  # The name is too long to be a path.
         return False

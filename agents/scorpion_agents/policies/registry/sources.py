@@ -1,4 +1,4 @@
-"""Hashes of a user's modules, so that an edited policy is never taken for the one that was stored."""
+"""Hashing a user's modules, so that an edited policy is never mistaken for one whose games are stored."""
 
 import ast
 import contextlib
@@ -16,12 +16,12 @@ def short_hash(content: bytes) -> str:
 
 
 def source_hashes(module: types.ModuleType) -> dict[str, str]:
-    """A hash of the module's file, first, and of each file beside it that it imports, at any depth."""
+    """Return a hash of the module's file, and then of each neighbouring file that it imports at any depth."""
     if not getattr(module, "__file__", None):
         return {module.__name__: short_hash(b"")}
     path = Path(str(module.__file__))
     root = path.parents[module.__name__.count(".") + (path.stem == "__init__")]
-    # Beside an installed module lie other people's packages.
+    # The neighbours of an installed package are other people's packages, so they are left out.
     only = module.__name__.partition(".")[0] if root.name.endswith("-packages") else None
     hashes, waiting = {}, [(module.__name__, path)]
     while waiting:
@@ -38,8 +38,8 @@ def source_hashes(module: types.ModuleType) -> dict[str, str]:
 
 
 def _imports(source: bytes, package: str) -> Iterator[str]:
-    """Every name that might be a module which the source imports, with the packages above it."""
-    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # such as a compiled module
+    """Yield every imported name that might be a module, and the packages that contain it."""
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # The module may be compiled.
         for node in ast.walk(ast.parse(source)):
             names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             if isinstance(node, ast.ImportFrom):

@@ -1,4 +1,4 @@
-"""A user's own policy, named as `module:attribute`."""
+"""Loading a user's own policy, which is named as `module:attribute`."""
 
 import functools
 import importlib
@@ -6,19 +6,18 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from scorpion_agents.policies.agent import takes
-from scorpion_agents.policies.caller import avoid_repeats
+from scorpion_agents.policies.agent import AVOID_REPEATS, takes
+from scorpion_agents.policies.caller import RepeatAvoider, avoid_repeats
 from scorpion_agents.policies.registry.sources import short_hash, source_hashes
-from scorpion_agents.policies.sb3_models import is_sb3
+from scorpion_agents.policies.sb3_models import adapted
 from scorpion_env import InputError
 
-AVOID_REPEATS = "avoid_repeats"  # the setting that asks for the loop guard, and records its use
-
+# The import spec and the source hash of each user's module, from when it was first seen.
 _imported: dict[str, tuple[Any, str]] = {}
 
 
 def find_target(target: str, folder: str) -> tuple[Any, str]:
-    """The attribute, and its version: a hash of its module, then one of the modules that it imports."""
+    """Import the attribute, and return it with a version that hashes its module and the module's imports."""
     if folder not in sys.path:
         sys.path.insert(0, folder)
     importlib.invalidate_caches()
@@ -37,10 +36,11 @@ def find_target(target: str, folder: str) -> tuple[Any, str]:
 
 
 def _refuse_stale(hashes: dict[str, str]) -> None:
+    """Refuse a module whose loaded code is older than its file, because the hash would not describe it."""
     for name, now in hashes.items():
         if module := sys.modules.get(name):
             spec, then = _imported.get(name, (None, now))
-            if spec is module.__spec__ and then != now:  # `importlib.reload` gives the module a new spec
+            if spec is module.__spec__ and then != now:  # Reloading a module gives it a new spec.
                 raise InputError(
                     f"{module.__file__} was edited after it was imported; reload it, or restart Python"
                 )
@@ -51,13 +51,17 @@ def build_user_policy(target: str, folder: str, version: str, settings: Mapping[
     policy, found = find_target(target, folder)
     if found != version:
         raise InputError(
-            f"{target}, or a module that it imports, is not as it was when the run started; "
+            f"{target}, or a module that it imports, has changed since the benchmark started; "
             "every machine needs the same copy"
         )
     given = dict(settings)
-    guarded = not (isinstance(policy, type) and takes(policy, AVOID_REPEATS)) and given.pop(
-        AVOID_REPEATS, False
-    )
+    guarded = None
+    if not (isinstance(policy, type) and takes(policy, AVOID_REPEATS)):
+        guarded = given.pop(AVOID_REPEATS, None)
+    if guarded not in (None, True, False):
+        raise InputError(f"{AVOID_REPEATS} must be true or false, not {guarded!r}")
+    if guarded is False and isinstance(policy, RepeatAvoider):
+        raise InputError(f"{target} is already wrapped in {AVOID_REPEATS}, so that cannot be set to false")
     if isinstance(policy, type):
         try:
             policy = policy(**given)
@@ -65,6 +69,6 @@ def build_user_policy(target: str, folder: str, version: str, settings: Mapping[
             raise InputError(f"cannot create {target}: {type(error).__name__}: {error}") from error
     elif given:
         raise InputError(f"{target} is not a class, so it takes no settings but {AVOID_REPEATS}")
-    if not (callable(policy) or is_sb3(policy)):
+    if not callable(policy := adapted(policy)):
         raise InputError(f"{target} is not callable as policy(observation, action_mask)")
     return avoid_repeats(policy) if guarded else policy
