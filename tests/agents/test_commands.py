@@ -1,10 +1,15 @@
 import json
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
-from scorpion_agents import evaluate
-from scorpion_env import Game, Replay, Rules, action_from_text, solve
+from scorpion_agents import builtin_agents, evaluate
+from scorpion_agents.cli import app
+from scorpion_env import Game, Replay, Rules, __version__, action_from_text, solve
 from tests.support import DEAL_0, SAMPLES, WINNABLE_DEAL, with_hidden_cards_permuted
 
 POLICY = """
@@ -18,6 +23,29 @@ class Mine:
     def __call__(self, observation, mask):
         return np.flatnonzero(mask)[self.place]
 """
+
+
+def test_the_version_is_printed_without_loading_numba():
+    code = "import sys; from scorpion_agents.cli import app; app(['--version'], standalone_mode=False)"
+    shown = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; print('numba' in sys.modules)"], text=True
+    )
+    assert shown.split() == ["scorpion-env", __version__, "False"]
+
+
+@pytest.mark.parametrize("columns", [80, 50])
+def test_help_shows_each_commands_whole_summary(scorpion, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    shown = scorpion("--help").out
+    assert max(map(len, shown.splitlines())) <= columns
+    for name, command in get_command(app).commands.items():
+        summary = command.help.partition("\n\n")[0]
+        assert " ".join([name, *summary.split()]) in " ".join(shown.split())
+
+
+def test_the_help_of_bench_names_every_built_in_agent(scorpion):
+    words = re.findall(r"[\w-]+", re.sub(r"-\s+", "-", scorpion("bench", "--help").out))
+    assert set(builtin_agents()) <= set(words)
 
 
 def test_bench_lists_the_agents_as_typed(scorpion):
@@ -102,6 +130,11 @@ def test_doubtful_deal_lists_are_refused(scorpion, content, cause):
         ("bench random --deals 0-999999999999", "at most"),
         ("bench random --deals 1 --rules wasp,gaps=2", "unknown rules field"),
         ("bench random --deals 1 --workers 0", "workers"),
+        ("bench random --deals 1 --resume", "without --out"),
+        ("duel random heuristic --resume-unchecked", "without --out"),
+        ("bench random --deals 1 --suite test", "either a suite"),
+        ("census --deals 1 --workers 2 --scheduler unused", "not both"),
+        ("train ppo --out run --seeds 2 --scheduler unused", "--seeds"),
         ("bench ppo --deals 1 --rules wasp", "any_rules"),
         ("solve missing.txt", "cannot read missing.txt"),
         ("solve 99999999999999999999", "deal number"),
@@ -234,3 +267,11 @@ def test_no_output_replaces_results_or_a_folder(scorpion):
     )
     assert scorpion("extract", "out", 1, "--out", "out/1-random.csv").refuses("stored results")
     assert scorpion("solve", WINNABLE_DEAL, "--out", ".").refuses("is a folder")
+    assert scorpion("solve", WINNABLE_DEAL, "--out", "out/results.json").refuses("stored results")
+    Path("game.txt").write_text(Game.deal(WINNABLE_DEAL).to_text())
+    assert scorpion("solve", "game.txt", "--out", "game.txt").refuses("the position itself")
+
+
+def test_solve_says_when_it_has_no_replay_to_write(scorpion):
+    outcome = scorpion("solve", 9, "--out", "win.json", "--json")
+    assert (outcome.json["status"], "win.json was not written" in outcome.err) == ("unwinnable", True)

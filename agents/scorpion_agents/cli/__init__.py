@@ -1,13 +1,18 @@
-"""The `scorpion` command. Commands import what they need when they run, so that `--help` is quick."""
+"""The `scorpion` command. Each command imports what it needs when it runs, so that `--help` is fast."""
 
 import contextlib
 import errno
+import importlib.util
+import inspect
 import os
+import runpy
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -25,12 +30,31 @@ from scorpion_agents.cli import (
 )
 
 app = typer.Typer(
-    help="Scorpion solitaire: train agents, benchmark them and solve deals.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        # The file is run on its own, because importing its package would load Numba.
+        spec = importlib.util.find_spec("scorpion_env")
+        assert spec is not None and spec.origin is not None
+        print("scorpion-env", runpy.run_path(str(Path(spec.origin).with_name("version.py")))["__version__"])
+        raise typer.Exit
+
+
+@app.callback()
+def _scorpion(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train and benchmark agents for Scorpion solitaire, and solve its deals."""
+
+
 for command in (
     learn.demo,
     learn.train,
@@ -51,10 +75,14 @@ for command in (
     play.play,
     compiling.compile,
 ):
-    app.command()(command)
+    # The list of commands wraps an explicit short help, but would cut off one taken from the docstring.
+    app.command(short_help=(inspect.getdoc(command) or "").partition("\n\n")[0])(command)
 
-_NOT_THE_USERS_FAULT = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-_RESUMABLE = {"demo", "train", "protocol", "bench", "duel", "census", "bound"}
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+_RESUME_OPTIONS = {
+    **dict.fromkeys(["demo", "train", "census", "bound"], "--out"),
+    **dict.fromkeys(["protocol", "bench", "duel"], "--out and --resume"),
+}
 
 
 def _show_warning(message: object, *_: object, **__: object) -> None:
@@ -63,7 +91,7 @@ def _show_warning(message: object, *_: object, **__: object) -> None:
 
 @contextlib.contextmanager
 def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """A cluster stops a job with SIGTERM. It unwinds the command as Ctrl-C does, and then exits with 143."""
+    """Stop the command on SIGTERM as on Ctrl-C, but with status 143. Clusters stop jobs with this signal."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -71,9 +99,9 @@ def _sigterm_as_ctrl_c() -> Iterator[None]:
 
     def interrupt(number: int, _: object) -> None:
         nonlocal terminated
-        if os.getpid() != own_id:  # a process that a policy forked
+        if os.getpid() != own_id:  # This is a process that a policy has forked.
             os._exit(128 + number)
-        if not terminated:  # `timeout` sends two, and the second must not cut the saving short
+        if not terminated:  # `timeout` sends the signal twice, and the second must not interrupt saving.
             terminated = True
             raise KeyboardInterrupt
 
@@ -89,9 +117,10 @@ def _sigterm_as_ctrl_c() -> Iterator[None]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command, and exit with status 2 for bad input, or 1 for a failure that may be transient."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")  # a narrow encoding is no reason to fail
+            stream.reconfigure(errors="backslashreplace")  # The terminal may be unable to show some text.
     try:
         with _sigterm_as_ctrl_c(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -102,10 +131,10 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, InputError | OSError | RunStoppedError):
             raise
-        broke = isinstance(error, RunStoppedError) or getattr(error, "errno", None) in _NOT_THE_USERS_FAULT
-        command, advice = "".join((arguments or sys.argv[1:])[:1]), ""
-        if broke and command in _RESUMABLE:
-            flags = "--out and --resume" if command in ("bench", "duel") else "--out"
-            advice = f"; with {flags}, the same command goes on where this one stopped"
-        print(f"scorpion: {error}{advice}", file=sys.stderr)
-        sys.exit(1 if broke else 2)
+        is_transient = isinstance(error, RunStoppedError) or getattr(error, "errno", None) in _DISK_ERRORS
+        name, *_ = arguments or sys.argv[1:] or [""]
+        message = f"scorpion: {error}"
+        if is_transient and name in _RESUME_OPTIONS:
+            message += f"; with {_RESUME_OPTIONS[name]}, the same command goes on where this one stopped"
+        print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+        sys.exit(1 if is_transient else 2)

@@ -1,4 +1,4 @@
-"""A benchmark described in a TOML file."""
+"""The keys of the TOML file that `scorpion bench --config` reads."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""`scorpion bench`, `duel` and `census`."""
+"""The commands `bench`, `duel` and `census`."""
 
 import dataclasses
 import sys
@@ -18,18 +18,18 @@ def bench(
         list[str] | None,
         Argument(
             metavar="AGENT...",
-            help="Built-in names, run folders or module:attribute; settings follow commas.",
+            help=options.AGENT_HELP,
         ),
     ] = None,
     rules: Annotated[str | None, options.RULES] = None,
     seed: Annotated[int | None, options.SEED] = None,
     config: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="A benchmark in TOML; flags override it.")
+        str | None, Option(metavar="NAME|FILE", help="Read the benchmark from TOML. Options override it.")
     ] = None,
     as_json: options.JsonOption = False,
     **shared: Any,
 ) -> None:
-    """Play the same deals with each agent.
+    """Benchmark one or more agents on the same deals.
 
     The built-in agents are random, deal-last, heuristic, rollout, ppo, ppo-mlp, ppo-graph, apprentice, pomcp,
     planner, champion and oracle.
@@ -48,14 +48,12 @@ def bench(
         "seed": seed,
         "winnable_only": shared["winnable_only"] or None,
     }
-    given = (read_toml(path) if path else {}) | {
-        key: value for key, value in flags.items() if value is not None
-    }
-    plan = validated(BenchConfig, given, config or "bench")
+    overrides = {key: value for key, value in flags.items() if value is not None}
+    plan = validated(BenchConfig, (read_toml(path) if path else {}) | overrides, config or "bench")
     shared |= {"rules": Rules.from_text(plan.rules), "seed": plan.seed, "winnable_only": plan.winnable_only}
     if path and shared["suite"] is None and shared["deals"] is None:
-        beside = path.parent / (plan.deals or "")
-        shared |= {"suite": plan.suite, "deals": str(beside) if beside.is_file() else plan.deals}
+        deals_file = path.parent / (plan.deals or "")  # A file of deals is relative to the config.
+        shared |= {"suite": plan.suite, "deals": str(deals_file) if deals_file.is_file() else plan.deals}
         shared["first"] = plan.first if shared["first"] is None else shared["first"]
     with chatter_to_stderr(), progress() as on_progress:
         summaries = scorpion_agents.bench(plan.agents, on_progress=on_progress, **shared)
@@ -63,6 +61,7 @@ def bench(
 
 
 def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:
+    """Print a leaderboard, followed by each agent's faults and caveats."""
     if as_json:
         print_json(summaries)
     else:
@@ -74,43 +73,51 @@ def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:
 
 @options.shared(*options.DEALS, "rules", "seed", *options.WORKERS, *options.CALLS, *options.STORE)
 def duel(
-    one: Annotated[str, Argument(metavar="A", help="An agent, as for bench.")],
-    other: Annotated[str, Argument(metavar="B", help="Another.")],
+    one: Annotated[str, Argument(metavar="A", help=options.AGENT_HELP)],
+    other: Annotated[str, Argument(metavar="B", help="The other agent.")],
     margin: Annotated[
-        float, Option(metavar="POINTS", help="Stop once the difference is shown to be smaller than this.")
+        float,
+        Option(
+            metavar="POINTS",
+            help="Stop once the difference is shown to be below this many percentage points.",
+        ),
     ] = 1.0,
     risk: Annotated[
         bool,
-        Option("--risk", help="Decide by a blend of wins and risk, which needs fewer games of slow agents."),
+        Option("--risk", help="Also use each move's risk of losing, so that fewer games are needed."),
     ] = False,
     as_json: options.JsonOption = False,
     **shared: Any,
 ) -> None:
-    """Play two agents on the same winnable deals until one is better, or they are within the margin.
+    """Compare two agents with a sequential test.
 
-    The deals are those of validation-winnable, unless you name others.
+    Both agents play the same winnable deals until one is shown to be better, or until their difference is
+    shown to be within the margin. The deals come from validation-winnable unless you choose others.
     """
     import scorpion_agents
 
     with chatter_to_stderr(), progress() as on_progress:
-        most = shared.pop("first")
+        max_deals = shared.pop("first")
         found = scorpion_agents.duel(
-            one, other, margin=margin, risk=risk, max_deals=most, on_progress=on_progress, **shared
+            one, other, margin=margin, risk=risk, max_deals=max_deals, on_progress=on_progress, **shared
         )
     if as_json:
         print_json(dataclasses.asdict(found))
         return
-    tie = (
-        f"The difference is within the margin of {margin:g}."
-        if found.within_margin
-        else "The deals ran out: no winner."
-    )
+    if found.winner is not None:
+        verdict = f"{found.winner} is better."
+    elif found.within_margin:
+        verdict = f"The difference is within the margin of {margin:g}."
+    else:
+        verdict = "The deals ran out before the test could decide."
+    deals = "deals that are not proven lost" if found.undecided else "winnable deals"
+    difference = "The difference by wins and risk" if risk else "The difference"
     low, high = (100 * end for end in found.ci95)
     lines = [
-        tie if found.winner is None else f"{found.winner} is better.",
-        f"Of {found.deals:,} {'deals that are not proven lost' if found.undecided else 'winnable deals'}, "
+        verdict,
+        f"Of {found.deals:,} {deals}, "
         f"{found.first} won {found.first_wins:,} and {found.second} won {found.second_wins:,}.",
-        f"The difference{' by wins and risk' * risk} is {100 * found.difference:+.1f} points "
+        f"{difference} is {100 * found.difference:+.1f} points "
         f"(95% confidence sequence {low:+.2f} to {high:+.2f}).",
     ]
     print(*map(printable, [*lines, *found.notes]), sep="\n")
@@ -118,7 +125,7 @@ def duel(
 
 @options.shared(*options.DEALS, "rules", "max_positions", *options.WORKERS, "out")
 def census(as_json: options.JsonOption = False, **shared: Any) -> None:
-    """Solve many deals, and count those that can be won."""
+    """Solve many deals and count the winnable ones."""
     import scorpion_agents
 
     with progress() as on_progress:
@@ -131,7 +138,6 @@ def census(as_json: options.JsonOption = False, **shared: Any) -> None:
     print(f"{done:,} deals of {found['rules']}")
     print(f"winnable    {found['winnable']:>11,}  {share}")
     print(f"unwinnable  {found['unwinnable']:>11,}")
-    print(
-        f"unknown     {found['unknown']:>11,}" + (f"  after {limit:,} positions" if found["unknown"] else "")
-    )
+    gave_up = f"  after {limit:,} positions" if found["unknown"] else ""
+    print(f"unknown     {found['unknown']:>11,}{gave_up}")
     print(f"positions searched: mean {found['mean_positions']:,.1f}, most {found['most_positions']:,}")

@@ -1,4 +1,4 @@
-"""`scorpion bound`."""
+"""The command `bound`."""
 
 from typing import Annotated, Any
 
@@ -12,16 +12,26 @@ from scorpion_agents.cli.output import print_json, progress
 def bound(
     layouts: Annotated[
         int,
-        Option(metavar="N", help="Winnable layouts for each deal. More cost more, and tighten the bound."),
+        Option(
+            metavar="N",
+            help="Winnable layouts to sample for each deal. More take longer but give a tighter bound.",
+        ),
     ],
     shortlist: Annotated[
         int | None,
-        Option(metavar="N", help="Cards that each column's next one is drawn from; 0 for all of them."),
+        Option(
+            metavar="N",
+            help="Draw the next hidden card of each column from only N candidates. 0 allows all cards.",
+        ),
     ] = None,
     as_json: options.JsonOption = False,
     **shared: Any,
 ) -> None:
-    """Find an upper bound on the share of winnable deals that any honest player can win."""
+    """Compute an upper bound on the strength of any honest player.
+
+    The bound is on the share of winnable deals that a player can win without seeing hidden cards. A layout is
+    one assignment of the hidden cards.
+    """
     import scorpion_agents
     from scorpion_agents.tables import upper_limit
 
@@ -34,11 +44,11 @@ def bound(
     print(f"{found['views']:,} opening views of {found['rules']}, up to {layouts:,} winnable layouts each")
     print(f"No honest player wins more than {limit} of the winnable deals (one-sided 95% limit).")
     print(f"The mean of the views' bounds is {found['share_of_winnable']:.1%}.")
-    loose = {
+    caveats = {
         "deals that the solver left undecided count as won": found["undecided_deals"],
         "layouts that the solver left undecided count as won": found["undecided_layouts"],
-        "searches were cut short, and keep only the losses that they proved": found["cut_short"],
+        "searches were stopped early, and count only the losses that they had proved": found["cut_short"],
     }
-    for cause, count in loose.items():
+    for cause, count in caveats.items():
         if count:
             print(f"{count:,} {cause}.")

@@ -1,10 +1,14 @@
-"""`scorpion compile`."""
+"""The command `compile`."""
 
 from scorpion_agents.cli.output import progress
 
 
 def compile() -> None:
-    """Compile every kernel now, for a container image or a cluster's nodes."""
+    """Compile and cache all Numba kernels.
+
+    Kernels are otherwise compiled on first use. Run this when you build a container image, or before you
+    start jobs on a cluster.
+    """
     from scorpion_agents import compile_kernels
 
     with progress() as on_progress:

@@ -1,4 +1,4 @@
-"""`--set KEY=VALUE`."""
+"""Parsing of the option `--set KEY=VALUE`."""
 
 import tomllib
 from typing import Any
@@ -6,12 +6,12 @@ from typing import Any
 from scorpion_env import InputError
 from scorpion_env.errors import brief
 
-# Arguments of `train` itself, which a key of that name would collide with.
+# These are arguments of `train` itself, so a config key with the same name would collide with them.
 _NOT_KEYS = ("config", "out", "seeds", "workers", "scheduler", "on_progress")
 
 
 def changed_keys(settings: list[str], flags: dict[str, Any]) -> dict[str, Any]:
-    """The keys that `--set` changes, and those that have a flag of their own which was given."""
+    """Return the config keys that were changed, either with `--set` or with an option of their own."""
     changes = {key: value for key, value in flags.items() if value is not None}
     for setting in settings:
         key, _, text = (part.strip() for part in setting.partition("="))
@@ -26,7 +26,7 @@ def changed_keys(settings: list[str], flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _value(key: str, text: str) -> Any:
-    """TOML, or else the text itself."""
+    """Parse the text as a TOML value. Text that is not TOML, such as `sparse`, is taken as a string."""
     try:
         (value,) = tomllib.loads(f"value = {text}").values()
     except (ValueError, RecursionError):

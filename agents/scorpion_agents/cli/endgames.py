@@ -1,4 +1,4 @@
-"""`scorpion endgames`."""
+"""The command `endgames`."""
 
 from typing import Annotated, Any
 
@@ -11,24 +11,31 @@ from scorpion_agents.tables import endgame_table
 
 @options.shared("seed", *options.WORKERS, *options.CALLS)
 def endgames(
-    agents: Annotated[list[str], Argument(metavar="AGENT...", help="Agents, as for bench.")],
-    suite: Annotated[str, Option(metavar="NAME", help="validation or test.")] = "validation",
-    first: Annotated[int | None, Option(metavar="N", help="Only the first N of its 1,000 positions.")] = None,
+    agents: Annotated[list[str], Argument(metavar="AGENT...", help=options.AGENT_HELP)],
+    suite: Annotated[
+        str, Option(metavar="NAME", help="The suite of endgames: validation or test.")
+    ] = "validation",
+    first: Annotated[
+        int | None, Option(metavar="N", help="Use only the first N of the suite's 1,000 positions.")
+    ] = None,
     as_json: options.JsonOption = False,
     **shared: Any,
 ) -> None:
-    """Ask each agent for one move in each of some endgames, and grade it exactly."""
+    """Grade agents' moves in exactly solved endgames.
+
+    Each agent chooses one move in each position, and the move is compared with the best one.
+    """
     import scorpion_agents
 
     scores = []
     try:
         with chatter_to_stderr(), progress() as on_progress:
-            for agent in agents:  # a mistyped name must not wait for the others' moves
+            for agent in agents:  # A mistyped name is reported before any agent plays.
                 scorpion_agents.load_agent(agent)
             for agent in agents:
                 given: dict[str, Any] = {"suite": suite, "first": first, "on_progress": on_progress} | shared
                 scores.append(scorpion_agents.score_endgames(agent, **given))
-    finally:  # nothing else keeps the scores of those that finished
+    finally:  # The scores are not stored, so they are printed even if a later agent fails.
         if scores and as_json:
             print_json(scores)
         elif scores:

@@ -1,4 +1,4 @@
-"""`scorpion train`, `protocol` and `demo`."""
+"""The commands `train`, `protocol` and `demo`."""
 
 import contextlib
 import sys
@@ -14,47 +14,54 @@ from scorpion_agents.cli import options
 from scorpion_agents.cli.benchmark import print_summaries
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
 
-_STEPS = Option(metavar="N", help="Frames to train for, rounded up to a whole rollout.")
-_UNSEEN = "--suite validation-winnable --first 10000"  # `validation` picked the best weights
+_STEPS = Option(
+    metavar="N", help="The number of frames (env steps) to train for, rounded up to a whole rollout."
+)
+# The suite `validation` is used to choose the best weights, so the suggested benchmark uses other deals.
+_UNSEEN = "--suite validation-winnable --first 10000"
 
 
 def train(
-    config: Annotated[str, Argument(help="A TOML file, or a bundled name such as ppo.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The run's folder. The same command resumes it.")],
+    config: Annotated[str, Argument(help="A TOML file, or the name of a bundled config such as ppo.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The run's folder. Repeat the command to resume it.")],
     steps: Annotated[int | None, _STEPS] = None,
     seed: Annotated[int | None, options.SEED] = None,
     rules: Annotated[str | None, options.RULES] = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="Train this many seeds, into DIR/seed-N.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="Train N seeds, in folders DIR/seed-*.")] = None,
     workers: Annotated[
-        int, Option(metavar="N", help="Seeds to train at once; or, for one apprentice, processes that play.")
+        int,
+        Option(
+            metavar="N",
+            help="The number of seeds to train at once, or of processes that play for one apprentice.",
+        ),
     ] = 1,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play an apprentice's games on Dask.")
+        str | None, Option(metavar="ADDRESS", help="Play an apprentice's games on this Dask cluster.")
     ] = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="The torch device: auto, cpu, cuda, cuda:N or mps.")
+    ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a config key; may be repeated.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a config key. May be repeated.")
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train an agent with MaskablePPO, or an apprentice."""
+    """Train an agent from a config.
+
+    Most configs train with MaskablePPO. The config apprentice learns from the solver's verdicts instead.
+    """
     import scorpion_agents
     from scorpion_agents.cli.config_keys import changed_keys
 
     changes = changed_keys(settings or [], {"steps": steps, "seed": seed, "rules": rules, "device": device})
-    with _training(out) as on_progress:
+    if seeds is not None and scheduler is not None:
+        raise BadParameter("--scheduler applies to a single run, so use --seed instead of --seeds")
+    with _training_progress(f"The same command resumes from the checkpoint in {out}.") as on_progress:
+        given: dict[str, Any] = {"workers": workers, "on_progress": on_progress} | changes
         if seeds is None:
-            histories = {
-                out: scorpion_agents.train(
-                    config, out, workers=workers, scheduler=scheduler, on_progress=on_progress, **changes
-                )
-            }
-        elif scheduler is not None:
-            raise BadParameter("--scheduler serves one run; give it --seed, not --seeds")
+            histories = {out: scorpion_agents.train(config, out, scheduler=scheduler, **given)}
         else:
-            histories = scorpion_agents.train_seeds(
-                config, out, seeds, workers=workers, on_progress=on_progress, **changes
-            )
+            histories = scorpion_agents.train_seeds(config, out, seeds, **given)
     runs: list[dict[str, Any]] = [
         {
             "out": str(folder),
@@ -69,19 +76,18 @@ def train(
         return
     print(f"Trained for {runs[0]['steps']:,} frames.")
     for run in runs:
-        print(
-            f"The best weights{' in ' + run['out'] if seeds else ''}, from frame {run['best']['steps']:,}, "
-            f"win {_score(run['best'])}."
-        )
+        weights = f"The best weights in {run['out']}" if seeds else "The best weights"
+        print(f"{weights}, from frame {run['best']['steps']:,}, win {_describe_score(run['best'])}.")
     if seeds is None:
-        print(f"Next: scorpion bench {out if len(out.parts) > 1 else f'./{out}'} heuristic {_UNSEEN}")
+        agent = out if len(out.parts) > 1 else f"./{out}"  # A bare word could also name a built-in agent.
+        print(f"Next: scorpion bench {agent} heuristic {_UNSEEN}")
     else:
-        print("Next, for their mean and interval:")
+        print("Next, to get the mean over these seeds and its confidence interval:")
         print(f"  scorpion bench {out}/seed-* {_UNSEEN} --out {out}/results")
         print(f"  scorpion report {out}/results")
 
 
-def _score(row: dict[str, Any]) -> str:
+def _describe_score(row: dict[str, Any]) -> str:
     deals = f"{row['deals']:,} validation deals"
     if row["share_of_winnable"] == "":
         return f"{row['win_rate']:.1%} of all {deals}; their share of the winnable ones is not known"
@@ -90,27 +96,36 @@ def _score(row: dict[str, Any]) -> str:
 
 def protocol(
     name: Annotated[
-        str, Argument(help="sample-efficiency, generalisation, ladder, curriculum or a TOML file.")
+        str, Argument(help="A TOML file, or one of sample-efficiency, generalisation, ladder and curriculum.")
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="Runs and results go here. The same command resumes.")],
+    out: Annotated[
+        Path, Option(metavar="DIR", help="The folder for runs and results. Repeat the command to resume.")
+    ],
     learner: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="A config, or your learn(task) as module:function; may be repeated."),
+        Option(
+            metavar="NAME",
+            help="A training config, or your own learn(task) as module:function. May be repeated.",
+        ),
     ] = None,
     cell: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Run only this cell; may be repeated.")
+        list[str] | None, Option(metavar="NAME", help="Run only this cell. May be repeated.")
     ] = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="Seeds for each cell.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="The number of seeds in each cell.")] = None,
     workers: options.WorkersOption = 1,
     resume: Annotated[
-        bool, Option("--resume", help="Keep the stored results of your functions, which have not changed.")
+        bool, Option("--resume", help="Keep the stored results of your own functions, if they are unchanged.")
     ] = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train and score learners under a published protocol."""
+    """Train and score learners under an experimental protocol.
+
+    Each learner is trained with several seeds in each of the protocol's cells, which are its conditions.
+    """
     import scorpion_agents
 
-    with _training(out, command="The same command, with --resume,") as on_progress, chatter_to_stderr():
+    advice = f"The same command, with --resume, continues the protocol in {out}."
+    with _training_progress(advice) as on_progress, chatter_to_stderr():
         curves = scorpion_agents.protocol(
             name,
             out,
@@ -131,26 +146,20 @@ def protocol(
 def demo(
     steps: Annotated[int, _STEPS] = 500_000,
     seed: options.SeedOption = 0,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the training run here.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the training run in this folder.")] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train briefly, then play the validation suite beside the baselines."""
+    """Train an agent briefly and compare it with two baselines."""
     from scorpion_agents import bench, builtin_agents, train
 
     agents: dict[str, Any] = {name: builtin_agents()[name] for name in ("random", "heuristic")}
     with tempfile.TemporaryDirectory() as scratch:
         folder = (out or Path(scratch)).resolve()
-        # Validated at the end alone, so the weights in the table were not picked for doing well in it.
-        with _training(folder, resumable=out is not None) as on_progress:
-            train(
-                "ppo",
-                folder,
-                on_progress=on_progress,
-                steps=steps,
-                seed=seed,
-                validate_every=steps,
-                device="cpu",
-            )
+        advice = f"The same command resumes from the checkpoint in {out}." if out else "Nothing was saved."
+        # The run is validated only once, so that its weights are not selected on the deals in the table.
+        changes: dict[str, Any] = {"steps": steps, "seed": seed, "validate_every": steps, "device": "cpu"}
+        with _training_progress(advice) as on_progress:
+            train("ppo", folder, on_progress=on_progress, **changes)
         with progress() as on_progress:
             agents["just trained"] = folder
             summaries = bench(agents, suite="validation", seed=seed, on_progress=on_progress)
@@ -158,15 +167,11 @@ def demo(
 
 
 @contextlib.contextmanager
-def _training(
-    folder: Path, *, resumable: bool = True, command: str = "The same command"
-) -> Iterator[OnProgress]:
+def _training_progress(advice: str) -> Iterator[OnProgress]:
+    """Yield a progress callback. On Ctrl-C, print the advice on resuming and exit with status 130."""
     try:
         with progress() as on_progress:
             yield on_progress
     except KeyboardInterrupt:
-        print(
-            "Stopped." + resumable * f" {command} goes on from the checkpoint in {folder}.",
-            file=sys.stderr,
-        )
+        print(f"Stopped. {advice}", file=sys.stderr)
         raise Exit(130) from None

@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""The arguments and options that several commands share."""
 
 import functools
 import inspect
@@ -8,53 +8,63 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-GameArgument = Annotated[str, Argument(help="A deal number, pysol:N, or a file holding a position.")]
+AGENT_HELP = (
+    "A built-in agent, a run folder or module:attribute. Settings follow commas, as in planner,samples=200."
+)
+GAME = Argument(help="A deal number, pysol:N, or a file that holds a position.")
+GameArgument = Annotated[str, GAME]
 ReplayArgument = Annotated[Path, Argument(help="A replay file.")]
-RULES = Option(metavar="NAME[,field=value]", help="scorpion, scorpion-ii or wasp, then any changes.")
+RULES = Option(
+    metavar="NAME[,field=value]",
+    help="The variant: scorpion, scorpion-ii or wasp. Changes follow commas, as in wasp,hidden_columns=2.",
+)
 SEED = Option(min=0, max=2**63 - 1, metavar="N", help="The random seed.")
 RulesOption = Annotated[str, RULES]
 SeedOption = Annotated[int, SEED]
-JsonOption = Annotated[bool, Option("--json", help="Print one JSON value.")]
-WorkersOption = Annotated[int, Option(metavar="N", help="Worker processes.")]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+WorkersOption = Annotated[int, Option(metavar="N", help="The number of worker processes.")]
 MaxPositionsOption = Annotated[
-    int | None, Option(min=1, max=2**62, metavar="N", help="Give up on a game after this many positions.")
+    int | None, Option(min=1, max=2**62, metavar="N", help="Stop each search after this many positions.")
 ]
 
 Command = Callable[..., None]
 
 
-def _flag(kind: Any, default: Any, metavar: str | None, text: str, *names: str) -> tuple[Any, Any]:
-    return Annotated[kind, Option(*names, metavar=metavar, help=text)], default
+def _option(kind: Any, default: Any, metavar: str, text: str) -> tuple[Any, Any]:
+    return Annotated[kind, Option(metavar=metavar, help=text)], default
 
 
-# Each has the name of the keyword that it becomes in Python.
+def _switch(name: str, text: str) -> tuple[Any, Any]:
+    return Annotated[bool, Option(name, help=text)], False
+
+
+# This maps a keyword argument of the Python API to its option's annotation and default.
 _SHARED = {
-    "suite": _flag(
-        str | None, None, "NAME", "test, test-large, test-winnable, validation or validation-winnable."
+    "suite": _option(
+        str | None,
+        None,
+        "NAME",
+        "The suite: test, test-large, test-winnable, validation or validation-winnable.",
     ),
-    "deals": _flag(
-        str | None, None, "FIRST-LAST|FILE|fresh:N", "A range, a file of deal numbers, or N new deals."
+    "deals": _option(
+        str | None, None, "FIRST-LAST|FILE|fresh:N", "A range of deals, a file of them, or N random deals."
     ),
-    "first": _flag(int | None, None, "N", "Only the first N of the deals."),
+    "first": _option(int | None, None, "N", "Use only the first N deals."),
     "rules": (RulesOption, "scorpion"),
     "seed": (SeedOption, 0),
-    "winnable_only": _flag(bool, False, None, "Skip the deals that are proven lost.", "--winnable-only"),
+    "winnable_only": _switch("--winnable-only", "Skip the deals that the solver proves unwinnable."),
     "max_positions": (MaxPositionsOption, None),
     "workers": (WorkersOption, 1),
-    "scheduler": _flag(str | None, None, "ADDRESS", "Run on this Dask scheduler."),
-    "batch_size": _flag(int, 500, "N", "Games in one call of a batched policy."),
-    "retries": _flag(int, 0, "N", "Wait and ask again this often when a policy raises."),
-    "move_seconds": _flag(float, 60, "S", "The longest that one call of your policy may take."),
-    "out": _flag(Path | None, None, "DIR", "Store every deal here, or resume from here."),
-    "resume": _flag(
-        bool, False, None, "Go on from the stored games of your own policy, which is unchanged.", "--resume"
+    "scheduler": _option(str | None, None, "ADDRESS", "Run on the Dask cluster with this scheduler."),
+    "batch_size": _option(int, 500, "N", "The number of games in one call of a batched policy."),
+    "retries": _option(int, 0, "N", "Retry a failed call of a policy up to N times, after a wait."),
+    "move_seconds": _option(float, 60, "S", "The time limit for one call of your own policy, in seconds."),
+    "out": _option(Path | None, None, "DIR", "Store the results in this folder, or resume from it."),
+    "resume": _switch(
+        "--resume", "Keep your own policy's stored games, after checking that it repeats them."
     ),
-    "resume_unchecked": _flag(
-        bool,
-        False,
-        None,
-        "Resume a policy that cannot repeat its moves. This is recorded.",
-        "--resume-unchecked",
+    "resume_unchecked": _switch(
+        "--resume-unchecked", "Keep the stored games without that check. The results record this."
     ),
 }
 DEALS = ("suite", "deals", "first")
@@ -64,23 +74,29 @@ STORE = ("out", "resume", "resume_unchecked")
 
 
 def shared(*names: str) -> Callable[[Command], Command]:
-    """Give a command these flags too. They arrive in its `**shared`, ready to pass to the Python API."""
+    """Add the named options to a command, which receives them in `**shared` as the Python API takes them."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            from scorpion_env import Rules
+            from scorpion_env import InputError, Rules
 
-            command(**given | ({"rules": Rules.from_text(given["rules"])} if "rules" in names else {}))
+            if "resume" in names and given["out"] is None and (given["resume"] or given["resume_unchecked"]):
+                raise InputError("there is nothing to resume without --out, which names the results folder")
+            if "rules" in names:
+                given["rules"] = Rules.from_text(given["rules"])
+            command(**given)
 
-        *own, _ = inspect.signature(command).parameters.values()
-        kind = inspect.Parameter.KEYWORD_ONLY
-        added = [
-            inspect.Parameter(name, kind, annotation=_SHARED[name][0], default=_SHARED[name][1])
-            for name in names
-        ]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {one.name: one.annotation for one in [*own, *added]}
+        *parameters, _ = inspect.signature(command).parameters.values()
+        for name in names:
+            annotation, default = _SHARED[name]
+            parameters.append(
+                inspect.Parameter(
+                    name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default
+                )
+            )
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate

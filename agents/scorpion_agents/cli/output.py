@@ -1,4 +1,4 @@
-"""Results go to standard output, and everything else to standard error."""
+"""Terminal output. Results are printed to standard output, and everything else to standard error."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from scorpion_agents._util.text import printable
 if TYPE_CHECKING:
     from scorpion_agents.tables import Table
 
-_SECONDS_A_LOG_LINE = 15
+_LOG_INTERVAL_SECONDS = 15
 
 
 def print_json(value: Any) -> None:
@@ -22,7 +22,7 @@ def print_json(value: Any) -> None:
 
 
 def print_table(table: "Table") -> None:
-    """Aligned columns that are never cut short, however narrow the terminal."""
+    """Print a table in aligned columns, which are never truncated to fit the terminal."""
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
@@ -39,18 +39,17 @@ def print_table(table: "Table") -> None:
 
 @contextlib.contextmanager
 def progress() -> Iterator[OnProgress]:
-    """A bar on a terminal for each piece of work, and now and then a line in a log."""
+    """Yield a progress callback, which draws bars on a terminal and otherwise prints occasional lines."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
     console, logged_at = Console(stderr=True), time.monotonic()
-    words = [TextColumn(field, markup=False) for field in ("{task.description}", "{task.fields[remark]}")]
     columns = (
-        words[0],
+        TextColumn("{task.description}", markup=False),
         BarColumn(24),
         TaskProgressColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
-        words[1],
+        TextColumn("{task.fields[remark]}", markup=False),
     )
     with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=3) as bars:
         tasks: dict[str, Any] = {}
@@ -60,9 +59,8 @@ def progress() -> Iterator[OnProgress]:
             if title not in tasks:
                 tasks[title] = bars.add_task(printable(title), remark="")
             bars.update(tasks[title], completed=done, total=total, remark=remark)
-            if not console.is_terminal and (
-                done >= total or time.monotonic() - logged_at > _SECONDS_A_LOG_LINE
-            ):
+            is_due = done >= total or time.monotonic() - logged_at > _LOG_INTERVAL_SECONDS
+            if is_due and not console.is_terminal:
                 print(f"{printable(title)}: {min(done, total):,} of {total:,} {remark}", file=sys.stderr)
                 logged_at = time.monotonic()
 
@@ -71,7 +69,7 @@ def progress() -> Iterator[OnProgress]:
 
 @contextlib.contextmanager
 def chatter_to_stderr() -> Iterator[None]:
-    """Keep whatever a user's policy prints, here or in a worker, out of the results."""
+    """Redirect whatever a user's code prints, in this process or in a worker, to standard error."""
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

@@ -1,5 +1,6 @@
-"""`scorpion show` and `scorpion replay`."""
+"""The commands `show` and `replay`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from scorpion_agents.cli import options
 
 ShowHiddenOption = Annotated[bool, Option("--show-hidden", help="Show the face-down cards too.")]
 
-# Each pattern takes in the spaces that pad a card in `render.to_table`.
+# Each pattern includes the spaces that `render.to_table` puts around a card.
 _CARD_STYLES = {
     r" [2-9TJQKA][CS] ": "bold grey0 on grey100",
     r" [2-9TJQKA][DH] ": "bold red3 on grey100",
@@ -21,7 +22,7 @@ _SUIT_SYMBOLS = str.maketrans("CDHS", "♣♦♥♠")
 
 def show(
     game: options.GameArgument,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write a PNG instead of printing.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write a PNG file instead of printing.")] = None,
     show_hidden: ShowHiddenOption = False,
     rules: options.RulesOption = "scorpion",
 ) -> None:
@@ -42,7 +43,7 @@ def show(
 def replay(
     replay: options.ReplayArgument,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="The GIF; by default the replay's name with .gif.")
+        Path | None, Option(metavar="FILE", help="The GIF file. The default is the replay's name with .gif.")
     ] = None,
     show_hidden: ShowHiddenOption = False,
 ) -> None:
@@ -67,9 +68,7 @@ def _require_suffix(out: Path, suffix: str) -> None:
 
 
 def _print_in_colour(drawing: str) -> None:
-    """Where there is no colour, as in a pipe, the drawing is printed as it is."""
-    import re
-
+    """Print a text drawing with coloured cards, or unchanged if the output does not support colour."""
     from rich.console import Console
     from rich.text import Text
 

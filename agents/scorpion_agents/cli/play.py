@@ -1,24 +1,23 @@
-"""`scorpion play`."""
+"""The command `play`."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from scorpion_agents.cli import options
 
 
 def play(
-    game: Annotated[
-        str | None, Argument(help="A deal number, pysol:N, or a file holding a position.")
-    ] = None,
+    game: Annotated[str | None, options.GAME] = None,
     rules: Annotated[str | None, options.RULES] = None,
     port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="N", help="8752 by default; 0 takes any free port.")
+        int | None,
+        Option(min=0, max=65535, metavar="N", help="The port. The default is 8752, and 0 picks a free one."),
     ] = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="The address to listen on; 0.0.0.0 serves other machines too.")
+        str, Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 also serves other machines.")
     ] = "127.0.0.1",
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
+    no_browser: Annotated[bool, Option("--no-browser", help="Print the address without opening it.")] = False,
 ) -> None:
     """Play Scorpion in the browser."""
     from scorpion_agents._util.extras import require
