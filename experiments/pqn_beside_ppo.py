@@ -1,14 +1,15 @@
-"""The protocol of examples/pqn.py, with the CPU time that each run trained for.
+"""Compare the learner in examples/pqn.py with `ppo`, and measure the CPU time of each run.
 
-python experiments/pqn_beside_ppo.py FOLDER
+python experiments/pqn_beside_ppo.py FOLDER [--steps N]
 
-The same command resumes, but the time of a run of `ppo` that was stopped midway is then too short.
+Repeating the command resumes it, but underestimates the time of a `ppo` run that was interrupted.
 """
 
+import argparse
 import json
 import runpy
 import statistics
-import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -20,29 +21,38 @@ from scorpion_agents.tables import share
 from scorpion_env._util.files import write_atomic
 
 LEARNERS = {"pqn": runpy.run_path(str(ROOT / "examples" / "pqn.py"))["learn"], "ppo": "ppo"}
+TRIAL = (
+    'axis = "frames"\nsuite = "validation-winnable"\nfirst = 200\nseeds = 2\ncells.trial.steps = {steps}\n'
+)
 
 
-def timed(folder: Path, learners: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, float]]:
-    """The records, and each run's CPU seconds by LEARNER/CELL/seed-N."""
-    path, began = folder / "cpu.json", dict[str, float]()
+def timed_protocol(
+    name: str | Path, cells: list[str], folder: Path
+) -> tuple[list[dict[str, Any]], dict[str, float]]:
+    """Run a protocol, and return its records and the CPU seconds of each LEARNER/CELL/seed-N."""
+    path, started = folder / "cpu.json", dict[str, float]()
     seconds: dict[str, float] = json.loads(path.read_text()) if path.exists() else {}
 
-    def note(title: str, done: int, total: int, _: str) -> None:
+    def record_time(title: str, done: int, total: int, _: str) -> None:
         run = "/".join(Path(title).parts[-3:])
         if done < total:
-            began.setdefault(run, time.process_time())
-        elif run in began and title != "scoring":
-            seconds[run] = time.process_time() - began[run]
+            started.setdefault(run, time.process_time())
+        elif run in started and title != "scoring":
+            seconds[run] = time.process_time() - started[run]
             write_atomic(path, json.dumps(seconds, indent=1))
 
-    curves = protocol(
-        "sample-efficiency", folder, learners=learners, cells=["100k", "1M"], resume=True, on_progress=note
-    )
+    curves = protocol(name, folder, learners=LEARNERS, cells=cells, resume=True, on_progress=record_time)
     return curves.records, seconds
 
 
-def main(folder: Path) -> None:
-    records, seconds = timed(folder, LEARNERS)
+def main(folder: Path, steps: int | None = None) -> None:
+    if steps is None:
+        records, seconds = timed_protocol("sample-efficiency", ["100k", "1M"], folder)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            trial = Path(scratch, "trial.toml")
+            trial.write_text(TRIAL.format(steps=steps))
+            records, seconds = timed_protocol(trial, ["trial"], folder)
     rows = []
     for record in records:
         runs = [f"{record['agent']}/{record['cell']}/seed-{seed}" for seed in range(len(record["shares"]))]
@@ -55,8 +65,14 @@ def main(folder: Path) -> None:
                 f"{statistics.median(seconds[run] for run in runs):.0f} s",
             ]
         )
-    publish("pqn", ["agent", "frames played", "share won", "95% CI", "by seed", "median CPU time"], rows)
+    headings = ["agent", "frames played", "share won", "95% CI", "by seed", "median CPU time"]
+    publish("pqn", headings, rows, trial=steps is not None)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description="Compare PQN with ppo.")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--steps", type=int, help="run a trial of this size, such as 32768, and publish nothing"
+    )
+    main(**vars(parser.parse_args()))

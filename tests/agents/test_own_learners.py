@@ -5,20 +5,24 @@ import json
 import pickle
 import re
 import shutil
+import sys
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from scorpion_agents import evaluate, load_results, protocol, report
+from scorpion_agents.benchmark.store.protocol_manifest import read_protocol
 from scorpion_env import InputError, MoveFeatures, Rules, deal_verdicts, move_features
-from tests.support import ROOT, SAMPLES, TINY, write
+from tests.support import ROOT, SAMPLES, TINY, last_legal, write
 from tests.test_examples import example
 
 pytestmark = pytest.mark.usefixtures("scorpion")  # for its empty folder
 
 HEAD = 'axis = "a"\nsuite = "validation"\nfirst = 60\nseeds = 1\nlearners = ["tiny.toml"]\n'
 STAGED = "stages = [{ rules = 'scorpion,hidden_columns=0', steps = 400 }], steps = 800, deals = '0-99'"
+SHORT_STAGE = STAGED.replace("400 }", "410 }, { rules = 'wasp', steps = 50 }")
 MODULE = """
 def learn(task):
     print("learning")
@@ -37,8 +41,15 @@ def run(learn, cell="steps = 200", out="out", more="", **options):
 
 
 def within(check, cell="steps = 200"):
-    """Call `check(task)` as a learner."""
-    return run(lambda task: check(task) or "random", cell)
+    """Call `check(task)` as a learner, and then spend the rest of the budget."""
+    return run(lambda task: check(task) or spend(task), cell)
+
+
+def spend(task, frames=None, envs=8):
+    """Play until that many frames, or the whole budget, are spent, and return a policy."""
+    last = task.steps if frames is None else frames
+    list(play(task.make_vec("Scorpion-v0", envs, autoreset_mode="SameStep"), lambda: task.frames >= last))
+    return "random"
 
 
 def play(envs, until):
@@ -78,13 +89,13 @@ def test_stored_results_are_kept_only_when_told_to():
             run(never, **options)
     assert run(never, resume=True) == first
     seeds = []
-    run(lambda task: seeds.append(task.seed) or "random", resume=True, seeds=2)
+    run(lambda task: seeds.append(task.seed) or spend(task), resume=True, seeds=2)
     assert seeds == [1]
     with pytest.raises(InputError, match="the cell a"):
         run(never, "steps = 300", resume=True)
 
 
-def test_another_runs_results_or_receipt_are_refused():
+def test_another_runs_results_or_manifest_are_refused():
     run(learn, seeds=2)
     shutil.copytree("out", "copy")
     shutil.copytree(
@@ -104,10 +115,135 @@ def test_a_pool_that_has_changed_is_refused():
         run(never, "steps = 50, deals = 'pool.txt'", resume=True)
 
 
-def test_a_stored_protocol_of_a_function_resumes():
-    shutil.copytree(SAMPLES / "protocol-function-v1", "out")
+@pytest.mark.parametrize("sample", ["protocol-function-v1", "protocol-function-v2"])
+def test_a_stored_protocol_of_a_function_resumes_and_gains_a_cell(sample):
+    shutil.copytree(SAMPLES / sample, "out")
     stored = json.loads(Path("out/protocol.json").read_text())["records"]
     assert run(never, resume=True) == stored
+    assert run(spend, resume=True, cells=None)[:1] == stored
+
+
+@pytest.mark.parametrize("edited", ["edited.py", "edited_helper.py", None])
+def test_a_module_function_that_has_changed_is_refused_in_every_cell_and_seed(edited):
+    write("edited_helper.py", "")
+    write("edited.py", f"import edited_helper\n{MODULE}\nother = learn")
+    first = run({"mine": "edited:learn"})
+    assert run({"mine": "edited.py:learn"}, resume=True) == first
+    if edited:
+        write(edited, Path(edited).read_text() + "\nRATE = 0.5")
+        del sys.modules["edited"], sys.modules["edited_helper"]
+    for options in ({}, {"cells": ["b"]}, {"seeds": 2}):
+        with pytest.raises(InputError, match="was trained by edited:learn"):
+            run({"mine": "edited:learn" if edited else "edited:other"}, resume=True, **options)
+
+
+def test_a_function_that_failed_can_be_repaired_in_the_same_folder():
+    write("repaired.py", "def learn(task):\n    raise ValueError('a bug')")
+    with pytest.raises(ValueError, match="a bug"):
+        run({"mine": "repaired:learn"})
+    write("repaired.py", MODULE)
+    del sys.modules["repaired"]
+    assert len(run({"mine": "repaired:learn"})) == 1
+
+
+def test_a_run_that_lost_deals_to_failed_calls_is_labelled_and_repeated_on_resuming():
+    def flaky(task):
+        def policy(observation, mask):
+            if failures and (task.seed, mask.sum()) == (1, 5):
+                raise failures.pop()
+            return last_legal(observation, mask)
+
+        trained.append(task.seed)
+        spend(task)
+        return policy
+
+    trained, failures = [], [RuntimeError("out of memory")]
+    with pytest.warns(UserWarning) as caught:
+        (record,) = run(flaky, seeds=2)
+    assert record["faults"] == {"error": 1}
+    assert any("mine/a lost 1 of its games" in str(warning.message) for warning in caught)
+    (resumed,) = run(flaky, seeds=2, resume=True)
+    assert trained == [0, 1, 1]
+    assert "faults" not in resumed
+    assert [resumed] == run(flaky, seeds=2, out="clean") == read_protocol(Path("out"))[1]
+
+
+@pytest.mark.parametrize(
+    ("frames", "envs", "cell", "cause"),
+    [
+        (0, 8, "steps = 200", "played no frames"),
+        (1000, 4096, "steps = 1000", "overspent"),
+        (400, 8, STAGED, "no frame in stage 2 of 2"),
+        (800, 800, STAGED, "no frame in stage 2 of 2"),
+        (800, 100, SHORT_STAGE, r"no frame in stage 2 of 3 \(wasp"),
+    ],
+)
+def test_a_run_that_does_not_match_its_cell_gets_no_record(frames, envs, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        run(lambda task: spend(task, frames, envs), cell)
+    assert read_protocol(Path("out"))[1] == []
+    assert not Path("out/results").exists()
+
+
+@pytest.mark.parametrize(("frames", "cause"), [(0, "played no frames"), (4096, "overspent")])
+def test_such_a_run_is_also_refused_if_an_earlier_release_stored_it(frames, cause):
+    shutil.copytree(SAMPLES / "protocol-function-v1", "out")
+    path = Path("out/runs/mine/a/seed-0.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"frames": frames}))
+    with pytest.raises(InputError, match=cause):
+        run(never, resume=True)
+
+
+def test_a_seed_that_leaves_much_of_its_budget_unused_is_labelled():
+    with pytest.warns(UserWarning, match="played only 16 frames"):
+        (record,) = run(lambda task: spend(task, [200, 16][task.seed]), seeds=2)
+    assert (record["frames"], record["fewest_frames"]) == (200, 16)
+
+
+def test_a_function_cannot_choose_its_reward_when_the_cells_compare_rewards():
+    def sparse(task):
+        task.make_vec("Scorpion-v0", reward="sparse")
+        return spend(task)
+
+    assert run(sparse)
+    write("rewards.toml", HEAD + "shared.steps = 80\ncells = { shaped = {}, sparse = { reward = 'sparse' } }")
+    with pytest.raises(InputError, match="leave out the option reward"):
+        protocol("rewards.toml", "rewards", learners={"mine": sparse}, cells=["shaped"])
+
+
+def test_the_envs_have_the_whole_vector_api_in_every_stage():
+    def check(task):
+        envs, sb3_envs = task.make_vec("Scorpion-v0", 2), task.make_sb3_vec("Scorpion-v0", 2)
+        public = {name for name in dir(gym.make_vec("Scorpion-v0", 2)) if name[0] != "_"}
+        envs.reset()
+        assert [name for name in public if not hasattr(envs, name)] == []
+        assert np.array_equal(envs.call("action_masks"), envs.action_masks())
+        assert [rules.hidden_columns for rules in envs.get_attr("rules")] == [0, 0]
+        envs.set_attr("tag", ["x", "y"])
+        sb3_envs.set_attr("tag", "z")
+        spend(task, 400)
+        envs.reset(), sb3_envs.reset()
+        assert envs.get_attr("rules") == (task.rules, task.rules)
+        assert (envs.get_attr("tag"), sb3_envs.get_attr("tag")) == (("x", "y"), ["z", "z"])
+
+    within(check, STAGED)
+
+
+def test_the_vector_api_offers_no_uncounted_step_and_no_choice_of_deal():
+    def check(task):
+        envs, sb3_envs = task.make_vec("Scorpion-v0", 2), task.make_sb3_vec("Scorpion-v0", 2)
+        envs.reset(), sb3_envs.reset()
+        for call in (envs.call, sb3_envs.env_method):
+            for method in ("step", "reset"):
+                with pytest.raises(AttributeError, match=method):
+                    call(method)
+        with pytest.raises(InputError, match="reset option deal"):
+            envs.unwrapped.reset(options={"deal": 2_000_000})
+        for counted in (envs.unwrapped, sb3_envs.unwrapped):
+            counted.step(counted.action_masks().argmax(1))
+        assert task.frames == 4
+
+    within(check)
 
 
 def test_a_run_that_was_stopped_starts_afresh_and_keeps_its_files():
@@ -147,8 +283,9 @@ def test_a_step_that_only_resets_is_no_frame(mode, frames):
         for _ in range(12):
             envs.step(np.zeros(4, int))
         envs.step(np.ma.masked_all(4, int))
+        assert task.frames == frames
 
-    assert within(check)[0]["frames"] == frames
+    within(check)
 
 
 def test_the_envs_hold_the_cells_deals_rules_and_reward():
@@ -184,7 +321,7 @@ def test_what_would_change_the_conditions_or_escape_the_count_is_refused():
         with pytest.raises(InputError, match="pickled"):
             pickle.dumps(task.make_vec("Scorpion-v0", 2))
 
-    assert within(check, "steps = 200, reward = 'sparse'")[0]["frames"] == 0
+    within(check, "steps = 200, reward = 'sparse'")
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
@@ -224,7 +361,7 @@ def test_stable_baselines3_gets_counted_envs_and_may_finish_its_rollout():
 
 
 def test_a_policy_that_sees_hidden_cards_is_labelled_wherever_it_is_shown():
-    (record,) = run(lambda task: "oracle")
+    (record,) = run(lambda task: spend(task) and "oracle")
     (curves,) = (table for table in report("out").tables if table.cells[0][1] == "a")
     assert (record["sees_hidden_cards"], curves.cells[0][0]) == (True, "mine (sees hidden cards)")
 
@@ -276,7 +413,7 @@ def test_the_command_takes_a_function_and_cells(scorpion):
 @pytest.mark.slow
 def test_workers_give_the_same_records():
     write("for_workers.py", MODULE)
-    learners = {"named": "for_workers:learn", "given": lambda task: ["heuristic", "random"][task.seed]}
+    learners = {"named": "for_workers:learn", "given": lambda task: learn(task)}
     assert run(learners, out="there", seeds=2, workers=2) == run(learners, seeds=2)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scorpion_agents import evaluate, load_results, train_seeds
+from scorpion_agents import evaluate, load_results, protocol, train_seeds
 from scorpion_agents import train as train_in_python
-from scorpion_env import Rules, deal_verdicts
+from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, deal_verdicts, suite
 from scorpion_env.envs.vector import ScorpionVectorEnv
+from scorpion_env.suites import SUITES, WINNABLE_SUITES
 from tests.support import ROOT, SAMPLES, TINY, write
 
 PROTOCOL = """axis = "pool"
@@ -193,6 +194,73 @@ def test_a_protocols_folder_is_refused_for_another_experiment(scorpion):
     assert Path("out/protocol.json").read_text() == published
 
 
+TWO_BUDGETS = PROTOCOL.partition("shared")[0] + "cells = { a = { steps = 256 }, b = { steps = 512 } }"
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_curve_never_mixes_two_learners_and_a_finished_folder_stays_as_it_is(scorpion):
+    write("tiny.toml", TINY)
+    write("variant.toml", TINY + "rules = 'scorpion-ii'")
+    write("mine.toml", TWO_BUDGETS)
+    protocol("mine.toml", "out", cells=["a"])
+    finished = files_in("out")
+    protocol("mine.toml", "out", cells=["a"], seeds=1)
+    with pytest.raises(InputError, match="same rules"):
+        protocol("mine.toml", "out", cells=["a"], learners=["variant.toml"])
+    write("tiny.toml", TINY + "learning_rate = 0.5")
+    for options in ({"cells": ["a"]}, {"cells": ["b"]}, {"seeds": 3}):
+        with pytest.raises(InputError, match="learning_rate was"):
+            protocol("mine.toml", "out", resume=True, **options)
+    assert files_in("out") == finished
+
+    shutil.rmtree("out/runs")
+    with pytest.raises(InputError, match="cannot tell whether the learner has changed"):
+        protocol("mine.toml", "out", cells=["b"])
+
+
+def test_an_apprentice_is_held_to_its_budget_before_training_or_else_after(scorpion):
+    write("mine.toml", TWO_BUDGETS)
+    with pytest.raises(InputError, match="rounds of about"):
+        protocol("mine.toml", "out", learners=["apprentice"])
+    assert not Path("out").exists()
+    write("small.toml", "network = 'apprentice'\njobs = 1\ngames = 100\nlayers = [8]\nvalidation_deals = 5")
+    with pytest.raises(InputError, match="overspent its budget of 256"):
+        protocol("mine.toml", "out", learners=["small.toml"], cells=["a"], seeds=1)
+    assert json.loads(Path("out/protocol.json").read_text())["records"] == []
+
+
+def test_a_baseline_keeps_one_version_in_all_cells(scorpion, train):
+    train("mine", steps=256)
+    write("tiny.toml", TINY)
+    write("mine.toml", TWO_BUDGETS.replace("heuristic", "mine"))
+    protocol("mine.toml", "out", cells=["a"], seeds=1)
+    train("mine", steps=1024)
+    with pytest.raises(InputError, match="the baseline mine was"):
+        protocol("mine.toml", "out", cells=["b"], seeds=1)
+
+
+def test_a_protocol_leaves_the_callers_threads_and_generators_alone(scorpion):
+    import torch
+
+    def state():
+        return torch.get_num_threads(), torch.get_rng_state().tolist(), np.random.get_state()[1].tolist()
+
+    write("tiny.toml", TINY)
+    write("mine.toml", TWO_BUDGETS)
+    before = state()
+    protocol("mine.toml", "out", cells=["a"], seeds=1)
+    assert state() == before
+
+
+@pytest.mark.parametrize("name", [*SUITES, *WINNABLE_SUITES])
+def test_no_suite_overlaps_the_pools_all_and_winnable(name):
+    """A protocol only looks for the scored deals in fixed pools."""
+    assert max(suite(name)) < FIRST_TRAINING_DEAL
+
+
 @pytest.mark.slow
 def test_an_unfinished_run_is_labelled_and_is_no_training_seed(scorpion):
     def stop_the_last(title, done, *_):
@@ -229,6 +297,15 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
     [
         ("deals = 5", "dels = 5", "did you mean 'deals'"),
         ("seeds = 2", 'seeds_of = { "tiny/many" = 1 }', "LEARNER/CELL"),
+        ("seeds = 2", 'seeds_of = { "tinny/few" = 1 }', "LEARNER/CELL"),
+        ("steps = 256", "steps = 100", "overspent its budget of 100"),
+        ("steps = 256", "steps = 512, stages = [{ rules = 'wasp', steps = 300 }]", "stage"),
+        ("deals = 5", "deals = '2000199-2000300'", "train on 1 of the deals"),
+        ("deals = 5", "deals = 'scored.txt'", "train on 1 of the deals"),
+        ("deals = 5", "deals = '1000000-1000009'", "suite test"),
+        ("deals = 5 }", "deals = 5 }, same = { deals = 5, validate_every = 7 }", "would give the same runs"),
+        ("deals = 5 }", "deals = 5 }, same = { deals = 5, reward = 'shaped' }", "would give the same runs"),
+        ('["tiny.toml"]', '["tiny.toml", "variant.toml"]', "same rules"),
         ("few =", "'../few' =", "cells"),
         ('"validation"', '"validation-winnable"', "plain Scorpion"),
         ('"heuristic"', '"heurstic"', "did you mean"),
@@ -237,6 +314,8 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
 )
 def test_a_bad_protocol_is_refused_before_any_training(scorpion, before, after, cause):
     write("tiny.toml", TINY)
+    write("variant.toml", TINY + "rules = 'scorpion-ii'")
+    write("scored.txt", "5\n2000007\n")
     write("mine.toml", PROTOCOL.replace(before, after))
     assert scorpion("protocol", "mine.toml", "--out", "out").refuses(cause)
     assert not Path("out").exists()

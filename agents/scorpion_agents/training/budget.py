@@ -1,53 +1,131 @@
-"""The frames that a user's learner may play, counted over all its envs."""
+"""The frame budget of a protocol's run: the checks on every run, and the counter for learner functions."""
 
+import math
 from collections.abc import Callable
 from typing import NoReturn, Self
 
 import numpy as np
 
-from scorpion_agents.policies.runs.config import TrainConfig
+from scorpion_agents.policies.runs.config import RunConfig, TrainConfig
 from scorpion_env import InputError
 
-_ROLLOUT = 8192  # of the bundled configs, which round their steps up to a whole one
+# A run may exceed its budget by a tenth, within these bounds, so that it can finish its last rollout.
+# The upper bound is one rollout of the bundled configs.
+_MIN_ALLOWANCE, _MAX_ALLOWANCE = 64, 8192
+# An apprentice's games last about 10 frames at the start of training, and about 45 at the end.
+_TYPICAL_GAME_FRAMES = 30
+
+
+def check_frames(name: str, config: RunConfig, frames: int) -> None:
+    """Raise `InputError` if a run of that many frames would not match its config's budget or stages.
+
+    Every kind of learner goes through this check. `name` identifies the run in the error message.
+    """
+    _check_limit(name, config, frames)
+    if frames == 0:
+        raise InputError(
+            f"{name}: the learner played no frames, so it gets no record. Train on the envs from "
+            "task.make_vec or task.make_sb3_vec, because the frames of other envs cannot be counted"
+        )
+    if isinstance(config, TrainConfig) and frames <= sum(stage.steps for stage in config.stages):
+        raise _skipped_stage(name, config, _stage_at(config, frames - 1) + 1)
+
+
+def check_planned_frames(name: str, config: RunConfig) -> None:
+    """Raise `InputError` if a training config shows that its run would overspend or skip a stage."""
+    if problem := config.ineffective_setting():  # `train` lets an older run of this kind resume.
+        raise InputError(f"{name}: {problem}")
+    if isinstance(config, TrainConfig):
+        rollouts = math.ceil(config.steps / config.rollout_frames)
+        check_frames(name, config, rollouts * config.rollout_frames)
+    elif (round_frames := config.jobs * config.games * _TYPICAL_GAME_FRAMES) > _MAX_ALLOWANCE:
+        raise InputError(
+            f"{name}: the apprentice trains in rounds of about {round_frames:,} frames, but a run may exceed "
+            f"its budget by at most {_MAX_ALLOWANCE:,}. Lower jobs or games in its config"
+        )
+
+
+def _check_limit(name: str, config: RunConfig, frames: int) -> None:
+    limit = config.steps + min(max(config.steps // 10, _MIN_ALLOWANCE), _MAX_ALLOWANCE)
+    if frames > limit:
+        raise InputError(
+            f"{name}: the learner overspent its budget of {config.steps:,} frames, so it gets no record. It "
+            f"needs at least {frames:,} frames, and the limit for finishing a rollout is {limit:,}. "
+            "Use fewer envs or a shorter rollout, and stop at the budget"
+        )
+
+
+def _stage_at(config: TrainConfig, frames: int) -> int:
+    """Return the index of the stage that follows that many frames. The last stage has `config.rules`."""
+    for index, stage in enumerate(config.stages):
+        frames -= stage.steps
+        if frames < 0:
+            return index
+    return len(config.stages)
+
+
+def _skipped_stage(name: str, config: TrainConfig, index: int) -> InputError:
+    rules = [*(stage.rules for stage in config.stages), config.rules]
+    return InputError(
+        f"{name}: the learner played no frame in stage {index + 1} of {len(rules)} ({rules[index]}), so it "
+        "gets no record. Train until the budget is spent, with fewer envs than a stage has frames"
+    )
 
 
 class Budget:
-    def __init__(self, config: TrainConfig, on_frames: Callable[[int], None]) -> None:
-        self._config, self._on_frames = config, on_frames
+    """Counts the frames that a learner function plays, over all the envs of its task.
+
+    Attributes:
+        frames: The number of frames played so far.
+        refusal: The error that stopped the learner, if any. It is kept because the learner may catch it.
+    """
+
+    def __init__(self, name: str, config: TrainConfig, on_frames: Callable[[int], None]) -> None:
+        self._name, self._config, self._on_frames = name, config, on_frames
         self._seeds = np.random.default_rng(config.seed)
+        self._unplayed_stages = set(range(len(config.stages) + 1))
         self.frames = 0
-        self.overspent: InputError | None = None  # kept, since a learner may catch it
+        self.refusal: InputError | None = None
 
     @property
     def rules(self) -> str:
-        """Those of the stage that the next frame belongs to."""
+        """The rules of the stage that the next frame belongs to."""
         return self._config.rules_at(self.frames)
 
     @property
     def all_rules(self) -> list[str]:
+        """The distinct rules of all the stages."""
         return list(dict.fromkeys([*(stage.rules for stage in self._config.stages), self._config.rules]))
 
     def next_seed(self) -> int:
+        """Return a seed for an env that the learner has not seeded."""
         return int(self._seeds.integers(2**31))
 
-    def check(self, frames: int, num_envs: int) -> None:
-        """Raise unless that many more frames fit, with room to finish a rollout or one step of the batch."""
-        steps = self._config.steps
-        limit = steps + min(max(steps // 10, num_envs - 1), _ROLLOUT)
-        if self.frames + frames > limit:
-            self.overspent = InputError(
-                f"the learner overspent its budget of {steps:,} frames, so it gets no record: it asked for "
-                f"frame {self.frames + frames:,}, and finishing a rollout may take it to {limit:,}. "
-                "Stop once task.frames reaches task.steps, or use a shorter rollout"
-            )
-            raise self.overspent
+    def check_room(self, frames: int) -> None:
+        """Raise `InputError` if that many more frames would overspend the budget."""
+        try:
+            _check_limit(self._name, self._config, self.frames + frames)
+        except InputError as error:
+            self.refusal = error
+            raise
 
-    def spend(self, frames: int) -> None:
+    def spend(self, frames: int, *, in_current_stage: bool) -> None:
+        """Count one step of a vector env, which may still have had the rules of an earlier stage."""
+        if frames and in_current_stage:
+            self._unplayed_stages.discard(_stage_at(self._config, self.frames))
         self.frames += frames
         self._on_frames(self.frames)
 
+    def check_finished(self) -> None:
+        """Raise `InputError` if the learner overspent, played no frames or skipped a stage."""
+        if self.refusal is not None:
+            raise self.refusal
+        check_frames(self._name, self._config, self.frames)
+        if self._unplayed_stages:
+            raise _skipped_stage(self._name, self._config, min(self._unplayed_stages))
+
     def __deepcopy__(self, _: object) -> Self:
-        return self  # a copy of an env spends the same budget
+        return self  # A copy of an env must spend the same budget.
 
     def __reduce__(self) -> NoReturn:
         raise InputError("a task and its envs cannot be pickled, since a copy's frames would not be counted")

@@ -1,8 +1,11 @@
-"""A protocol's runs of a user's function. The policy is never stored, so each is scored where it learnt."""
+"""Runs of a user's function `learn(task)` in a protocol.
+
+The policy that the function returns cannot be stored, so it is scored in the process that trained it.
+Only the games and a small manifest, `seed-N.json`, are kept.
+"""
 
 import hashlib
 import itertools
-import json
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +13,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from scorpion_agents._util.folders import refuse_other_settings
+from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.settings import Settings, validated
 from scorpion_agents.benchmark.evaluate import evaluate
@@ -22,53 +25,80 @@ from scorpion_agents.training.pools import fixed_pool
 from scorpion_agents.training.task import Task
 from scorpion_agents.training.train import Run
 from scorpion_env import InputError, Rules
-from scorpion_env._util.files import parse_stored, read_text, write_atomic
 from scorpion_env.errors import unknown
 from scorpion_env.suites import Deals, deal_array
 
-FORMAT_VERSION = 1
 _TASK_KEYS = ("steps", "seed", "rules", "stages", "deals", "reward")
 
 Learn = Callable[[Task], Any]
 
 
-class _Receipt(Settings, extra="ignore"):
+class Function(NamedTuple):
+    """A learner function, with its name and a hash of its source if it was given as `module:function`."""
+
+    learn: Learn
+    source: str | None = None
+
+
+class StoredRun(Settings, extra="ignore"):
+    """The contents of `seed-N.json`. Format 1 has no `source`."""
+
     task: dict[str, Any]
     frames: int
+    source: str | None = None
+
+
+def _manifest_of(folder: Path) -> FolderFormat:
+    # The manifest lies beside the run's folder, because that folder belongs to the learner.
+    return FolderFormat(f"{folder.name}.json", 2, "a cell of a protocol")
+
+
+def read_function_run(folder: Path) -> StoredRun | None:
+    """Return the manifest of the function run in that folder, or None if no run there has been scored."""
+    manifest = _manifest_of(folder)
+    if not manifest.exists(folder.parent):
+        return None
+    return validated(StoredRun, manifest.read(folder.parent), str(folder.parent / manifest.manifest))
 
 
 class FunctionRun(NamedTuple):
-    learn: Learn
-    name: str  # LEARNER/CELL, so that a report pools the seeds of one cell alone
+    """One seed of a learner function in one cell."""
+
+    function: Function
+    name: str  # This is LEARNER/CELL, so that a report pools only the seeds of one cell.
     run: Run
-    deals: dict[str, Deals]  # to score on: `unseen`, and maybe `trained`
+    deals: dict[str, Deals]
     results: Path
 
-    @property
-    def receipt(self) -> Path:
-        """Written last, so it shows that the run is scored."""
-        return self.run.folder.with_suffix(".json")
-
     def results_on(self, on: str) -> Path:
+        """Return the folder of the games on the `unseen` or the `trained` deals."""
         return self.results / on / self.run.folder.name
 
-    def task(self) -> dict[str, Any]:
+    def task_settings(self) -> dict[str, Any]:
+        """Return the settings that a stored run must share with this one."""
         hashes = {
             f"{on}_deals_sha256": hashlib.sha256(str(deal_array(deals).tolist()).encode()).hexdigest()
             for on, deals in self.deals.items()
         }
         return self.run.config.model_dump(include=set(_TASK_KEYS)) | hashes
 
-    def frames(self) -> int:
-        """Those really played, once the receipt is found to be for this task."""
-        stored = parse_stored(read_text(self.receipt, 1024**2), str(self.receipt), FORMAT_VERSION)
-        receipt = validated(_Receipt, stored, str(self.receipt))
-        refuse_other_settings(self.run.folder, receipt.task, self.task())
-        return receipt.frames
+    def stored_frames(self) -> int | None:
+        """Return the frames of the stored run, if there is one, after checking that it matches this run."""
+        if (stored := read_function_run(self.run.folder)) is None:
+            return None
+        refuse_other_settings(self.run.folder, stored.task, self.task_settings())
+        if stored.source and self.function.source and stored.source != self.function.source:
+            raise InputError(
+                f"{self.run.folder} was trained by {stored.source}, but the learner is now "
+                f"{self.function.source}. A function whose code has changed needs another folder or name"
+            )
+        return stored.frames
 
     def summary(self, on: str) -> dict[str, Any]:
-        results = load_results(folder := self.results_on(on))[0]
-        summary, config = results.summary(), self.run.config
+        """Return the summary of the stored games, after checking that they belong to this run."""
+        folder, config = self.results_on(on), self.run.config
+        results = load_results(folder)[0]
+        summary = results.summary()
         refuse_other_settings(
             folder,
             summary | {"rules": str(results.rules), "deals": results.deals.tolist()},
@@ -77,41 +107,42 @@ class FunctionRun(NamedTuple):
         )
         return summary
 
+    def is_finished(self) -> bool:
+        """Return whether the run is scored, with no deal lost to a failed call of its policy."""
+        if self.stored_frames() is None:
+            return False
+        return not any("error" in self.summary(on)["faults"] for on in self.deals)
+
 
 def plan_task(name: str, folder: Path, shared: dict[str, Any], cell: dict[str, Any]) -> Run:
-    """`shared` may hold settings for the configs beside it. A cell may not: its label would be untrue."""
+    """Return the run that a function is given in a cell.
+
+    `shared` may hold keys that only apply to the protocol's other learners. A cell may not, because its
+    label would then not describe the function's run.
+    """
+    known = TrainConfig.model_fields | ApprenticeConfig.model_fields
     for key in shared | cell:
-        if key not in (known := TrainConfig.model_fields | ApprenticeConfig.model_fields):
+        if key not in known:
             raise InputError(f"{name}: {unknown('setting', key, known)}")
         if key in cell and key not in _TASK_KEYS:
-            raise InputError(f"{name}: a function cannot be held to {key}, only to {', '.join(_TASK_KEYS)}")
+            raise InputError(
+                f"{name}: a function cannot be held to {key}. Its cells may only set {', '.join(_TASK_KEYS)}"
+            )
     given = {key: value for key, value in (shared | cell).items() if key in _TASK_KEYS}
     config = validated(TrainConfig, given, name)
     return Run(config, fixed_pool(config, Path()), folder)
 
 
-def check_stored(runs: Sequence[FunctionRun], *, resume: bool) -> None:
-    """Other seeds and cells count too, since they would be published as the same learner."""
-    for learner in dict.fromkeys(one.run.folder.parents[1] for one in runs):
-        if not resume and any(learner.glob("*/seed-*.json")):
-            raise InputError(
-                f"{learner.parents[1]} already holds results of {learner.name}, and nothing shows that it is "
-                "the same function; choose another folder or name or, if it is, pass resume=True (--resume)"
-            )
-    for one in runs:
-        if one.receipt.exists():
-            one.frames()
-
-
 def learn_all(runs: Sequence[FunctionRun], workers: int, on_progress: OnProgress) -> None:
-    waiting = [one for one in runs if not one.receipt.exists()]
+    """Train and score the runs that are not finished."""
+    waiting = [one for one in runs if not one.is_finished()]
     if workers == 1 or not waiting:
         for one in waiting:
             _learn_and_score(one, on_progress)
         return
     for one in waiting:
         try:
-            cloudpickle.dumps(one.learn)
+            cloudpickle.dumps(one.function)
         except Exception as error:
             raise InputError(f"the learner of {one.name} cannot be sent to workers ({error})") from error
     with open_workers(workers) as pool:
@@ -123,24 +154,25 @@ def learn_all(runs: Sequence[FunctionRun], workers: int, on_progress: OnProgress
 def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None:
     config, folder = one.run.config, one.run.folder
     assert isinstance(config, TrainConfig)
-    _start_afresh(one)
+    _clear_folder(folder)
 
-    def show(done: int) -> None:  # the bar fills only once the learner returns
-        on_progress(str(folder), min(done, config.steps - 1), config.steps, "")
+    def show(frames: int) -> None:
+        # The progress bar is only completed once the learner has returned.
+        on_progress(str(folder), min(frames, config.steps - 1), config.steps, "")
 
-    budget = Budget(config, show)
+    budget = Budget(f"{one.name}, seed {config.seed}", config, show)
     show(0)
     try:
-        policy = one.learn(Task(one.run, budget))
+        policy = one.function.learn(Task(one.run, budget))
     except Exception as error:
-        if budget.overspent is None:
-            error.add_note(f"in the learner of {one.name}, with seed {config.seed}")
-            raise
-    frames, rules = budget.frames, Rules.from_text(config.rules)
-    if budget.overspent is not None:
-        raise InputError(f"{one.name}, seed {config.seed}: {budget.overspent}") from budget.overspent
+        if budget.refusal is not None:
+            budget.check_finished()
+        error.add_note(f"in the learner of {one.name}, with seed {config.seed}")
+        raise
     if policy is None:
         raise InputError(f"the learner of {one.name} returned None, not a policy")
+    budget.check_finished()
+    frames, rules = budget.frames, Rules.from_text(config.rules)
     on_progress(str(folder), config.steps, config.steps, f"{frames:,} frames played")
     scored = {
         on: evaluate(
@@ -150,19 +182,21 @@ def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None
     }
     if budget.frames != frames:
         raise InputError(f"the policy of {one.name} played the task's envs while it was being scored")
+
+    # The manifest marks the run as scored, so it is removed first and written last.
+    manifest = _manifest_of(folder)
+    (folder.parent / manifest.manifest).unlink(missing_ok=True)
     for on, results in scored.items():
-        results.save(one.results_on(on))
-    receipt = {"format_version": FORMAT_VERSION, "task": one.task(), "frames": frames}
-    write_atomic(one.receipt, json.dumps(receipt, indent=1) + "\n")
-
-
-def _start_afresh(one: FunctionRun) -> None:
-    """A learner that went on from a checkpoint of its own would have played frames that nobody counted."""
-    folder = one.run.folder
-    if folder.exists() and any(folder.iterdir()):
-        aside = (folder.with_name(f"stopped-{count}-{folder.name}") for count in itertools.count(1))
-        folder.rename(next(path for path in aside if not path.exists()))
-    folder.mkdir(parents=True, exist_ok=True)
-    for on in one.deals:
         if one.results_on(on).exists():
             shutil.rmtree(one.results_on(on))
+        results.save(one.results_on(on))
+    stored = StoredRun(task=one.task_settings(), frames=frames, source=one.function.source)
+    manifest.write(folder.parent, stored.model_dump())
+
+
+def _clear_folder(folder: Path) -> None:
+    """Move an earlier attempt's files aside, since a learner that resumed from them would hide frames."""
+    if folder.exists() and any(folder.iterdir()):
+        candidates = (folder.with_name(f"stopped-{count}-{folder.name}") for count in itertools.count(1))
+        folder.rename(next(path for path in candidates if not path.exists()))
+    folder.mkdir(parents=True, exist_ok=True)

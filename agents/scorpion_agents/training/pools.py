@@ -1,4 +1,4 @@
-"""The fixed deals that a config's `deals` names: a count, a range or a file."""
+"""The pools of training deals that the config key `deals` can name."""
 
 import functools
 from pathlib import Path
@@ -13,14 +13,18 @@ from scorpion_env.kernels import Array
 
 MAX_POOL = 1_000_000
 _TEST_SUITES = ("test", "test-large", "test-winnable")
-# With no pool, each env's first deal would be named by its seed, and so might be in a suite.
+# `deals = "all"` also uses a pool. Without one, an env's seed would choose its first deal, which could
+# belong to a suite.
 _ALL_DEALS = range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + 2**23)
 _BLOCK = 1024
 _HOPELESS_DRAWS = 100_000
 
 
 def fixed_pool(config: RunConfig, base: Path) -> Array | None:
-    """None for the endless pools. A file's name is relative to `base`."""
+    """Return the sorted deals that a count, a range or a file names, or None for "winnable" and "all".
+
+    A file name is relative to `base`. A pool that overlaps a test suite is refused.
+    """
     if config.deals in ("winnable", "all"):
         return None
     if isinstance(config.deals, int):
@@ -40,19 +44,20 @@ def fixed_pool(config: RunConfig, base: Path) -> Array | None:
 
 
 def training_deals(config: RunConfig, pool: Array | None) -> Array | str | range:
-    """An env's `deals`."""
-    return pool if pool is not None else "winnable" if config.deals == "winnable" else _ALL_DEALS
+    """Return the `deals` argument for the envs of a run."""
+    if pool is not None:
+        return pool
+    return "winnable" if config.deals == "winnable" else _ALL_DEALS
 
 
-@functools.lru_cache(8)  # a protocol asks again for each learner
+@functools.lru_cache(8)  # A protocol asks for the same pool once for each learner.
 def _first_winnable(count: int, rules: Rules) -> Array:
     found: list[int] = []
     first = FIRST_TRAINING_DEAL
     while len(found) < count:
         if not found and first > FIRST_TRAINING_DEAL + _HOPELESS_DRAWS:
             raise InputError(f"too few deals can be won under {rules} to make a pool")
-        found += (
-            first + np.flatnonzero(deal_verdicts(range(first, first + _BLOCK), rules=rules) == 1)
-        ).tolist()
+        is_winnable = deal_verdicts(range(first, first + _BLOCK), rules=rules) == 1
+        found += (first + np.flatnonzero(is_winnable)).tolist()
         first += _BLOCK
     return np.array(found[:count], np.int64)

@@ -1,46 +1,66 @@
-"""A task's vector env: it counts frames, keeps to the cell's deals, and moves on from stage to stage."""
+"""A task's Gymnasium vector env, which counts frames and switches rules between curriculum stages."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import iterate
 
 from scorpion_agents.training.budget import Budget
-from scorpion_env import InputError
+from scorpion_env import Games, InputError
 from scorpion_env.kernels import Array
 
 
 def refuse_starts(options: Mapping[str, Any] | None) -> None:
+    """Raise `InputError` if the reset options choose a game, which could be one of the scored deals."""
     for key in ("deal", "position", "game", "games"):
         if key in (options or ()):
             raise InputError(f"the protocol sets what is played, so leave out the reset option {key}")
 
 
 class TaskEnvs(VectorWrapper):
+    """Steps the vector env of the current stage. `stages` maps the rules of each stage to a vector env."""
+
     env: Any
 
     def __init__(self, stages: dict[str, Any], budget: Budget) -> None:
-        """`stages` has a vector env for each stage's rules."""
         super().__init__(stages[budget.rules])
         self._stages, self._budget = stages, budget
-        self._ended = np.zeros(self.num_envs, np.bool_)  # these await their reset
+        self._ended = np.zeros(self.num_envs, np.bool_)  # The next step only resets these envs.
         self._is_seeded = self._stage_is_over = False
 
     @property
-    def autoreset_mode(self) -> Any:
-        return self.env.autoreset_mode
+    def unwrapped(self) -> Self:
+        """This env itself, because steps of the inner env would not be counted."""
+        return self
 
-    def action_masks(self) -> Array:
-        masks: Array = self.env.action_masks()
-        return masks
+    @property
+    def games(self) -> Games:
+        """A copy of the positions. Our adapters recognise a Scorpion vector env by this property."""
+        games: Games = self.env.games
+        return games
+
+    def __getattr__(self, name: str) -> Any:
+        """Forward the rest of the inner env's public API, none of which can step or reset it."""
+        if name.startswith("_") or name == "env":
+            raise AttributeError(f"a task's vector env has no attribute {name!r}")
+        return getattr(self.env, name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of each env, in every stage, so that it survives a change of stage."""
+        for envs in self._stages.values():
+            envs.set_attr(name, values)
+
+    def _is_in_current_stage(self) -> bool:
+        return self.env is self._stages[self._budget.rules]
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         refuse_starts(options)
         chosen = (options or {}).get("reset_mask", True)
-        if self._stage_is_over or (np.all(chosen) and self.env is not self._stages[self._budget.rules]):
-            self.env, self._is_seeded, self._stage_is_over = self._stages[self._budget.rules], False, False
+        if self._stage_is_over or (np.all(chosen) and not self._is_in_current_stage()):
+            self.env = self._stages[self._budget.rules]
+            self._is_seeded = self._stage_is_over = False
             chosen, options = True, None
         if seed is None and not self._is_seeded:
             seed = self._budget.next_seed()
@@ -56,22 +76,22 @@ class TaskEnvs(VectorWrapper):
             return observation, np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.bool_), info
         sits_out = np.broadcast_to(np.ma.getmask(actions), count)
         frames = int(np.count_nonzero(~(self._ended | sits_out)))
-        self._budget.check(frames, count)
+        self._budget.check_room(frames)
         observation, rewards, terminated, truncated, info = self.env.step(actions)
-        self._budget.spend(frames)
-        resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._budget.spend(frames, in_current_stage=self._is_in_current_stage())
+        resets_at_once = self.env.autoreset_mode is AutoresetMode.SAME_STEP
         if not resets_at_once:
             self._ended = terminated | truncated | (self._ended & sits_out)
-        if self.env is not self._stages[self._budget.rules]:
+        if not self._is_in_current_stage():
             self._stage_is_over, truncated = True, truncated | ~terminated
             if resets_at_once:
-                finals = self._finals(observation, info)
+                finals = self._final_info(observation, info)
                 observation, info = self.reset()
                 info |= finals
         return observation, rewards, terminated, truncated, info
 
-    def _finals(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
-        """Same-step autoreset's info for a step that ends every game, some of which had ended anyway."""
+    def _final_info(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
+        """Return same-step autoreset's info for the end of a stage, which ends every game."""
         everywhere = np.ones(self.num_envs, np.bool_)
         finals = np.fromiter(iterate(self.observation_space, observation), object, self.num_envs)
         last = {key: part.copy() for key, part in info.items() if "final_" not in key}

@@ -1,4 +1,4 @@
-"""A protocol's settings, and `protocol.json`, which stores them with its records."""
+"""A protocol's settings, and the file `protocol.json`, which stores those settings with the records."""
 
 import re
 from pathlib import Path
@@ -18,20 +18,24 @@ FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
 
 
 def is_function(learner: str) -> bool:
+    """Return whether a learner is written as `module:function`, rather than as a training config."""
     return bool(re.fullmatch(r"[\w.<>-]+:[\w.<>]+", learner)) and not learner.endswith(".toml")
 
 
 def default_name(learner: str) -> str:
+    """Return the name of a learner that the protocol does not name."""
     return learner.replace(".py:", ":").replace(":", ".") if is_function(learner) else Path(learner).stem
 
 
 class ProtocolConfig(Settings):
+    """The keys of a protocol's TOML file. docs/guides/protocols.md#your-own-protocol has an example."""
+
     axis: str = Field(max_length=64)
     suite: str
     first: int | None = None
     seeds: int = 3
-    seeds_of: dict[str, int] = Field(default={})  # by LEARNER/CELL, where a run is too dear for `seeds`
-    learners: list[str] | dict[str, str] = Field(min_length=1)  # configs and `module:function`s
+    seeds_of: dict[str, int] = Field(default={})  # This overrides `seeds` for a LEARNER/CELL.
+    learners: list[str] | dict[str, str] = Field(min_length=1)
     baselines: list[FolderName] = Field(default=[])
     shared: dict[str, Any] = Field(default={})
     cells: dict[FolderName, dict[str, Any]] = Field(min_length=1, max_length=100)
@@ -55,8 +59,11 @@ class _Stored(Settings, extra="ignore"):
     records: list[_Record]
 
 
-def joined(folder: Path, earlier: ProtocolConfig, config: ProtocolConfig) -> ProtocolConfig:
-    """A folder can gain learners, baselines, cells and seeds. Any other change is another experiment."""
+def combine_configs(folder: Path, earlier: ProtocolConfig, config: ProtocolConfig) -> ProtocolConfig:
+    """Return a config that covers both the stored protocol and the new call.
+
+    A folder can gain learners, baselines, cells and seeds. Any other change raises `InputError`.
+    """
     refuse_other_settings(
         folder, earlier.model_dump(), config.model_dump(include={"axis", "suite", "first", "shared"})
     )
@@ -80,8 +87,8 @@ def joined(folder: Path, earlier: ProtocolConfig, config: ProtocolConfig) -> Pro
     return config.model_copy(update=changes)
 
 
-def merged(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Asking for fewer learners or seeds takes nothing away from what the folder publishes."""
+def merge_records(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return both lists of records as one. A new record replaces an old one unless it has fewer seeds."""
     kept: dict[Any, dict[str, Any]] = {}
     for record in [*earlier, *records]:
         key = record["agent"], record["cell"], record["on"]
@@ -91,12 +98,13 @@ def merged(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) -> list
 
 
 def read_protocol(folder: Path) -> tuple[ProtocolConfig, list[dict[str, Any]]]:
+    """Return the config and the records of a protocol's folder."""
     stored = validated(_Stored, PROTOCOL_FOLDER.read(folder), str(folder / MANIFEST))
     return stored.config, [record.model_dump() for record in stored.records]
 
 
 def write_protocol(folder: Path, config: ProtocolConfig, records: list[dict[str, Any]]) -> None:
-    """The stored config says how many seeds each learner's record really has."""
+    """Write `protocol.json`, with `seeds_of` set to the number of seeds that each record really has."""
     seeds = {
         f"{one['agent']}/{one['cell']}": len(one["shares"])
         for one in records
