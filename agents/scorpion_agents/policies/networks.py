@@ -1,4 +1,4 @@
-"""From weights to the player of their kind of network. None of them needs torch."""
+"""Builds the player for any kind of trained weights. None of the players needs torch."""
 
 from scorpion_agents.policies.apprentice.inference import Apprentice
 from scorpion_agents.policies.graph.inference import GraphNetwork
@@ -16,4 +16,5 @@ _PLAYERS: dict[str, type[TrainedPlayer]] = {
 
 
 def network_player(weights: Weights, *, any_rules: bool = False) -> TrainedPlayer:
+    """Return a player for the weights. It refuses rules other than theirs, unless `any_rules` is true."""
     return _PLAYERS[weights.network](weights, any_rules)

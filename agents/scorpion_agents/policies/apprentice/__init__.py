@@ -1,4 +1,4 @@
-"""`apprentice`: a policy and value network, trained by expert iteration with the solver as the expert.
+"""The agent `apprentice`: a policy and value network, trained by expert iteration with the solver.
 
-`forward` and `inference` play it without torch, `self_play` makes its data, and `training` fits `network`.
+`forward` and `inference` play it without torch. `training.apprentice` trains it.
 """

@@ -1,6 +1,11 @@
-"""The apprentice's forward pass, as kernels. Nine in ten of its inputs are zero, and are skipped.
+"""The apprentice's forward pass, as Numba kernels that skip the nine inputs in ten that are zero.
 
-Every sum runs in one fixed order, so a score is the same alone, in a batch, and on any processor.
+The network reads version 2 of the move features. The outlook is a vector of counts that describes a view, and
+a move's effects describe how the move changes those counts. A cycle is a set of cards that may form a deadlock,
+and is described by a list of traits. The cycle layer turns a view's cycles into a few more inputs, called
+channels. The policy head reads the outlook and a move's effects, and the value head reads only the outlook.
+
+Every sum is accumulated in one fixed order, so a score does not depend on the batch or on the processor.
 """
 
 from typing import TypeAlias
@@ -24,17 +29,17 @@ from scorpion_env.kernels import (
     unrolled,
 )
 
-# The layers of `apprentice_shapes`, each `(inputs + 1, outputs)` with its bias as the last row.
+# A network holds the layers of `apprentice_shapes`. Each is `(inputs + 1, outputs)`, with its bias last.
 Network: TypeAlias = tuple[Array, ...]
 
 _CYCLES, _OUTLOOK, _EFFECTS, _POLICY = range(4)
-MOVES_AT_ONCE = 32  # all of them, except in Wasp
+MOVES_AT_ONCE = 32  # Only Wasp has positions with more legal moves.
 
 _ACTIVATIONS = record(("numbers", np.float32, MAX_UNITS))
 _SPARSE = record(("indices", np.int16, MAX_UNITS), ("values", np.float32, MAX_UNITS))
 ODDS = record(("numbers", np.float32, CHANNELS_AT_ONCE))
 _TRAITS = record(("numbers", np.int16, MAX_TRAITS))
-# The cycles' channels follow the counts.
+# In `outlook` and `effects`, the cycle layer's channels come after the counts.
 INPUTS = record(
     ("outlook", np.float32, OUTLOOK_SIZE + MAX_CHANNELS),
     ("effects", np.float32, (MOVES_AT_ONCE, EFFECTS_SIZE + 2 * MAX_CHANNELS)),
@@ -43,14 +48,16 @@ INPUTS = record(
 
 
 def pack(weights: Weights) -> Network:
+    """Return the weights in the form that the kernels take."""
     return tuple(np.vstack(layer) for layer in weights.layers())
 
 
 @unrolled
 def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
-    """In each channel, a cycle's traits multiply its odds, and the cycles' chances are summed.
+    """Apply the cycle layer to a list of traits, and return the list's length, including its final -1.
 
-    Return the number of traits read, with the -1 that ends them.
+    In each channel, a cycle's odds are the bias times the weights of its traits. The odds are converted to a
+    probability, and the channel is the sum of those over the cycles. A shape trait ends each cycle.
     """
     odds, sums, at, one = local(ODDS).numbers, local(ODDS).numbers, 0, np.float32(1)
     for first in range(0, layer.shape[1], CHANNELS_AT_ONCE):
@@ -73,7 +80,7 @@ def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
 
 @unrolled
 def _linear(layer: Array, inputs: Array, sums: Array) -> None:
-    """One layer, before its ReLU. `sums` may be `inputs`."""
+    """Apply a linear layer, without its ReLU. `sums` may be the same array as `inputs`."""
     sparse, size = local(_SPARSE), len(layer) - 1
     count, bias = drop_zeros(inputs, size, sparse.indices, sparse.values), layer[size]
     for unit in range(len(bias)):
@@ -83,7 +90,7 @@ def _linear(layer: Array, inputs: Array, sums: Array) -> None:
 
 @kernel
 def _head(network: Network, first: int, sums: Array) -> float:
-    """The output of the policy head or the value head, whichever starts at layer `first`."""
+    """Return the output of the head, policy or value, that starts at layer `first`."""
     for index in range(first, first + (len(network) - _POLICY) // 2):
         for unit in range(len(network[index]) - 1):
             sums[unit] = max(sums[unit], np.float32(0))
@@ -93,7 +100,7 @@ def _head(network: Network, first: int, sums: Array) -> float:
 
 @shared
 def value_of(network: Network, view: Record) -> float:
-    """The chance of winning from the view, given that it can still be won."""
+    """Return the estimated probability of winning from the view, given that the deal is still winnable."""
     if kernels.is_won(view):
         return 1.0
     sums, cycles = local(_ACTIVATIONS).numbers, local(_TRAITS).numbers
@@ -105,15 +112,12 @@ def value_of(network: Network, view: Record) -> float:
 
 @kernel
 def score_inputs(network: Network, inputs: Record, count: int, scores: Array) -> None:
-    """The policy's logits for the first `count` moves of an `INPUTS`."""
-    of_view, sums, channels = (
-        local(_ACTIVATIONS).numbers,
-        local(_ACTIVATIONS).numbers,
-        network[_CYCLES].shape[1],
-    )
+    """Write the policy's logits for the first `count` moves of an `INPUTS` record."""
+    view_sums, sums = local(_ACTIVATIONS).numbers, local(_ACTIVATIONS).numbers
+    channels = network[_CYCLES].shape[1]
     now = inputs.outlook[OUTLOOK_SIZE:]
     weigh_cycles(network[_CYCLES], inputs.cycles[0], now)
-    _linear(network[_OUTLOOK], inputs.outlook, of_view)
+    _linear(network[_OUTLOOK], inputs.outlook, view_sums)
     for move in range(count):
         change, then = inputs.effects[move, EFFECTS_SIZE:], inputs.effects[move, EFFECTS_SIZE + channels :]
         weigh_cycles(network[_CYCLES], inputs.cycles[1 + 2 * move], change)
@@ -123,12 +127,13 @@ def score_inputs(network: Network, inputs: Record, count: int, scores: Array) ->
             change[channel] -= now[channel]
         _linear(network[_EFFECTS], inputs.effects[move], sums)
         for unit in range(network[_EFFECTS].shape[1]):
-            sums[unit] += of_view[unit]
+            sums[unit] += view_sums[unit]
         scores[move] = _head(network, _POLICY, sums)
 
 
 @shared
 def score_moves(network: Network, view: Record, actions: Array, count: int, scores: Array) -> None:
+    """Write the policy's logits for the first `count` actions in a view."""
     inputs = local(INPUTS)
     for start in range(0, count, MOVES_AT_ONCE):
         part = min(count - start, MOVES_AT_ONCE)

@@ -1,4 +1,4 @@
-"""Inference for `apprentice`: a network with a policy head and a value head."""
+"""Plays the agent `apprentice`, and gives access to its value head."""
 
 import numpy as np
 
@@ -9,13 +9,13 @@ from scorpion_agents.policies.weights import Weights
 from scorpion_env import InputError, Views, kernels
 from scorpion_env.kernels import Array
 
-_VIEWS_PER_SLICE = 16_384  # between two chances for Ctrl-C
+_VIEWS_PER_SLICE = 16_384  # Python can handle Ctrl-C only between slices.
 
 
 class Apprentice(TrainedPlayer):
-    """Scores each move from its effects, and each view from its outlook."""
+    """Plays the weights of a trained apprentice."""
 
-    _NEAR_TIE = -1.0  # a batch is summed exactly as one view is
+    _NEAR_TIE = -1.0  # A view gets exactly the same scores in a batch, so near ties need no special care.
 
     def __init__(self, weights: Weights, any_rules: bool) -> None:
         self.network = forward.pack(weights)
@@ -31,7 +31,17 @@ class Apprentice(TrainedPlayer):
         return scores
 
     def values(self, views: Views) -> Array:
-        """float64, `(n,)`: this player's chance of winning, given that the deal can still be won."""
+        """Estimate this agent's probability of winning, given that the deal is still winnable.
+
+        Args:
+            views: A batch of `n` views.
+
+        Returns:
+            A float64 array of shape `(n,)`.
+
+        Raises:
+            InputError: If `views` is not a `Views`, or has other rules than the weights were trained for.
+        """
         if not isinstance(views, Views):
             raise InputError(f"values takes Views, such as games.views(), not {type(views).__name__}")
         self.check_rules(views.rules)

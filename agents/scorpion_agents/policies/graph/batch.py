@@ -1,9 +1,11 @@
-"""Card graphs as one flat batch of nodes. Trained weights depend on every number here.
+"""Converts card graphs into one flat batch of nodes. Trained weights depend on every number here.
 
-A card that lies on its target moves with it, so each such run of cards is one node, and a lifted card
-is none. That drops two nodes in five, and makes a long run look like a short one.
+A card that lies on its target (the card one rank higher in the same suit) moves together with it, so each
+such sequence of cards is merged into one node. A card of a completed suit has no node. This removes two nodes
+in five, and makes a long sequence look like a short one.
 
-The runs, the links BLOCKER and FREED, the facts about each move and the crossings are hand-made inputs.
+The merged nodes, the links `BLOCKER` and `FREED`, the move inputs and the crossings are hand-designed. The
+network therefore does not learn from the cards alone.
 """
 
 from collections.abc import Mapping
@@ -16,12 +18,13 @@ from scorpion_env.errors import as_array
 from scorpion_env.kernels import ACTIONS, COLUMNS, DECK, Array, Record, kernel, local, record
 
 NODE_INPUTS, MOVE_INPUTS = 16, 4
-# A node's links. BLOCKER lies on its target, and FREED is the follower of the node under it.
+# These index a node's links. FOLLOWER is the node whose target is this node, BLOCKER is the node that lies on
+# this node's target, and FREED is the follower of the node under this one.
 UNDER, OVER, TARGET, FOLLOWER, BLOCKER, FREED, BOTTOM, TOP = range(8)
-# Where a node is, as a move sees it: what is carried, what is left behind, and what it lands on.
+# A node's role in a move is to be carried, left behind in the source column, in the destination, or none.
 ELSEWHERE, CARRIED, LEFT, DESTINATION = range(4)
 ROLE_PAIRS = 16
-ACTORS = 3  # the moved node, the one that it bares, and the one that it covers
+ACTORS = 3  # A move's actors are the moved node, the node that it uncovers and the node that it covers.
 
 _int64: Any = np.int64
 _RESERVE_COLUMNS, _KING = 3, 12
@@ -34,29 +37,36 @@ _SHAPES = {
     "action_mask": (ACTIONS,),
 }
 _NODE_MAP = record(
-    ("node", np.int64, DECK + 1),  # of each card; -1 for none
-    ("head", np.int64, DECK),  # the highest and the lowest card of each node
+    ("node", np.int64, DECK + 1),  # This is each card's node, or -1.
+    ("head", np.int64, DECK),  # These are each node's highest and lowest card.
     ("tail", np.int64, DECK),
-    ("base", np.int64, COLUMNS + 1),  # each column's first face-up card, and its first node
+    ("base", np.int64, COLUMNS + 1),  # These are each column's first face-up card and first node.
     ("start", np.int64, COLUMNS + 2),
 )
 
 
 class GraphBatch(NamedTuple):
-    """Card graphs as `N` nodes and `M` legal moves. A pair of rows `(from, to)` lists what is summed into
-    what.
+    """A batch of card graphs, flattened into `N` nodes and `M` legal moves.
+
+    A node is an unseen card, or a sequence of face-up cards in which each lies on its target (the card one
+    rank higher in the same suit). `members`, `actors` and `crossings` each describe a sum: the state of node
+    `array[0, i]` is added to row `array[1, i]` of the result.
 
     Attributes:
-        nodes: float32 `(N, 16)`: each node's inputs, by game, then by column and from the table up.
-        links: int32 `(N, 8)`: the nodes under it and over it, its target, its follower, the node on its
-            target, the one that it frees, and its column's bottom and top; or -1.
-        members: int32 `(2, N)`: nodes, and their games.
-        moves: float32 `(M, 4)`: each move's inputs.
-        games: int64 `(M,)`: each move's game.
-        actions: int64 `(M,)`: each move's action.
-        actors: int32 `(2, ...)`: nodes, and `3 * move + part`. The parts are the moved node, the one that it
-            bares and the one that it covers.
-        crossings: int32 `(2, ...)`: nodes, and `16 * move + 4 * its role + its target's role`.
+        nodes: float32 `(N, 16)`. The input features of each node. Nodes are ordered by game, then by column,
+            and then from the bottom of the column.
+        links: int32 `(N, 8)`. For each node: the node under it, the node over it, its target, its follower
+            (the node whose target it is), the node on its target, the follower of the node under it, and the
+            bottom and top nodes of its column. A missing link is -1.
+        members: int32 `(2, N)`. Each node, and the index of its game.
+        moves: float32 `(M, 4)`. The input features of each move.
+        games: int64 `(M,)`. The index of each move's game.
+        actions: int64 `(M,)`. The action number of each move.
+        actors: int32 `(2, K)`. Each node that takes part in a move, and the row `3 * move + part`. Part 0 is
+            the moved node, part 1 is the node that it uncovers, and part 2 is a node that it covers.
+        crossings: int32 `(2, L)`. Each node that a move affects, directly or through its target, and the row
+            `16 * move + 4 * role + target_role`. The roles are 0 for unaffected, 1 for carried, 2 for left
+            behind in the source column, and 3 for in the destination column.
     """
 
     nodes: Any
@@ -71,7 +81,7 @@ class GraphBatch(NamedTuple):
 
 @kernel
 def _number_nodes(cards: Array, column: Array, neighbours: Array, first: int, node_map: Record) -> int:
-    """Number the nodes from `first`, and count them. No input, however wrong, makes more than DECK."""
+    """Number a game's nodes from `first`, and return how many there are: at limit 52, for any input."""
     for index in range(COLUMNS + 1):
         node_map.base[index] = DECK
     for card in range(DECK + 1):
@@ -104,7 +114,7 @@ def _write_node_features(head: Array, tail: Array, row: Array) -> None:
     row[9], row[10] = head[_TARGET_ABOVE], head[_TARGET_BELOW]
     row[11], row[12] = head[_RANK] == _KING, tail[_RANK] == 0
     row[13], row[14] = head[_RANK] / _KING, (head[_RANK] - tail[_RANK]) / _KING
-    row[15] = 0  # 1 once it is found to have a move
+    row[15] = 0  # `_write_batch` sets this to 1 if the node has a legal move.
 
 
 @kernel
@@ -140,6 +150,7 @@ def _append_pair(pairs: Array, count: int, node: int, row: int) -> int:
 
 @kernel
 def _role(node: int, bottom: int, moved: int, top: int, start: int, stop: int) -> int:
+    """Return a node's role in a move from the nodes `bottom` to `top` onto those in `start:stop`."""
     if bottom <= node <= top:
         return CARRIED if node >= moved else LEFT
     return DESTINATION if start <= node < stop else ELSEWHERE
@@ -159,7 +170,7 @@ def _write_batch(
     actors: Array,
     crossings: Array,
 ) -> tuple[int, int, int]:
-    """Count the nodes, the actors and the crossings."""
+    """Fill the arrays of a `GraphBatch`, and return the numbers of nodes, actors and crossings."""
     node_map, first, move, actor_count, crossing_count = local(_NODE_MAP), 0, 0, 0, 0
     for game in range(len(cards)):
         facts = cards[game]
@@ -171,28 +182,28 @@ def _write_batch(
             )
             node_games[first + index] = game
         while move < len(games) and games[move] == game:
-            deals, card = actions[move] == DEAL, min(actions[move] // COLUMNS, DECK - 1)
+            is_deal, card = actions[move] == DEAL, min(actions[move] // COLUMNS, DECK - 1)
             left, right = (
-                (0, _RESERVE_COLUMNS - 1) if deals else (actions[move] % COLUMNS, actions[move] % COLUMNS)
+                (0, _RESERVE_COLUMNS - 1) if is_deal else (actions[move] % COLUMNS, actions[move] % COLUMNS)
             )
             start, stop = node_map.start[left], node_map.start[right + 1]
-            moved, bottom, top = -1 if deals else node_map.node[card], 0, -1
+            moved, bottom, top = -1 if is_deal else node_map.node[card], 0, -1
             if moved >= 0:
                 bottom, top, nodes[moved, -1] = _int64(links[moved, BOTTOM]), _int64(links[moved, TOP]), 1
                 actor_count = _append_pair(actors, actor_count, moved, ACTORS * move)
                 actor_count = _append_pair(
                     actors, actor_count, _int64(links[moved, UNDER]), ACTORS * move + 1
                 )
-            gaps = 0
+            empty_columns = 0
             for index in range(left, right + 1):
-                is_gap = node_map.start[index] == node_map.start[index + 1]
+                is_empty = node_map.start[index] == node_map.start[index + 1]
                 actor_count = _append_pair(
-                    actors, actor_count, -1 if is_gap else node_map.start[index + 1] - 1, ACTORS * move + 2
+                    actors, actor_count, -1 if is_empty else node_map.start[index + 1] - 1, ACTORS * move + 2
                 )
-                gaps += is_gap
-            moves[move, 0], moves[move, 1] = deals, gaps
-            moves[move, 2] = gaps * (left < _RESERVE_COLUMNS) * facts[card, _UNDEALT]
-            moves[move, 3] = facts[card, _ON_TARGET] and not deals
+                empty_columns += is_empty
+            moves[move, 0], moves[move, 1] = is_deal, empty_columns
+            moves[move, 2] = empty_columns * (left < _RESERVE_COLUMNS) * facts[card, _UNDEALT]
+            moves[move, 3] = facts[card, _ON_TARGET] and not is_deal
             for node in range(first, first + count):
                 own = _role(node, bottom, moved, top, start, stop)
                 pair = 4 * own + _role(_int64(links[node, TARGET]), bottom, moved, top, start, stop)
@@ -205,13 +216,13 @@ def _write_batch(
 
 
 def graph_batch(graph: Mapping[str, Any]) -> GraphBatch:
-    """From a batch of `card_graph` observations, as NumPy arrays."""
+    """Convert a batch of `card_graph` observations into a `GraphBatch` of NumPy arrays."""
     cards, column, neighbours, mask = _checked(graph)
     games, actions = np.divmod(np.flatnonzero(mask.view(np.bool_)), ACTIONS)
     max_nodes = DECK * len(cards)
     nodes, links = np.empty((max_nodes, NODE_INPUTS), np.float32), np.empty((max_nodes, 8), np.int32)
     node_games, moves = np.empty(max_nodes, np.int32), np.empty((len(games), MOVE_INPUTS), np.float32)
-    actors, crossings = (np.empty((2, most * len(games)), np.int32) for most in (ACTORS, DECK))
+    actors, crossings = (np.empty((2, limit * len(games)), np.int32) for limit in (ACTORS, DECK))
     count, actor_count, crossing_count = _write_batch(
         cards, column, neighbours, games, actions, nodes, links, node_games, moves, actors, crossings
     )
@@ -229,13 +240,16 @@ def _checked(graph: Mapping[str, Any]) -> list[Array]:
     require_graph(graph)
     parts = [as_array(f"graph[{key!r}]", graph[key]) for key in _SHAPES]
     for (key, shape), part in zip(_SHAPES.items(), parts, strict=True):
-        most = {"column": COLUMNS, "action_mask": 1}.get(key, DECK)
+        limit = {"column": COLUMNS, "action_mask": 1}.get(key, DECK)
         is_whole = part.dtype.kind in "biu" or np.array_equal(part, part.round())
         if (
             part.shape != (len(parts[0]), *shape)
             or not is_whole
             or part.min(initial=0) < 0
-            or part.max(initial=0) > most
+            or part.max(initial=0) > limit
         ):
-            raise InputError(f"graph[{key!r}] is not as a batch of card graphs has it; do not normalise it")
+            raise InputError(
+                f"graph[{key!r}] does not have the shape or the values of a batch of card graphs; "
+                "do not normalise or stack these observations"
+            )
     return [np.ascontiguousarray(part, np.int8) for part in parts]

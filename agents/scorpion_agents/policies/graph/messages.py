@@ -1,8 +1,9 @@
-"""Compiled message passing, and its gradient.
+"""Numba kernels for message passing and its gradient.
 
-A node's state is four equal groups of channels. A layer reads the whole of its own state, after a
-ReLU, and one group along each of eight relations: the six links, and the sums over the nodes on top of
-it and beneath it. So one thin matrix serves all the relations, and depth is cheap.
+A node's state is split into four equal groups of channels. A layer reads all of the node's own state, after a
+ReLU, and one group along each of eight relations. The relations are the node's first six links, the sum over
+the nodes above it in its column, and the sum over those beneath it. One small matrix thus serves all the
+relations, which makes a deep network cheap.
 """
 
 import functools
@@ -14,8 +15,8 @@ from scorpion_agents.policies.graph.batch import OVER, UNDER
 from scorpion_env.kernels import Array, kernel, record, unrolled
 
 GROUPS, LINKS = 4, 6
-SPREAD = 3  # a layer reads this many numbers for each of a node's channels
-ABOVE, BENEATH = 2, 3  # the groups that are summed along a column
+SPREAD = 3  # A layer has this many inputs for each channel of a node.
+ABOVE, BENEATH = 2, 3  # These groups are summed along a column.
 SUM_SCALE = 0.5
 
 _ZERO, _SCALE = np.float32(0), np.float32(SUM_SCALE)
@@ -27,7 +28,7 @@ def _row_type(groups: int, channels: int) -> np.dtype[Any]:
 
 
 def _rows(array: Array, groups: int) -> Array:
-    """As records, whose type holds the sizes: the kernels are then compiled for just those."""
+    """View each row as a record. Its dtype holds the sizes, so the kernels are specialised for them."""
     return array.view(_row_type(groups, array.shape[1] // groups))[:, 0]
 
 
@@ -58,7 +59,7 @@ def _prefix_sum(inputs: Array, node: int, before: int, group: int) -> None:
 
 
 def gather(states: Array, links: Array) -> Array:
-    """What each node reads: `(N, width)` gives `(N, SPREAD * width)`."""
+    """Return each node's inputs to a layer, `(N, SPREAD * width)`, given the states `(N, width)`."""
     inputs = np.empty((len(states), SPREAD * states.shape[1]), np.float32)
     _gather(_rows(states, GROUPS), links, _rows(inputs, SPREAD * GROUPS))
     return inputs
@@ -92,7 +93,7 @@ def _gather_backward(input_grads: Array, states: Array, links: Array, state_grad
 
 
 def add_gradient(input_grads: Array, states: Array, links: Array, state_grads: Array) -> None:
-    """The backward pass of `gather`. It adds to `state_grads`, and overwrites `input_grads`."""
+    """Add the gradient of `gather` to `state_grads`. This overwrites `input_grads`."""
     _gather_backward(
         _rows(input_grads, SPREAD * GROUPS), _rows(states, GROUPS), links, _rows(state_grads, GROUPS)
     )
@@ -107,7 +108,7 @@ def _sum_rows(rows: Array, sources: Array, targets: Array, sums: Array) -> None:
 
 
 def sum_rows(rows: Array, pairs: Any, size: int) -> Array:
-    """`size` rows: each `rows[pairs[0, i]]` is added to row `pairs[1, i]`."""
+    """Return `size` rows of sums, in which each `rows[pairs[0, i]]` is added to row `pairs[1, i]`."""
     sums = np.zeros((size, rows.shape[1]), np.float32)
     _sum_rows(_rows(rows, 1), pairs[0], pairs[1], _rows(sums, 1))
     return sums

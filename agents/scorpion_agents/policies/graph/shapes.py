@@ -6,10 +6,11 @@ from scorpion_agents.policies.graph.batch import ACTORS, MOVE_INPUTS, NODE_INPUT
 from scorpion_agents.policies.graph.messages import GROUPS, SPREAD
 from scorpion_env import InputError
 
-MEAN_NODES = 16  # a sum over the table is divided by this
+MEAN_NODES = 16  # The sum over a game's nodes is divided by this.
 
 
 def checked_widths(widths: Sequence[int]) -> int:
+    """Return the width that all the layers share, or raise `InputError`."""
     if not isinstance(widths, Sequence) or len(set(widths)) != 1 or widths[0] % GROUPS or widths[0] < 1:
         raise InputError(
             f"a graph network's layers must all have one width, a multiple of {GROUPS}, not {widths}"
@@ -22,6 +23,6 @@ def scorer_inputs(width: int) -> int:
 
 
 def actor_shapes(width: int, depth: int) -> list[tuple[int, int]]:
-    """`(inputs, outputs)` of the embedding, each layer, the crossings and the scorer's two."""
+    """Return the `(inputs, outputs)` of the embedding, each layer, the crossing layer and the scorer."""
     heads = [(width, width // GROUPS), (scorer_inputs(width), 2 * width), (2 * width, 1)]
     return [(NODE_INPUTS, width), *[(SPREAD * width, width)] * depth, *heads]

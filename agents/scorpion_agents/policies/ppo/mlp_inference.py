@@ -1,4 +1,6 @@
-"""Inference for `ppo-mlp`: Stable-Baselines3's stock MLP, from the tableau to a logit for each action."""
+"""Plays the agent `ppo-mlp` without torch. It is Stable-Baselines3's stock MLP on the raw tableau."""
+
+import math
 
 import numpy as np
 
@@ -7,7 +9,8 @@ from scorpion_agents.policies.trained_player import TrainedPlayer
 from scorpion_env import kernels
 from scorpion_env.kernels import Array, kernel
 
-_BLOCK = 32  # rows in one product: too few for BLAS to wake its threads, which would only spin
+# Products of this many rows are too small for BLAS to start its threads, which would only waste CPU time.
+_BLOCK = 32
 _OBSERVATION = kernels.record(
     ("tableau", np.int8, (kernels.COLUMNS, kernels.DECK)),
     ("face_down", np.int8, (kernels.COLUMNS, kernels.DECK)),
@@ -18,6 +21,7 @@ _CELLS = kernels.COLUMNS * kernels.DECK
 
 @kernel
 def _flatten(views: Array, rows: Array) -> None:
+    """Write each view's observation as Stable-Baselines3 flattens it, with the keys in alphabetical order."""
     observation = kernels.local(_OBSERVATION)
     for index in range(len(views)):
         undealt = kernels.observe(
@@ -35,7 +39,7 @@ def _flatten(views: Array, rows: Array) -> None:
 
 
 class MlpNetwork(TrainedPlayer):
-    """The observation's keys are flattened in alphabetical order, and the hidden layers are tanh."""
+    """Plays the weights of a trained `MultiInputPolicy`, whose hidden layers use tanh."""
 
     def score(self, view: Array) -> tuple[Array, Array]:
         activations, (matrix, bias) = self._hidden(self._flattened(view)[0]), self._layers[-1]
@@ -44,7 +48,7 @@ class MlpNetwork(TrainedPlayer):
 
     def score_all(self, views: Array, moves: Moves, min_moves: int) -> Array:
         matrix, bias = self._layers[-1]
-        rows = np.zeros((-(-len(views) // _BLOCK) * _BLOCK, self._input_size), np.float32)
+        rows = np.zeros((math.ceil(len(views) / _BLOCK) * _BLOCK, self._input_size), np.float32)
         rows[: len(views)] = self._flattened(views)
         activations = self._hidden(rows.reshape(-1, _BLOCK, self._input_size)).reshape(len(rows), -1)
         scores: Array = (activations[moves.rows()] * matrix.T[moves.actions]).sum(1) + bias[moves.actions]

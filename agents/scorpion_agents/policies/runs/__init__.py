@@ -1,1 +1,1 @@
-"""Reading a training run: its config, its weights and its progress."""
+"""Reads a training run: its config, its weights and its progress."""

@@ -1,4 +1,4 @@
-"""Reading the folder of a training run."""
+"""Reads the folder of a training run."""
 
 import hashlib
 import re
@@ -20,6 +20,7 @@ HISTORY = "validation.csv"
 
 
 def read_run_manifest(folder: Path) -> dict[str, Any]:
+    """Return the contents of the run's `run.json`."""
     if not RUN_FOLDER.exists(folder) and any(folder.glob(f"seed-*/{MANIFEST}")):
         raise InputError(f"{folder} is not a training run; name the runs in it as {folder}/seed-*")
     manifest = RUN_FOLDER.read(folder)
@@ -29,22 +30,22 @@ def read_run_manifest(folder: Path) -> dict[str, Any]:
 
 
 def read_config(folder: Path) -> RunConfig:
-    """Format 1 lacks some keys, whose defaults do as it did."""
+    """Return the run's config. Keys that are missing from format 1 default to that format's behaviour."""
     return checked_config(read_run_manifest(folder)["config"], str(folder / MANIFEST))
 
 
 def recipe_hash(folder: Path, *, latest: bool = False) -> str:
-    """The same for the runs that differ only in their seed."""
+    """Return a hash that is equal for runs that differ only in their seed or their device."""
     manifest = read_run_manifest(folder)
     recipe = read_config(folder).model_dump_json(exclude={"seed", "device"}, exclude_defaults=True)
-    recipe += (
-        str(manifest.get("deals_sha256") or "") + LATEST * latest + str(manifest.get("earlier_budgets") or "")
-    )
+    recipe += str(manifest.get("deals_sha256") or "")
+    recipe += LATEST if latest else ""
+    recipe += str(manifest.get("earlier_budgets") or "")
     return hashlib.sha256(recipe.encode()).hexdigest()[:12]
 
 
 def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any]:
-    """What results record of a run, so that a report can pool its seeds."""
+    """Return the facts that results record about a run, which let a report pool its seeds."""
     config = read_config(folder)
     return {
         "features_version": weights.features_version if config.network != "mlp" else None,
@@ -54,24 +55,27 @@ def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any
 
 
 def trained_frames(folder: Path) -> int:
-    """As of the last checkpoint. A folder that keeps only its best weights shows no more than theirs."""
+    """Return the number of frames that the run had played at its last checkpoint.
+
+    If the checkpoint was deleted, the count comes from the last validation, or else from the best weights.
+    """
     if (folder / LATEST).exists():
         return int(load_weights(folder / LATEST).notes["steps"])
     if (history := folder / HISTORY).exists():
-        return max(
-            map(int, re.findall(r"^[0-9]+", read_text(history, 64 * 1024**2), re.MULTILINE)), default=0
-        )
+        first_column = re.findall(r"^[0-9]+", read_text(history, 64 * 1024**2), re.MULTILINE)
+        return max(map(int, first_column), default=0)
     return int(load_weights(folder / BEST).notes.get("steps", 0))
 
 
 def unfinished_frames(folder: Path) -> list[int] | None:
-    """The frames that a run has played and that it was to play; None if it is finished."""
+    """Return the numbers of frames played and planned, or `None` if the run is finished."""
     played, planned = trained_frames(folder), read_config(folder).steps
     return [played, planned] if played < planned else None
 
 
 def run_weights(folder: Path, *, latest: bool) -> Weights:
-    read_config(folder)
+    """Return the run's latest weights, or those with the best validation score."""
+    read_config(folder)  # This raises a clear error if the folder is not a run.
     path = folder / (LATEST if latest else BEST)
     if not path.exists():
         raise InputError(f"{folder} has no weights yet; run its train command again")

@@ -1,1 +1,1 @@
-"""Training the apprentice by self-play."""
+"""Trains the apprentice: `self_play` generates the data, and `training` fits `network` to it."""

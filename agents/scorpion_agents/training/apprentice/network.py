@@ -1,4 +1,4 @@
-"""The apprentice's network in torch. `forward.py` plays it."""
+"""The apprentice's network in torch. `policies.apprentice.forward` describes it, and plays it."""
 
 from typing import Any
 
@@ -12,26 +12,26 @@ from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, apprentice_shapes
 from scorpion_agents.training.apprentice.self_play import Batch, Cycles, Rows
 from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, unrolled
 
-_CYCLE_PACE = 6  # Adam moves the traits' log-odds so much faster than other weights
+_LOG_ODDS_SCALE = 6  # This scale makes Adam change the cycle layer's log-odds faster than the other weights.
 _CHANNEL_SCALE = 2
 
 
 @unrolled
 def _sparse_forward(rows: Rows, matrix: Array, sums: Array) -> None:
-    starts, stops, places, signals = rows
+    starts, stops, indices, values = rows
     for row in range(len(starts)):
-        add_inputs(matrix, places[starts[row] :], signals[starts[row] :], stops[row] - starts[row], sums[row])
+        add_inputs(matrix, indices[starts[row] :], values[starts[row] :], stops[row] - starts[row], sums[row])
 
 
 @unrolled
-def _sparse_backward(rows: Rows, slopes: Array, gradient: Array) -> None:
-    starts, stops, places, signals = rows
+def _sparse_backward(rows: Rows, output_grads: Array, gradient: Array) -> None:
+    starts, stops, indices, values = rows
     for row in range(len(starts)):
-        slope = slopes[row]
+        output_grad = output_grads[row]
         for at in range(starts[row], stops[row]):
-            signal, total = signals[at], gradient[places[at]]
-            for unit in range(len(slope)):
-                total[unit] += signal * slope[unit]
+            value, total = values[at], gradient[indices[at]]
+            for unit in range(len(output_grad)):
+                total[unit] += value * output_grad[unit]
 
 
 class _SparseProduct(torch.autograd.Function):
@@ -43,9 +43,9 @@ class _SparseProduct(torch.autograd.Function):
         return torch.from_numpy(sums)
 
     @staticmethod
-    def backward(context: Any, *given: Tensor) -> tuple[Tensor, None]:
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
         gradient = np.zeros(context.shape, np.float32)
-        _sparse_backward(context.rows, given[0].contiguous().numpy(), gradient)
+        _sparse_backward(context.rows, grads[0].contiguous().numpy(), gradient)
         return torch.from_numpy(gradient), None
 
 
@@ -59,27 +59,27 @@ def _cycles_forward(cycles: Cycles, layer: Array, channels: Array) -> None:
 
 
 @unrolled
-def _cycles_backward(cycles: Cycles, layer: Array, slopes: Array, gradient: Array) -> None:
-    """The gradient for the logs of `layer`."""
+def _cycles_backward(cycles: Cycles, layer: Array, output_grads: Array, gradient: Array) -> None:
+    """Add the gradient with respect to the logarithm of `layer` to `gradient`."""
     (starts, traits), odds, one = cycles, local(ODDS).numbers, np.float32(1)
     for first in range(0, layer.shape[1], CHANNELS_AT_ONCE):
         start = layer[len(layer) - 1, first:]
         for row in range(len(starts)):
             at = starts[row]
-            for part in range(slopes.shape[1]):
-                slope = slopes[row, part, first:]
+            for part in range(output_grads.shape[1]):
+                output_grad = output_grads[row, part, first:]
                 while traits[at] >= 0:
-                    opens = at
+                    cycle_start = at
                     for unit in range(CHANNELS_AT_ONCE):
                         odds[unit] = start[unit]
-                    while at == opens or traits[at - 1] >= CYCLE_SHAPES:
+                    while at == cycle_start or traits[at - 1] >= CYCLE_SHAPES:
                         factors, at = layer[traits[at], first:], at + 1
                         for unit in range(CHANNELS_AT_ONCE):
                             odds[unit] *= factors[unit]
                     for unit in range(CHANNELS_AT_ONCE):
-                        against = one / (one + odds[unit])
-                        odds[unit] = slope[unit] * against * (one - against)
-                    for place in range(opens, at + 1):
+                        complement = one / (one + odds[unit])
+                        odds[unit] = output_grad[unit] * complement * (one - complement)
+                    for place in range(cycle_start, at + 1):
                         total = gradient[traits[place] if place < at else len(layer) - 1, first:]
                         for unit in range(CHANNELS_AT_ONCE):
                             total[unit] += odds[unit]
@@ -95,36 +95,36 @@ class _CycleSums(torch.autograd.Function):
         return torch.from_numpy(channels)
 
     @staticmethod
-    def backward(context: Any, *given: Tensor) -> tuple[Tensor, None, None]:
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
         gradient = np.zeros_like(context.layer)
-        _cycles_backward(context.cycles, context.layer, given[0].contiguous().numpy(), gradient)
+        _cycles_backward(context.cycles, context.layer, grads[0].contiguous().numpy(), gradient)
         return torch.from_numpy(gradient), None, None
 
 
 class _CycleLayer(nn.Module):
-    """Learns log-odds. The weights that play are the odds, so that play needs no exponential."""
+    """The cycle layer. It learns log-odds but exports odds, so that playing needs no exponential."""
 
     def __init__(self, traits: int, channels: int) -> None:
         super().__init__()
         logs = 0.15 * torch.randn(traits + 1, channels)
-        logs[CYCLE_SHAPES:] -= 0.3  # each card in a cycle is one more way for it to come to nothing
-        self.logs = nn.Parameter(logs / _CYCLE_PACE)
+        logs[CYCLE_SHAPES:] -= 0.3  # Each extra card in a cycle makes it less likely to matter.
+        self.logs = nn.Parameter(logs / _LOG_ODDS_SCALE)
 
     @property
     def weight(self) -> Tensor:
-        return (_CYCLE_PACE * self.logs[:-1]).exp().T
+        return (_LOG_ODDS_SCALE * self.logs[:-1]).exp().T
 
     @property
     def bias(self) -> Tensor:
-        return (_CYCLE_PACE * self.logs[-1]).exp()
+        return (_LOG_ODDS_SCALE * self.logs[-1]).exp()
 
     def forward(self, cycles: Cycles, lists: int) -> tuple[Tensor, ...]:
-        sums: Tensor = _CycleSums.apply(_CYCLE_PACE * self.logs, cycles, lists)  # type: ignore[no-untyped-call]
+        sums: Tensor = _CycleSums.apply(_LOG_ODDS_SCALE * self.logs, cycles, lists)  # type: ignore[no-untyped-call]
         return sums.unbind(1)
 
 
 class _SparseLayer(nn.Module):
-    """Its inputs are plain counts, which `mean` and `scale` bring near 0 and 1, and then some channels."""
+    """A linear layer over sparse counts, standardised by `mean` and `scale`, and then dense channels."""
 
     def __init__(self, inputs: int, outputs: int, channels: int) -> None:
         super().__init__()
@@ -142,8 +142,11 @@ class _SparseLayer(nn.Module):
     def bias(self) -> Tensor:
         return self.offset - self.weight @ self.mean
 
-    def fit_inputs(self, rows: int, places: Array, signals: Array) -> None:
-        seen, sums, squares = (np.bincount(places, size, self.counts) for size in (None, signals, signals**2))
+    def fit_inputs(self, rows: int, indices: Array, values: Array) -> None:
+        """Set `mean` and `scale` from the nonzero entries of `rows` input rows."""
+        seen, sums, squares = (
+            np.bincount(indices, terms, self.counts) for terms in (None, values, values**2)
+        )
         self.mean[: self.counts] = torch.tensor(sums / rows)
         self.scale[: self.counts, 0] = torch.tensor(np.maximum(squares / np.maximum(seen, 1), 1) ** -0.5)
 
@@ -154,6 +157,8 @@ class _SparseLayer(nn.Module):
 
 
 class ApprenticeNetwork(nn.Module):
+    """The policy and value network, with an auxiliary head that predicts each move's verdict."""
+
     def __init__(self, channels: int, widths: list[int]) -> None:
         super().__init__()
         cycles, outlook, effects, *heads = apprentice_shapes(channels, widths)
@@ -161,13 +166,13 @@ class ApprenticeNetwork(nn.Module):
         self.outlook, self.effects = _SparseLayer(*outlook, channels), _SparseLayer(*effects, 2 * channels)
         self.policy = nn.ModuleList(nn.Linear(*shape) for shape in heads[: len(widths)])
         self.value = nn.ModuleList(nn.Linear(*shape) for shape in heads[len(widths) :])
-        self.verdict = nn.Linear(widths[-1], 1)  # serves training alone
+        self.verdict = nn.Linear(widths[-1], 1)
 
     def playing_layers(self) -> list[Any]:
         return [self.cycles, self.outlook, self.effects, *self.policy, *self.value]
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits: of each move, that it keeps the deal winnable, and of each view's value."""
+        """Return the logits of the policy, of each move's verdict, and of each view's value."""
         view_index = torch.from_numpy(batch.view_index)
         (now,), (after, last) = self.cycles(batch.view_cycles, 1), self.cycles(batch.move_cycles, 2)
         changes = torch.cat([after - now.index_select(0, view_index), last - after], 1)

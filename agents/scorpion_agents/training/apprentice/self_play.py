@@ -1,9 +1,12 @@
-"""The apprentice's data: its own games on winnable deals, with the solver's verdict on every move.
+"""Generates the apprentice's training data: its own games, with the solver's verdict on every legal move.
 
-In a layout, a move is worth nothing if it loses, and otherwise the value of the view that follows. Given
-that a deal can still be won, the real layout is a fair draw from the view's winnable ones, so on average that
-is the move's chance of winning, and it holds no foresight. More such layouts make the average steadier.
-A game ends at the move that loses the real one, which is always the first of the layouts.
+A layout is one assignment of the hidden cards. In a layout, a move's Q-value is 0 if the move makes the deal
+unwinnable, and is otherwise the value of the next view. Given that a deal is still winnable, the real layout
+is a uniform sample from the view's winnable layouts. In expectation, the Q-value is therefore the move's
+probability of winning, and does not depend on the hidden cards. Averaging over more layouts reduces its
+variance.
+
+The real layout is always the first of a game's layouts, and the game ends at the move that loses it.
 """
 
 import time
@@ -31,49 +34,65 @@ from scorpion_env.kernels import (
     record,
 )
 
-_POSITIONS = 1000  # for the solver; a deal or a move that needs more counts as lost
-_MAX_GAME_LENGTH = 150  # moves in a game
-_MAX_SHIFTS = 2  # in a row, as the loop guard allows
-_DISCOUNT = 0.998  # for a move that can be undone, or nothing would end dithering
-_QUIT_PERCENT = 12  # games in a hundred stop at each reveal, since the early moves have the most to teach
-_FEW_HIDDEN = 3  # so late, the real layout says enough
-_DRAWS_A_LAYOUT = 4  # bounds the work in a view that is seldom winnable
+_MAX_POSITIONS = 1000  # A deal or a move that the solver cannot decide within this budget counts as lost.
+_MAX_GAME_LENGTH = 150
+_MAX_SHIFTS = 2  # The loop guard allows this many moves of a whole column in a row.
+_DISCOUNT = 0.998  # Only reversible moves are discounted, so that the policy does not repeat them for ever.
+_QUIT_PERCENT = 12  # This share of games stops at each reveal, because the early moves matter most.
+_FEW_HIDDEN = 3  # With this few hidden cards, no more layouts are sampled.
+_DRAWS_PER_LAYOUT = 4  # This bounds the sampling in a view that is seldom winnable.
 _DEALS_AT_ONCE = 128
-_HOPELESS_DRAWS = 100_000
+_MAX_DRAWS_WITHOUT_GAME = 100_000
 
+# The `*_size` fields count the entries that a step or a move has in the sparse arrays of `TrainingData`.
 STEP = record(
     ("moves", np.int32),
     ("outlook_size", np.int32),
     ("cycles_size", np.int32),
-    ("value", np.float32),  # the target
-    ("expected", np.float32),  # the Q-value of a move drawn from the policy
-    ("taken", np.int32),  # the move's index in the game's table
-    ("chance", np.float32),  # that the policy gave it
-    ("followed", np.float32),  # its Q-value in the real layout
+    ("value", np.float32),  # This is the target of the value head.
+    ("expected", np.float32),  # This is the mean Q-value under the policy.
+    ("taken", np.int32),  # This is the played move's index among the game's `MOVE` records.
+    ("probability", np.float32),  # This is the policy's probability of the played move.
+    ("real_q_value", np.float32),  # This is the played move's Q-value in the real layout.
 )
 MOVE = record(
     ("effects_size", np.int32), ("cycles_size", np.int32), ("winnable", np.float32), ("q_value", np.float32)
 )
-_SCRATCH = record(("actions", np.int16, MAX_MOVES), ("chances", np.float32, MOVES_AT_ONCE))
+_SCRATCH = record(("actions", np.int16, MAX_MOVES), ("probabilities", np.float32, MOVES_AT_ONCE))
 
 
-Rows = tuple[Array, Array, Array, Array]  # where each row starts and stops in the next two; places; signals
-Cycles = tuple[Array, Array]  # where each row's lists start in the next; traits, with -1 after each list
+# Sparse rows are `(starts, stops, indices, values)`. Row `i` has the entries from `starts[i]` to `stops[i]`.
+Rows = tuple[Array, Array, Array, Array]
+# Cycles are `(starts, traits)`. Row `i` has lists of traits from `starts[i]`, and each list ends with -1.
+Cycles = tuple[Array, Array]
 
 
 class Batch(NamedTuple):
+    """A minibatch of views and their moves.
+
+    Attributes:
+        outlooks: The outlook of each view.
+        view_cycles: One list of traits for each view.
+        values: float32 `(views,)`. The targets of the value head.
+        effects: The effects of each move.
+        move_cycles: Two lists of traits for each move.
+        view_index: int64 `(moves,)`. The view that each move belongs to.
+        winnable: float32 `(moves,)`. The share of the layouts that are still winnable after each move.
+        q_values: float32 `(moves,)`. Each move's estimated probability of winning.
+    """
+
     outlooks: Rows
     view_cycles: Cycles
-    values: Array  # float32 (views,): the value head's targets
+    values: Array
     effects: Rows
-    move_cycles: Cycles  # two lists per move
-    view_index: Array  # int64 (moves,): the view that each move is in
-    winnable: Array  # float32 (moves,): the share of the layouts that can still be won after it
-    q_values: Array  # float32 (moves,): its estimated chance of winning
+    move_cycles: Cycles
+    view_index: Array
+    winnable: Array
+    q_values: Array
 
 
-class Lessons(NamedTuple):
-    """A row of `steps` and of outlooks for each position; of `moves` and of effects for each move in it."""
+class TrainingData(NamedTuple):
+    """A `STEP` record for each position, a `MOVE` record for each of its moves, and their sparse inputs."""
 
     steps: Array
     moves: Array
@@ -85,14 +104,14 @@ class Lessons(NamedTuple):
     move_traits: Array
 
     def batches(self, order: Array, size: int) -> Iterator[Batch]:
-        """The positions in that order, about `size` at a time, without their forced moves."""
+        """Yield batches of about `size` positions, in the given order. Forced moves are left out."""
         steps, moves = self.steps, self.moves
         outlooks, effects, firsts = map(
             _offsets, (steps["outlook_size"], moves["effects_size"], steps["moves"])
         )
         view_cycles, move_cycles = _offsets(steps["cycles_size"]), _offsets(moves["cycles_size"])
         for chosen in np.array_split(order, max(1, round(len(order) / size))):
-            counts = steps["moves"][chosen] * (steps["moves"][chosen] > 1)
+            counts = np.where(steps["moves"][chosen] > 1, steps["moves"][chosen], 0)
             view_index = np.repeat(np.arange(len(chosen)), counts)
             listed = np.arange(len(view_index)) + (firsts[chosen] - _offsets(counts)[:-1])[view_index]
             yield Batch(
@@ -112,6 +131,8 @@ def _offsets(sizes: Array) -> Array:
 
 
 class Job(NamedTuple):
+    """A request for one worker to play `games` games with a fixed network."""
+
     network: Network
     rules: Rules
     pool: Array | None
@@ -121,23 +142,26 @@ class Job(NamedTuple):
     seed: tuple[int, ...]
 
 
-def joined(parts: Sequence[Lessons]) -> Lessons:
-    return Lessons(*(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*parts, strict=True)))
+def concatenated(parts: Sequence[TrainingData]) -> TrainingData:
+    return TrainingData(
+        *(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*parts, strict=True))
+    )
 
 
-def play_games(job: Job) -> tuple[Lessons, float]:
-    """The job's lessons, and the CPU seconds that they took."""
+def play_games(job: Job) -> tuple[TrainingData, float]:
+    """Play the job's games, and return their data and the CPU seconds that they took."""
     rng, start = np.random.default_rng(job.seed), time.thread_time()
-    solver = kernels.new_solver(_POSITIONS, max_moves=MAX_WINNING_LINE, version=2)
-    stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[Lessons](), 0
-    room = _MAX_GAME_LENGTH * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * MAX_TRAITS)
-    sparse = (np.empty(room, kind) for kind in (np.int16, np.float32) * 2 + (np.int16,) * 2)
-    spare = Lessons(
+    solver = kernels.new_solver(_MAX_POSITIONS, max_moves=MAX_WINNING_LINE, version=2)
+    stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[TrainingData](), 0
+    capacity = _MAX_GAME_LENGTH * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * MAX_TRAITS)
+    sparse = (np.empty(capacity, kind) for kind in (np.int16, np.float32) * 2 + (np.int16,) * 2)
+    buffers = TrainingData(
         np.empty(_MAX_GAME_LENGTH, STEP), np.empty(_MAX_GAME_LENGTH * MOVES_AT_ONCE, MOVE), *sparse
     )
     layouts, after = np.empty((2, job.layouts), LAYOUT)
     while len(parts) < job.games:
-        if (drawn := drawn + _DEALS_AT_ONCE) > _HOPELESS_DRAWS and not parts:
+        drawn += _DEALS_AT_ONCE
+        if drawn > _MAX_DRAWS_WITHOUT_GAME and not parts:
             raise InputError(f"too few of these deals can be won under {job.rules} to train on")
         deals = (
             rng.integers(FIRST_TRAINING_DEAL, 2**63, _DEALS_AT_ONCE)
@@ -148,14 +172,17 @@ def play_games(job: Job) -> tuple[Lessons, float]:
         dealt["position"] = kernels.to_positions(Games.deal(deals, rules=job.rules))
         for index in range(_keep_winnable(dealt, job.games - len(parts), solver)):
             layouts[0] = dealt[index]
-            sizes = _play(job.network, layouts, after, solver, stream, tuple(spare))
-            _td_targets(spare.steps[: sizes[0]], spare.moves, job.td_lambda)
-            parts.append(Lessons(*(array[:size].copy() for array, size in zip(spare, sizes, strict=True))))
-    return joined(parts), time.thread_time() - start
+            sizes = _play(job.network, layouts, after, solver, stream, tuple(buffers))
+            _td_targets(buffers.steps[: sizes[0]], buffers.moves, job.td_lambda)
+            parts.append(
+                TrainingData(*(array[:size].copy() for array, size in zip(buffers, sizes, strict=True)))
+            )
+    return concatenated(parts), time.thread_time() - start
 
 
 @kernel
 def _keep_winnable(layouts: Array, wanted: int, solver: Solver) -> int:
+    """Move up to `wanted` winnable layouts to the front, and return their number."""
     kept = 0
     for index in range(len(layouts)):
         if kept < wanted and solve_layout(layouts[index], solver) == 1:
@@ -167,7 +194,10 @@ def _keep_winnable(layouts: Array, wanted: int, solver: Solver) -> int:
 
 @kernel
 def _list_choices(view: Record, shifts: int, stream: Array, actions: Array) -> int:
-    """The legal moves, without shifts after too many. Of Wasp's hundreds, a random few."""
+    """List the legal moves that the loop guard allows, and return their number.
+
+    If there are more than `MOVES_AT_ONCE`, which happens only in Wasp, a random subset is kept.
+    """
     count = 0
     for index in range(kernels.list_moves(view, actions)):
         actions[count] = actions[index]
@@ -180,7 +210,7 @@ def _list_choices(view: Record, shifts: int, stream: Array, actions: Array) -> i
 
 @kernel
 def _sample_softmax(scores: Array, stream: Array) -> int:
-    """Turn the scores into chances, and draw a move."""
+    """Replace the scores with their softmax, and return the index of a sampled move."""
     top, total = scores[0], 0.0
     for score in scores:
         top = max(top, score)
@@ -199,7 +229,7 @@ def _sample_softmax(scores: Array, stream: Array) -> int:
 def _play(
     network: Network, layouts: Array, chosen: Array, solver: Solver, stream: Array, out: tuple[Array, ...]
 ) -> tuple[int, ...]:
-    """Play one game into the arrays of `Lessons`, and say how much of each it filled."""
+    """Play one game into the arrays of a `TrainingData`, and return the used length of each."""
     (
         steps,
         moves,
@@ -210,7 +240,7 @@ def _play(
         view_traits,
         move_traits,
     ) = out
-    layout, held, stale = layouts[0], 1, True
+    layout, layout_count, needs_layouts = layouts[0], 1, True
     view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
     length = first = outlooks = effects = view_cycles = move_cycles = shifts = 0
     quits = False
@@ -220,12 +250,13 @@ def _play(
         count = _list_choices(view, shifts, stream, scratch.actions)
         if not count:
             break
-        if stale and count > 1 and kernels.hidden_count(view) > _FEW_HIDDEN:
-            held, stale = _top_up(layouts, held, view, stream, solver), False
+        if needs_layouts and count > 1 and kernels.hidden_count(view) > _FEW_HIDDEN:
+            layout_count, needs_layouts = _add_layouts(layouts, layout_count, view, stream, solver), False
         kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects, inputs.cycles)
-        forward.score_inputs(network, inputs, count, scratch.chances)
-        step, taken = steps[length], _sample_softmax(scratch.chances[:count], stream)
-        step.moves, step.taken, step.chance, step.expected = count, first + taken, scratch.chances[taken], 0
+        forward.score_inputs(network, inputs, count, scratch.probabilities)
+        step, taken = steps[length], _sample_softmax(scratch.probabilities[:count], stream)
+        step.moves, step.taken = count, first + taken
+        step.probability, step.expected = scratch.probabilities[taken], 0
         step.outlook_size = drop_zeros(
             inputs.outlook, OUTLOOK_SIZE, outlook_places[outlooks:], outlook_signals[outlooks:]
         )
@@ -239,37 +270,41 @@ def _play(
             move.cycles_size = _copy_lists(inputs.cycles[1 + 2 * place :][:2], move_traits[move_cycles:])
             effects, move_cycles = effects + move.effects_size, move_cycles + move.cycles_size
         kept = 0
-        for turn in range(count):  # the move that is taken comes last, so that its layouts are left
+        # The played move is evaluated last, so that `chosen` ends up with the layouts that follow it.
+        for turn in range(count):
             place = (taken + 1 + turn) % count
             move = moves[first + place]
-            kept, move.q_value, step.followed = _evaluate_move(
-                network, view, scratch.actions[place], layouts[:held], chosen, solver
+            kept, move.q_value, step.real_q_value = _evaluate_move(
+                network, view, scratch.actions[place], layouts[:layout_count], chosen, solver
             )
-            move.winnable = kept / held
-            step.expected += scratch.chances[place] * move.q_value
+            move.winnable = kept / layout_count
+            step.expected += scratch.probabilities[place] * move.q_value
         length, first = length + 1, first + count
-        if not step.followed:
+        if not step.real_q_value:
             break
         shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
         reveals = kernels.hidden_count(chosen[0].position) < kernels.hidden_count(view)
         quits = reveals and kernels.random_below(stream, 100) < _QUIT_PERCENT
-        stale |= reveals or scratch.actions[taken] == DEAL
+        needs_layouts |= reveals or scratch.actions[taken] == DEAL
         kernels.copy(view, chosen[0].position)
         kernels.hide(view)
-        held = 0
+        # Keep only the layouts that agree with the new view.
+        layout_count = 0
         for index in range(kept):
             if kernels.shows(view, chosen[index].position):
-                kernels.copy(layouts[held], chosen[index])
-                held += 1
-    if length and not (quits or kernels.is_won(layout.position)):  # out of moves, or of time
+                kernels.copy(layouts[layout_count], chosen[index])
+                layout_count += 1
+    # A game that ran out of moves or reached the length limit is lost, so its last move is worth nothing.
+    if length and not (quits or kernels.is_won(layout.position)):
         last = steps[length - 1]
-        last.expected -= last.chance * last.followed
-        moves[last.taken].q_value -= last.followed
+        last.expected -= last.probability * last.real_q_value
+        moves[last.taken].q_value -= last.real_q_value
     return length, first, outlooks, outlooks, effects, effects, view_cycles, move_cycles
 
 
 @kernel
 def _copy_lists(lists: Array, traits: Array) -> int:
+    """Copy each list of traits up to and including its -1, and return the total length."""
     count = 0
     for row in range(len(lists)):
         for trait in lists[row]:
@@ -280,19 +315,23 @@ def _copy_lists(lists: Array, traits: Array) -> int:
 
 
 @kernel
-def _top_up(layouts: Array, held: int, view: Record, stream: Array, solver: Solver) -> int:
-    for _ in range(_DRAWS_A_LAYOUT * (len(layouts) - held)):
-        if held < len(layouts):
-            kernels.sample(layouts[held].position, view, stream)
-            held += solve_layout(layouts[held], solver) == 1
-    return held
+def _add_layouts(layouts: Array, layout_count: int, view: Record, stream: Array, solver: Solver) -> int:
+    """Sample winnable layouts of the view into the free rows, and return the new number of layouts."""
+    for _ in range(_DRAWS_PER_LAYOUT * (len(layouts) - layout_count)):
+        if layout_count < len(layouts):
+            kernels.sample(layouts[layout_count].position, view, stream)
+            layout_count += solve_layout(layouts[layout_count], solver) == 1
+    return layout_count
 
 
 @kernel
 def _evaluate_move(
     network: Network, view: Record, action: int, layouts: Array, after: Array, solver: Solver
 ) -> tuple[int, float, float]:
-    """Write the kept layouts to `after`. Return how many, the move's mean Q-value, and its real one."""
+    """Play a move in each layout, and write the layouts that stay winnable to `after`.
+
+    Return their number, the move's mean Q-value, and its Q-value in the real layout.
+    """
     seen, discount = local(POSITION), _DISCOUNT if kernels.is_reversible(view, action) else 1.0
     kept, value, total, real = 0, 0.0, 0.0, 0.0
     for index in range(len(layouts)):
@@ -301,17 +340,19 @@ def _evaluate_move(
                 kernels.copy(seen, after[kept].position)
                 kernels.hide(seen)
                 value = discount * forward.value_of(network, seen)
-            kept, total, real = kept + 1, total + value, real if index else value
+            kept, total = kept + 1, total + value
+            if index == 0:
+                real = value
     return kept, total / len(layouts), real
 
 
 @kernel
 def _td_targets(steps: Array, moves: Array, td_lambda: float) -> None:
-    """Correct each step by how the game went on: TD(λ), with the untaken moves as a control variate."""
+    """Compute each step's TD(λ) target, with the moves that were not played as a control variate."""
     for index in range(len(steps) - 1, -1, -1):
         step, td_error = steps[index], 0.0
         if index + 1 < len(steps):
-            td_error = td_lambda * (steps[index + 1].value - step.followed)
+            td_error = td_lambda * (steps[index + 1].value - step.real_q_value)
         step.value = step.expected + td_error
-        # Only the move that was taken gets a correction, so it counts for as much more as it was unlikely.
-        moves[step.taken].q_value += td_error / max(step.chance, 0.05)
+        # Only the played move is corrected, so the correction has a clipped importance weight.
+        moves[step.taken].q_value += td_error / max(step.probability, 0.05)
