@@ -1,29 +1,29 @@
-"""Change one thing at a time in the `ppo` config, over three seeds, and plot the validation curves.
+"""Change one setting at a time in the `ppo` config, and compare the validation scores over three seeds.
 
-Runs go to runs/curves, and finished ones are not trained again.
+python experiments/learning_curves.py [--frames N]
+
+Runs are stored in runs/curves, and the same command resumes them. With `--frames`, the script only prints its
+table, and puts its figure beside the runs.
 """
 
-import csv
-import subprocess
-import sys
+import argparse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 from matplotlib.figure import Figure
-from publishing import publish
+from publishing import ROOT, publish
 
-from scorpion_agents.policies.runs.config import load_config
+from scorpion_agents import train_seeds
+from scorpion_env.kernels import Array
 
-RUNS, IMAGES = Path("runs/curves"), Path("docs/images")
-SEEDS = (0, 1, 2)
-BUDGET = {"steps": 1_000_000, "validate_every": 125_000}
+FRAMES, SEEDS, VALIDATIONS = 1_000_000, 3, 8
 VARIANTS: dict[str, dict[str, Any]] = {
     "shaped": {},
     "sparse": {"reward": "sparse"},
     "potential": {"reward": "potential"},
     "all-deals": {"deals": "all"},
+    # The stock MLP also takes Stable-Baselines3's default learning rate.
     "stock-mlp": {"network": "mlp", "learning_rate": 3e-4},
 }
 CHANGES = {
@@ -33,43 +33,43 @@ CHANGES = {
     "all-deals": "all deals",
     "stock-mlp": "stock MLP on the raw observation",
 }
-PLOTS = {
-    "rewards": {"shaped": "shaped", "sparse": "sparse", "potential": "potential"},
-    "deals": {"shaped": "winnable deals only", "all-deals": "all deals"},
-    "networks": {"shaped": "move network", "stock-mlp": "stock MLP on the raw observation"},
-}
 
 
-def curve(variant: str, seed: int) -> list[tuple[int, float]]:
-    config, folder = RUNS / f"{variant}.toml", RUNS / f"{variant}-{seed}"
-    config.write_text(tomli_w.dumps(load_config("ppo", **BUDGET, **VARIANTS[variant]).model_dump()))
-    train = [sys.executable, "-m", "scorpion_agents", "train", str(config), "--out", str(folder)]
-    subprocess.run([*train, "--seed", str(seed)], check=True, stdout=subprocess.DEVNULL)
-    with (folder / "validation.csv").open() as file:
-        return [(int(row["steps"]), 100 * float(row["share_of_winnable"])) for row in csv.DictReader(file)]
+def curves_of(variant: str, frames: int, folder: Path) -> Array:
+    """Return the frame count and the percentage won at each validation, as `(seeds, validations, 2)`."""
+    budget: dict[str, Any] = {"steps": frames, "validate_every": max(frames // VALIDATIONS, 1)}
+    histories = train_seeds("ppo", folder / variant, SEEDS, **budget, **VARIANTS[variant])
+    return np.array(
+        [[(row["steps"], 100 * row["share_of_winnable"]) for row in rows] for rows in histories.values()]
+    )
 
 
-def plot(name: str, curves: dict[str, Any]) -> None:
+def plot_rewards(curves: dict[str, Array], path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.2), layout="constrained")
     axes = figure.subplots()
-    for variant, label in PLOTS[name].items():
-        steps, shares = curves[variant][0, :, 0] / 1e6, curves[variant][:, :, 1]
-        axes.plot(steps, shares.mean(0), marker=".", label=label)
+    for reward in ("shaped", "sparse", "potential"):
+        steps, shares = curves[reward][0, :, 0] / 1e6, curves[reward][:, :, 1]
+        axes.plot(steps, shares.mean(0), marker=".", label=reward)
         axes.fill_between(steps, shares.min(0), shares.max(0), alpha=0.2)
     axes.set(xlabel="million frames", ylabel="% of winnable validation deals won")
     axes.set_title("Mean and range of three seeds", fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    figure.savefig(IMAGES / f"curves-{name}.png", dpi=110)
+    figure.savefig(path, dpi=110)
+
+
+def main(frames: int) -> None:
+    trial, folder = frames != FRAMES, Path("runs/curves", str(frames))
+    curves, rows = {variant: curves_of(variant, frames, folder) for variant in VARIANTS}, []
+    for variant, change in CHANGES.items():
+        finals = curves[variant][:, -1, 1]
+        rows.append([change, f"{finals.mean():.1f}%", ", ".join(f"{one:.1f}" for one in finals)])
+    headings = ["change", "share of winnable `validation` deals at the end", "by seed"]
+    publish("what-matters", headings, rows, trial=trial)
+    plot_rewards(curves, (folder if trial else ROOT / "docs/images") / "curves-rewards.png")
 
 
 if __name__ == "__main__":
-    RUNS.mkdir(parents=True, exist_ok=True)
-    found, rows = {}, []
-    for variant in VARIANTS:
-        found[variant] = np.array([curve(variant, seed) for seed in SEEDS])
-        finals = found[variant][:, -1, 1]
-        rows.append([CHANGES[variant], f"{finals.mean():.1f}%", ", ".join(f"{one:.1f}" for one in finals)])
-    publish("what-matters", ["change", "share of winnable `validation` deals at the end", "by seed"], rows)
-    for name in PLOTS:
-        plot(name, found)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--frames", type=int, default=FRAMES, help="The length of each run.")
+    main(parser.parse_args().frames)

@@ -1,16 +1,17 @@
-"""Stock Stable-Baselines3 learners on `ScorpionMoves-v0`: three seeds of each, scored by `evaluate(model)`.
+"""Train stock Stable-Baselines3 learners on `ScorpionMoves-v0`, and score three seeds of each.
 
-python experiments/stock_learners.py FOLDER [LEARNER ...]
+python experiments/stock_learners.py FOLDER [LEARNER ...] [--trial]
 
-Each run takes about a CPU minute, and its score is kept in FOLDER, so that several processes can share the
-learners. The table is written once every run is there. The settings were chosen on `validation-winnable`.
+Each run takes about a CPU minute. Its score is stored in FOLDER, so several processes can each train some of
+the learners. The table is written once every run has a score. The settings were tuned on
+`validation-winnable`. With `--trial`, the runs are very short and the table is only printed.
 """
 
+import argparse
 import json
-import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -25,7 +26,15 @@ from scorpion_agents.sb3 import ScorpionVecEnv
 from scorpion_agents.tables import share
 from scorpion_env._util.files import write_atomic
 
-FRAMES, SEEDS, DEALS = 500_000, range(3), 10_000
+
+class Size(NamedTuple):
+    frames: int
+    suite: str
+    deals: int
+
+
+PUBLISHED, TRIAL = Size(500_000, "test-winnable", 10_000), Size(8192, "validation-winnable", 20)
+SEEDS = range(3)
 ON_POLICY = {
     "learning_rate": LinearSchedule(3e-3, 0, 1),
     "n_steps": 16,
@@ -52,7 +61,7 @@ OFF_POLICY = {
     "exploration_fraction": 0.2,
     "policy_kwargs": {"net_arch": [64], "optimizer_kwargs": {"fused": True}},
 }
-# The algorithm, the number of envs and the settings.
+# Each learner has an algorithm, a number of envs and its settings.
 LEARNERS: dict[str, tuple[Any, int, dict[str, Any]]] = {
     "MaskablePPO": (MaskablePPO, 256, ON_POLICY),
     "PPO": (PPO, 256, ON_POLICY),
@@ -60,42 +69,55 @@ LEARNERS: dict[str, tuple[Any, int, dict[str, Any]]] = {
 }
 
 
-def run(name: str, seed: int) -> dict[str, Any]:
+def run(name: str, seed: int, size: Size) -> dict[str, Any]:
+    """Train one seed, and return its wins, its faults and its training time."""
     algorithm, count, settings = LEARNERS[name]
     begun = time.process_time()
     envs = ScorpionVecEnv(count, env_id="ScorpionMoves-v0", deals="winnable")
     model = algorithm("MlpPolicy", envs, seed=seed, device="cpu", **settings)
     rollout = count if algorithm is DQN else count * model.n_steps
-    model.learn(FRAMES - FRAMES % rollout)  # it would round up
+    model.learn(size.frames - size.frames % rollout)  # `learn` would round up to a whole rollout.
     seconds = time.process_time() - begun
-    found = evaluate(model, suite="test-winnable", first=DEALS).summary()
+    found = evaluate(model, suite=size.suite, first=size.deals).summary()
     return {"wins": found["wins"], "faults": found["faults"], "cpu_seconds": seconds}
 
 
-def row(name: str, runs: list[dict[str, Any]]) -> list[str]:
-    shares = np.array([one["wins"] for one in runs]) / DEALS
+def row(name: str, runs: list[dict[str, Any]], deals: int) -> list[str]:
+    shares = np.array([one["wins"] for one in runs]) / deals
     lost = [
-        np.mean([one["faults"].get(fault, {}).get("count", 0) for one in runs]) / DEALS
+        np.mean([one["faults"].get(fault, {}).get("count", 0) for one in runs]) / deals
         for fault in ("illegal", "step_limit")
     ]
     by_seed = ", ".join(f"{100 * one:.1f}" for one in shares)
     seconds = np.mean([one["cpu_seconds"] for one in runs])
-    won = share(shares.mean(), over_seeds([one["wins"] for one in runs], DEALS)[2])
+    won = share(shares.mean(), over_seeds([one["wins"] for one in runs], deals)[2])
     return [name, *won, by_seed, *(f"{one:.1%}" for one in lost), f"{seconds:.0f}"]
 
 
-if __name__ == "__main__":
+def main(folder: Path, learners: list[str], *, trial: bool) -> None:
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)
-    (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
+    size, folder = (TRIAL, folder / "trial") if trial else (PUBLISHED, folder)
+    folder.mkdir(parents=True, exist_ok=True)
     paths = {name: [folder / f"{name}-{seed}.json" for seed in SEEDS] for name in LEARNERS}
-    for name in sys.argv[2:] or LEARNERS:
+    for name in learners:
         for seed, path in zip(SEEDS, paths[name], strict=True):
             if not path.exists():
-                write_atomic(path, json.dumps(run(name, seed)))
+                write_atomic(path, json.dumps(run(name, seed, size)))
     if all(path.exists() for own in paths.values() for path in own):
+        scores = {name: [json.loads(path.read_text()) for path in own] for name, own in paths.items()}
         publish(
             "stock-learners",
             ["learner", "share won", "95% CI", "by seed", "illegal move", "step limit", "CPU seconds"],
-            [row(name, [json.loads(path.read_text()) for path in own]) for name, own in paths.items()],
+            [row(name, runs, size.deals) for name, runs in scores.items()],
+            trial=trial,
         )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("learners", nargs="*", default=list(LEARNERS))
+    parser.add_argument("--trial", action="store_true")
+    arguments = parser.parse_args()
+    main(arguments.folder, arguments.learners, trial=arguments.trial)

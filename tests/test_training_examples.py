@@ -23,7 +23,7 @@ def stated(section):
 
 def test_every_training_example_states_more_than_blind_play_wins():
     assert len(EXAMPLES) >= 3
-    assert min(stated(example.values[1]) for example in EXAMPLES) > 33  # dealing last wins 32%
+    assert min(stated(example.values[1]) for example in EXAMPLES) > 33  # The agent deal-last wins 32%.
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def graphs(seed, rules):
     return card_graph(Games.of([*games, random_game(seed, rules)]).views())
 
 
-def judged(policy, graph):
+def outputs_of(policy, graph):
     tensors = policy.obs_to_tensor(graph)[0]
     return policy.get_distribution(tensors).distribution.probs, policy.predict_values(tensors)
 
@@ -37,7 +37,7 @@ def judged(policy, graph):
 def test_the_compiled_layers_equal_plain_torch_with_their_gradients(seed, rules):
     graph, found = graphs(seed, rules), []
     for policy in (new_policy(), new_policy(network_kwargs={"compiled": False})):
-        chances, values = judged(policy, graph)
+        chances, values = outputs_of(policy, graph)
         (chances.square().sum() + values.square().sum()).backward()
         found.append([chances, values, *(parameter.grad for parameter in policy.parameters())])
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-3)
@@ -45,12 +45,12 @@ def test_the_compiled_layers_equal_plain_torch_with_their_gradients(seed, rules)
 
 @settings(max_examples=15)
 @given(seeds, any_rules, st.permutations(range(4)))
-def test_a_game_is_judged_alike_in_any_batch_and_under_any_names_of_suits(seed, rules, order):
+def test_a_game_is_scored_alike_in_any_batch_and_under_any_names_of_suits(seed, rules, order):
     policy, graph = new_policy(), graphs(seed, rules)
-    chances, values = judged(policy, graph)
+    chances, values = outputs_of(policy, graph)
     playing = graph["action_mask"].any(1)
     assert np.array_equal(chances[playing] > 0, graph["action_mask"][playing])
-    renamed, same_values = judged(
+    renamed, same_values = outputs_of(
         policy, permute_suits({key: part[::-1] for key, part in graph.items()}, order)
     )
     torch.testing.assert_close(renamed.flip(0)[:, permute_actions(np.arange(365), order)], chances)
@@ -66,7 +66,7 @@ def test_arrays_that_are_no_card_graph_never_crash_the_kernels():
     }
     noise["neighbours"][:, ::5, 0] = 52
     noise["cards"] %= 2
-    assert judged(policy, noise)[1].isfinite().all()
+    assert outputs_of(policy, noise)[1].isfinite().all()
     with pytest.raises(InputError, match="do not normalise"):
         policy.predict(graph | {"cards": graph["cards"] / 3})
 
@@ -110,4 +110,4 @@ def test_it_learns_from_the_rewards_and_then_plays_without_torch(scorpion):
         "print(evaluate('run', suite='validation-winnable', first=1000).wins)"
     )
     wins = int(subprocess.check_output([sys.executable, "-c", code]))
-    assert wins > 380  # the stock network stops near 340
+    assert wins > 380  # The stock network plateaus near 340.

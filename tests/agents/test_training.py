@@ -94,7 +94,7 @@ def test_numpy_chooses_as_torch_does(train, monkeypatch, config):
         agent.reset(seed=0, rules=game.rules)
         chosen = models[0].predict(shown, action_masks=mask, deterministic=True)[0]
         scores = agent.scores(Views.of([game.view()]))[0]
-        assert scores[agent(observation, mask)] == pytest.approx(scores[chosen], abs=2e-4)  # some moves tie
+        assert scores[agent(observation, mask)] == pytest.approx(scores[chosen], abs=2e-4)  # Some moves tie.
 
 
 @pytest.mark.parametrize("stop_when_lost", [False, True])
@@ -143,7 +143,9 @@ def test_a_bad_config_is_refused(train, config, cause):
 
 @pytest.mark.parametrize("name", [path.stem for path in (ROOT / "configs").glob("*.toml")])
 def test_the_bundled_configs_are_valid(scorpion, monkeypatch, name):
-    monkeypatch.setitem(sys.modules, "sb3_contrib", None)  # so it stops just after reading the config
+    monkeypatch.setitem(
+        sys.modules, "sb3_contrib", None
+    )  # Training then stops just after reading the config.
     assert scorpion("train", name, "--out", "run").refuses('pip install ".[train]"')
 
 
@@ -174,7 +176,7 @@ def test_the_sb3_batch_equals_sb3s_own():
         envs.seed(7)
         envs.set_options([{}, {"deal": 1}, {}, {}])
     np.testing.assert_equal(ours.reset(), dict(theirs.reset()))
-    for envs in (ours, theirs):  # the later deals of one seed differ, by design
+    for envs in (ours, theirs):  # By design, the two draw different later deals from one seed.
         envs.set_attr("np_random", np.random.default_rng(7))
     rng, endings = np.random.default_rng(0), set()
     for _ in range(100):
