@@ -143,9 +143,8 @@ def test_a_bad_config_is_refused(train, config, cause):
 
 @pytest.mark.parametrize("name", [path.stem for path in (ROOT / "configs").glob("*.toml")])
 def test_the_bundled_configs_are_valid(scorpion, monkeypatch, name):
-    monkeypatch.setitem(
-        sys.modules, "sb3_contrib", None
-    )  # Training then stops just after reading the config.
+    # Without this library, training stops just after reading the config.
+    monkeypatch.setitem(sys.modules, "sb3_contrib", None)
     assert scorpion("train", name, "--out", "run").refuses('pip install ".[train]"')
 
 

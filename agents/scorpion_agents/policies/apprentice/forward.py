@@ -1,9 +1,10 @@
 """The apprentice's forward pass, as Numba kernels that skip the nine inputs in ten that are zero.
 
 The network reads version 2 of the move features. The outlook is a vector of counts that describes a view, and
-a move's effects describe how the move changes those counts. A cycle is a set of cards that may form a deadlock,
-and is described by a list of traits. The cycle layer turns a view's cycles into a few more inputs, called
-channels. The policy head reads the outlook and a move's effects, and the value head reads only the outlook.
+a move's effects describe how the move changes those counts. A cycle is a set of cards that may become
+deadlocked, and is described by a list of traits. The cycle layer turns a view's cycles into a few more
+inputs, called channels. The policy head reads the outlook and a move's effects, and the value head reads only
+the outlook.
 
 Every sum is accumulated in one fixed order, so a score does not depend on the batch or on the processor.
 """

@@ -21,13 +21,14 @@ NODE_INPUTS, MOVE_INPUTS = 16, 4
 # These index a node's links. FOLLOWER is the node whose target is this node, BLOCKER is the node that lies on
 # this node's target, and FREED is the follower of the node under this one.
 UNDER, OVER, TARGET, FOLLOWER, BLOCKER, FREED, BOTTOM, TOP = range(8)
-# A node's role in a move is to be carried, left behind in the source column, in the destination, or none.
+# In a move, a node is unaffected, carried, left behind in the source column, or in the destination column.
 ELSEWHERE, CARRIED, LEFT, DESTINATION = range(4)
 ROLE_PAIRS = 16
 ACTORS = 3  # A move's actors are the moved node, the node that it uncovers and the node that it covers.
 
 _int64: Any = np.int64
 _RESERVE_COLUMNS, _KING = 3, 12
+# These index the facts about a card, in the order of `CARD_FACT_NAMES`.
 _RANK, _UNSEEN, _LIFTED, _UNDEALT, _GAPS, _FACE_UP, _HIDDEN, _TAKES_RESERVE = range(8)
 _ENDS, _ON_TARGET, _ON_HIDDEN, _ON_TABLE, _TARGET_ABOVE, _TARGET_BELOW = range(10, 16)
 _SHAPES = {
@@ -183,13 +184,15 @@ def _write_batch(
             node_games[first + index] = game
         while move < len(games) and games[move] == game:
             is_deal, card = actions[move] == DEAL, min(actions[move] // COLUMNS, DECK - 1)
+            # The move lands on the columns from `left` to `right`. Dealing the reserve lands on three.
             left, right = (
                 (0, _RESERVE_COLUMNS - 1) if is_deal else (actions[move] % COLUMNS, actions[move] % COLUMNS)
             )
             start, stop = node_map.start[left], node_map.start[right + 1]
             moved, bottom, top = -1 if is_deal else node_map.node[card], 0, -1
             if moved >= 0:
-                bottom, top, nodes[moved, -1] = _int64(links[moved, BOTTOM]), _int64(links[moved, TOP]), 1
+                bottom, top = _int64(links[moved, BOTTOM]), _int64(links[moved, TOP])
+                nodes[moved, -1] = 1
                 actor_count = _append_pair(actors, actor_count, moved, ACTORS * move)
                 actor_count = _append_pair(
                     actors, actor_count, _int64(links[moved, UNDER]), ACTORS * move + 1
@@ -201,6 +204,8 @@ def _write_batch(
                     actors, actor_count, -1 if is_empty else node_map.start[index + 1] - 1, ACTORS * move + 2
                 )
                 empty_columns += is_empty
+            # A move's inputs are whether it deals the reserve, the empty columns that it fills, those of
+            # them that still await the reserve, and whether it takes a card off its target.
             moves[move, 0], moves[move, 1] = is_deal, empty_columns
             moves[move, 2] = empty_columns * (left < _RESERVE_COLUMNS) * facts[card, _UNDEALT]
             moves[move, 3] = facts[card, _ON_TARGET] and not is_deal

@@ -92,7 +92,10 @@ class Batch(NamedTuple):
 
 
 class TrainingData(NamedTuple):
-    """A `STEP` record for each position, a `MOVE` record for each of its moves, and their sparse inputs."""
+    """A `STEP` record for each position, a `MOVE` record for each of its moves, and their sparse inputs.
+
+    The `*_places` arrays hold the indices of the nonzero inputs, and the `*_signals` arrays their values.
+    """
 
     steps: Array
     moves: Array
@@ -242,6 +245,7 @@ def _play(
     ) = out
     layout, layout_count, needs_layouts = layouts[0], 1, True
     view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
+    # These count the entries that have been written to each array of `out`. `shifts` is for the loop guard.
     length = first = outlooks = effects = view_cycles = move_cycles = shifts = 0
     quits = False
     while length < len(steps) and not quits:
