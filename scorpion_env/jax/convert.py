@@ -9,6 +9,7 @@ from scorpion_env.core.position import IN_RESERVE, LIFTED
 from scorpion_env.errors import PositionError
 from scorpion_env.games import Games
 from scorpion_env.jax.position import Position
+from scorpion_env.rules import Rules
 from scorpion_env.views import Views
 
 _SHAPES = {
@@ -40,9 +41,7 @@ def to_games(positions: Position) -> Games:
     """
     fields = _flat_fields(positions)
     try:
-        games = Views.from_observation(_observation(fields), rules=positions.rules).fill(
-            _hidden_cards(fields)
-        )
+        games = _build_games(fields, positions.rules)
     except PositionError as error:
         raise PositionError(f"a state does not hold a valid position ({error})") from None
     for name, rebuilt in _placement(games).items():
@@ -74,7 +73,7 @@ def _flat_fields(positions: Position) -> dict[str, Array]:
     """Return the positions' arrays on the host with one batch axis, after checking their shapes."""
     fields, batch = {}, np.shape(positions.undealt)
     for name, shape in _SHAPES.items():
-        field = np.asarray(jax.device_get(getattr(positions, name)))
+        field = np.asarray(getattr(positions, name))
         if field.shape != batch + shape or field.dtype.kind not in "biu":
             raise PositionError(
                 f"position.{name} must hold integers or bools of shape {batch + shape}, "
@@ -84,22 +83,23 @@ def _flat_fields(positions: Position) -> dict[str, Array]:
     return fields
 
 
-def _observation(fields: dict[str, Array]) -> dict[str, Array]:
-    """Return the observation of `Scorpion-v0`. `to_games` later detects any index that was clipped here."""
-    column, row = (fields[name].astype(np.uint8) for name in ("column", "row"))
-    places = np.full((len(column), LIFTED + 1, DECK), NO_CARD, np.int8)
-    places[np.arange(len(column))[:, None], column.clip(0, LIFTED), row.clip(0, DECK - 1)] = np.arange(DECK)
-    return {
-        "tableau": places[:, :COLUMNS],
-        "face_down": (np.arange(DECK, dtype=np.int8) < fields["hidden"][..., None]).view(np.int8),
+def _build_games(fields: dict[str, Array], rules: Rules) -> Games:
+    """Build games from their observations and hidden cards. `to_games` detects an index that was clipped."""
+    column = np.minimum(fields["column"].astype(np.uint8), LIFTED)
+    row = np.minimum(fields["row"].astype(np.uint8), DECK - 1)
+    # These two arrays have an extra column for the reserve, and another for the lifted cards.
+    cards = np.full((len(column), LIFTED + 1, DECK), NO_CARD, np.int8)
+    face_down = np.zeros(cards.shape, np.int8)
+    face_down[:, :COLUMNS] = np.arange(DECK, dtype=np.int8) < fields["hidden"][..., None]
+    face_down[:, IN_RESERVE] = 1
+    places = (np.arange(len(column))[:, None] * (LIFTED + 1) + column) * DECK + row
+    cards.reshape(-1)[places] = np.arange(DECK, dtype=np.int8)
+    observation = {
+        "tableau": cards[:, :COLUMNS],
+        "face_down": face_down[:, :COLUMNS],
         "reserve": fields["undealt"],
         "completed": fields["completed"],
     }
-
-
-def _hidden_cards(fields: dict[str, Array]) -> Array:
-    """Return each hidden card's column and row, and -1 for the other cards, as `Views.fill` expects."""
-    column, row = (fields[name].astype(np.int8) for name in ("column", "row"))
-    hidden_in_column = np.take_along_axis(fields["hidden"], column.clip(0, COLUMNS - 1), axis=1)
-    is_hidden = (column == IN_RESERVE) | ((column < COLUMNS) & (row < hidden_in_column))
-    return np.stack([np.where(is_hidden, column, -1), np.where(is_hidden, row, -1)], axis=-1)
+    is_visible = face_down.take(places) == 0
+    hidden_cards = np.stack([np.where(is_visible, -1, part.view(np.int8)) for part in (column, row)], -1)
+    return Views.from_observation(observation, rules=rules).fill(hidden_cards)

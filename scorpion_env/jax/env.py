@@ -44,6 +44,8 @@ class State:
 
     Attributes:
         observation: A dict of arrays, equal to the observation of `Scorpion-v0` or `ScorpionCards-v0`.
+            JAX arrays cannot record a variant's rules, so pass `rules=env.rules` to functions that read
+            the observation, such as `move_features`.
         legal_action_mask: bool `(365,)`. The legal actions. Every entry is true in a finished state, so that
             a masked softmax never gives NaN.
         reward: float32. The reward of the last step.
@@ -223,9 +225,11 @@ class Scorpion:
         state, drawn = self._single(state), self._draw(key, pool)
         playing = ~(state.terminated | state.truncated)
         position = jax.tree.map(lambda old, new: jnp.where(playing, old, new), state.position, drawn)
-        counters = (jnp.where(playing, count, 0) for count in (state.step_count, state.revealed, state.suits))
         # Computing the observation again is faster than selecting between two observations.
-        return self._state(position, *counters).replace(reward=jnp.where(playing, state.reward, 0))
+        after = self._state(
+            position, playing * state.step_count, playing * state.revealed, playing * state.suits
+        )
+        return after.replace(reward=playing * state.reward)
 
     def pool(self, games: Games) -> Position:
         """Copy games to the device as starting positions for `init` and `auto_reset`.
