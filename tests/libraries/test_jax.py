@@ -38,7 +38,7 @@ OWN_REWARDS = {"reveal_reward": 0.3, "suit_reward": -2, "win_reward": 7.0, "gamm
 OPTIONS = [
     {},
     {"reward": "potential", "max_episode_steps": 25, **OWN_REWARDS},
-    {"reward": "sparse", "max_episode_steps": None, **OWN_REWARDS},
+    {"reward": "sparse", "max_episode_steps": None, "win_reward": 7.0},
     {"reward": "potential"},
     {"max_episode_steps": 25, **OWN_REWARDS},
 ]
