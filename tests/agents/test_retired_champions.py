@@ -42,6 +42,17 @@ def test_stored_results_are_still_verified(sample, tmp_path):
         load_results(tmp_path / "copy")
 
 
+def test_an_unfinished_folder_opens_with_its_verified_games(tmp_path):
+    folder = shutil.copytree(SAMPLES / "champion-v2-unfinished", tmp_path / "copy")
+    (results,) = load_results(folder)
+    assert (results.version, tuple(results.deals)) == ("champion-v2", suite("validation-winnable")[:4])
+    assert report(folder).to_json()["leaderboard"][0]["deals"] == 4
+    (games,) = folder.glob("*.parts/0.csv")
+    games.write_text(games.read_text().replace(",won,", ",stuck,", 1))
+    with pytest.raises(InputError, match="stored as stuck"):
+        load_results(folder)
+
+
 def test_the_new_champion_adds_no_games_to_an_old_ones_folder(tmp_path):
     folder = shutil.copytree(SAMPLES / "champion-v2-unfinished", tmp_path / "copy")
     before, deals = contents(folder), suite("validation-winnable")[:12]

@@ -88,6 +88,7 @@ def move_risks(
     risk, unseen = np.full(moves.shape, np.nan), np.zeros(moves.shape, np.int64)
     games, rows, done = starts, np.arange(len(starts)), np.zeros(len(starts), np.int64)
     unfinished = losses.move == NEVER
+    # Each pass handles one line of every game. `rows` are the games left, and `done` counts their moves.
     while True:
         stopped = done[rows] == ends[rows]
         unfinished[rows[stopped]] &= ~games[stopped].is_won
@@ -98,6 +99,7 @@ def move_risks(
         lines = _next_lines(games, hidden, moves[rows], done[rows], ends[rows])
         layouts, parents = _layouts(games, hidden, rng, samples, threads)
         lost = _certain_losses(layouts, lines[parents], threads)
+        # For each game and move, count the layouts that the move loses, and those still winnable before it.
         deaths = np.zeros(lines.shape, np.int64)
         np.add.at(deaths, (parents[lost.move != NEVER], lost.move[lost.move != NEVER]), 1)
         alive = np.bincount(parents)[:, None] - (deaths.cumsum(1) - deaths)

@@ -61,7 +61,7 @@ class Player(Agent):
         """Refuse a mask that is not set at exactly the `legal` indices of its flattened form.
 
         An observation need not record its rules, so a narrowed mask can look the same as a game under other
-        rules. The planners also assume that every legal move will be available later.
+        rules. The planners could not obey one either, because their search assumes every legal move.
         """
         mask = np.asarray(action_mask)
         if mask.size != games * kernels.ACTIONS:
