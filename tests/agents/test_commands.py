@@ -23,6 +23,15 @@ class Mine:
     def __call__(self, observation, mask):
         return np.flatnonzero(mask)[self.place]
 """
+BUGGY = """
+def policy(observation, mask):
+    return observation["tablo"]
+
+def learn(task):
+    envs = task.make_vec("Scorpion-v0")
+    envs.step(envs.reset()[1]["action_mask"].argmax(1))
+    return policy
+"""
 
 
 def test_the_version_is_printed_without_loading_numba():
@@ -46,6 +55,26 @@ def test_help_shows_each_commands_whole_summary(scorpion, monkeypatch, columns):
 def test_the_help_of_bench_names_every_built_in_agent(scorpion):
     words = re.findall(r"[\w-]+", re.sub(r"-\s+", "-", scorpion("bench", "--help").out))
     assert set(builtin_agents()) <= set(words)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bench buggy:policy --deals 0-99 --out out",
+        "duel buggy:policy random",
+        "endgames buggy:policy --first 100",
+        "protocol mine.toml --learner buggy:learn --out out",
+        pytest.param("bench buggy:policy --deals 0-99 --workers 2", marks=pytest.mark.slow),
+    ],
+)
+def test_a_bug_in_a_policy_shows_its_traceback_and_is_no_outage(scorpion, command):
+    Path("buggy.py").write_text(BUGGY)
+    Path("mine.toml").write_text("axis = 'x'\nsuite = 'validation-winnable'\nfirst = 100\ncells.a.steps = 1")
+    outcome = scorpion(*command.split())
+    assert (outcome.code, outcome.out) == (2, "")
+    assert 'buggy.py", line 3, in policy' in outcome.err
+    assert "KeyError: 'tablo'" in outcome.err
+    assert "goes on where" not in outcome.err
 
 
 def test_bench_lists_the_agents_as_typed(scorpion):

@@ -9,6 +9,7 @@ import runpy
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -126,11 +127,13 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             app(arguments, prog_name="scorpion")
     except Exception as error:
-        from scorpion_agents.errors import RunStoppedError
+        from scorpion_agents.errors import PolicyError, RunStoppedError
         from scorpion_env.errors import InputError
 
         if not isinstance(error, InputError | OSError | RunStoppedError):
             raise
+        if isinstance(error, PolicyError) and error.__cause__ is not None:
+            traceback.print_exception(error.__cause__)  # The user needs it to find the bug in their policy.
         is_transient = isinstance(error, RunStoppedError) or getattr(error, "errno", None) in _DISK_ERRORS
         name, *_ = arguments or sys.argv[1:] or [""]
         message = f"scorpion: {error}"

@@ -25,6 +25,10 @@ class Task:
     rollout, it may exceed `steps` by a tenth, with a minimum of 64 frames and a maximum of 8,192. Beyond
     that, the envs raise `InputError` and the run gets no record.
 
+    Args:
+        run: The run's config, pool of deals and folder. Only `protocol` creates tasks.
+        budget: The counter of frames that all the task's envs share.
+
     Attributes:
         steps: The budget of frames.
         seed: The training seed.
