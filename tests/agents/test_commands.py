@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from scorpion_agents import builtin_agents, evaluate
+from scorpion_agents import builtin_agents, evaluate, load_results
 from scorpion_agents.cli import app
 from scorpion_env import Game, Replay, Rules, __version__, action_from_text, solve
 from tests.support import DEAL_0, SAMPLES, WINNABLE_DEAL, with_hidden_cards_permuted
@@ -75,6 +75,15 @@ def test_a_bug_in_a_policy_shows_its_traceback_and_is_no_outage(scorpion, comman
     assert 'buggy.py", line 3, in policy' in outcome.err
     assert "KeyError: 'tablo'" in outcome.err
     assert "goes on where" not in outcome.err
+
+
+def test_a_policys_env_id_sets_the_rules_unless_they_are_given(scorpion):
+    Path("variant.py").write_text(POLICY + "    env_id = 'ScorpionII-v0'")
+    bench = ["bench", "variant:Mine", "--deals", "0-9", "--json"]
+    assert scorpion(*bench).json[0]["rules"] == "scorpion-ii"
+    assert scorpion(*bench, "--rules", "scorpion").refuses("ScorpionII-v0")
+    scorpion("duel", "variant:Mine", "random", "--first", 5, "--out", "out")
+    assert str(load_results("out")[0].rules) == "scorpion-ii"
 
 
 def test_bench_lists_the_agents_as_typed(scorpion):

@@ -382,7 +382,7 @@ def test_a_function_runs_beside_a_config_and_neither_takes_the_others_name():
         ({"../up": learn}, {}, "a learner's name"),
         ({"mine": "a_number:seven"}, {}, "not callable"),
         ({"mine": "no_such_module:learn"}, {}, "cannot load"),
-        (learn, {"cell": "learning_rate = 0.1"}, "cannot be held to learning_rate"),
+        (learn, {"cell": "learning_rate = 0.1"}, "learning_rate cannot be set for a function"),
         (learn, {"more": "shared = { stps = 1 }"}, "did you mean 'steps'"),
         (learn, {"cells": ["c"]}, "cell 'c'"),
         (learn, {"cells": "a"}, "cells is a list"),

@@ -10,6 +10,6 @@ class BenchConfig(Settings):
     suite: str | None = None
     deals: str | None = None
     first: int | None = Field(default=None, ge=1)
-    rules: RulesText = "scorpion"
+    rules: RulesText | None = None
     seed: Seed = 0
     winnable_only: bool = False

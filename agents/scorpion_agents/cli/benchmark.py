@@ -50,7 +50,9 @@ def bench(
     }
     overrides = {key: value for key, value in flags.items() if value is not None}
     plan = validated(BenchConfig, (read_toml(path) if path else {}) | overrides, config or "bench")
-    shared |= {"rules": Rules.from_text(plan.rules), "seed": plan.seed, "winnable_only": plan.winnable_only}
+    shared |= {"seed": plan.seed, "winnable_only": plan.winnable_only}
+    if plan.rules is not None:
+        shared["rules"] = Rules.from_text(plan.rules)
     if path and shared["suite"] is None and shared["deals"] is None:
         deals_file = path.parent / (plan.deals or "")  # A file of deals is relative to the config.
         shared |= {"suite": plan.suite, "deals": str(deals_file) if deals_file.is_file() else plan.deals}

@@ -21,7 +21,7 @@ def bound(
         int | None,
         Option(
             metavar="N",
-            help="Draw the next hidden card of each column from only N candidates. 0 allows all cards.",
+            help="Tell the player N candidates for each column's next hidden card. 0 turns this off.",
         ),
     ] = None,
     as_json: options.JsonOption = False,

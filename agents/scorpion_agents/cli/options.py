@@ -50,7 +50,7 @@ _SHARED = {
         str | None, None, "FIRST-LAST|FILE|fresh:N", "A range of deals, a file of them, or N random deals."
     ),
     "first": _option(int | None, None, "N", "Use only the first N deals."),
-    "rules": (RulesOption, "scorpion"),
+    "rules": (Annotated[str | None, RULES], None),
     "seed": (SeedOption, 0),
     "winnable_only": _switch("--winnable-only", "Skip the deals that the solver proves unwinnable."),
     "max_positions": (MaxPositionsOption, None),
@@ -83,8 +83,9 @@ def shared(*names: str) -> Callable[[Command], Command]:
 
             if "resume" in names and given["out"] is None and (given["resume"] or given["resume_unchecked"]):
                 raise InputError("there is nothing to resume without --out, which names the results folder")
-            if "rules" in names:
-                given["rules"] = Rules.from_text(given["rules"])
+            # Without --rules, the Python API chooses the rules, which a policy's env id may name.
+            if "rules" in names and (rules := given.pop("rules")) is not None:
+                given["rules"] = Rules.from_text(rules)
             command(**given)
 
         *parameters, _ = inspect.signature(command).parameters.values()

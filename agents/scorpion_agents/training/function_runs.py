@@ -126,7 +126,7 @@ def plan_task(name: str, folder: Path, shared: dict[str, Any], cell: dict[str, A
             raise InputError(f"{name}: {unknown('setting', key, known)}")
         if key in cell and key not in _TASK_KEYS:
             raise InputError(
-                f"{name}: a function cannot be held to {key}. Its cells may only set {', '.join(_TASK_KEYS)}"
+                f"{name}: {key} cannot be set for a function. Its cells may only set {', '.join(_TASK_KEYS)}"
             )
     given = {key: value for key, value in (shared | cell).items() if key in _TASK_KEYS}
     config = validated(TrainConfig, given, name)
@@ -195,7 +195,7 @@ def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None
 
 
 def _clear_folder(folder: Path) -> None:
-    """Move an earlier attempt's files aside, since a learner that resumed from them would hide frames."""
+    """Move an earlier attempt's files aside, so that the learner cannot resume from uncounted frames."""
     if folder.exists() and any(folder.iterdir()):
         candidates = (folder.with_name(f"stopped-{count}-{folder.name}") for count in itertools.count(1))
         folder.rename(next(path for path in candidates if not path.exists()))

@@ -102,7 +102,7 @@ class Task:
         for key, value in options.items():
             agrees = isinstance(value, str) and isinstance(fixed.get(key), str) and value == fixed[key]
             if key in (*fixed, "starts") and not agrees:
-                raise InputError(f"the protocol sets what is played, so leave out the option {key}")
+                raise InputError(f"the protocol decides this setting, so leave out the option {key}")
             if key in ("vectorization_mode", "vector_kwargs", "wrappers"):
                 raise InputError(f"a task counts the frames of the compiled vector env, so leave out {key}")
         stages = {rules: make(**options | fixed, rules=Rules.from_text(rules)) for rules in all_rules}

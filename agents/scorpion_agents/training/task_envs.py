@@ -16,7 +16,7 @@ def refuse_starts(options: Mapping[str, Any] | None) -> None:
     """Raise `InputError` if the reset options choose a game, which could be one of the scored deals."""
     for key in ("deal", "position", "game", "games"):
         if key in (options or ()):
-            raise InputError(f"the protocol sets what is played, so leave out the reset option {key}")
+            raise InputError(f"the protocol chooses the deals, so leave out the reset option {key}")
 
 
 class TaskEnvs(VectorWrapper):
@@ -28,7 +28,8 @@ class TaskEnvs(VectorWrapper):
         super().__init__(stages[budget.rules])
         self._stages, self._budget = stages, budget
         self._ended = np.zeros(self.num_envs, np.bool_)  # The next step only resets these envs.
-        self._is_seeded = self._stage_is_over = False
+        self._is_seeded = False
+        self._stage_is_over = False  # If this is true, the next step only starts the new stage's games.
 
     @property
     def unwrapped(self) -> Self:
