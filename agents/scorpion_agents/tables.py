@@ -38,7 +38,9 @@ def points_span(ends: Sequence[float]) -> str:
     return f"{100 * ends[0]:+.2f} to {100 * ends[1]:+.2f}"
 
 
-def p_text(p_value: float) -> str:
+def p_text(p_value: float | None) -> str:
+    if p_value is None:
+        return "-"
     return f"{p_value:.2g}" if p_value >= 1e-9 else "< 1e-9"
 
 

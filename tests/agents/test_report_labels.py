@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scorpion_agents import bench, compare, evaluate, report
+from scorpion_agents import avoid_repeats, bench, compare, duel, evaluate, load_results, report
 from scorpion_env import InputError, Replay, Rules, __version__
 from tests.support import SAMPLES, last_legal
 
@@ -56,12 +56,12 @@ def test_a_report_names_the_suite_the_seed_and_the_release(deals, suite, tmp_pat
 
 
 def test_games_stored_under_a_name_that_has_moved_on_go_by_their_version(scorpion):
-    scorpion("bench", "champion-v1,samples=1", "--deals", "0-0", "--out", "out")
-    Path("out/1-champion-v1-samples-1.csv").rename("out/1-champion-samples-1.csv")
+    scorpion("bench", "random", "--deals", "0-9", "--out", "out")
+    Path("out/1-random.csv").rename("out/1-champion-samples-1.csv")
     manifest = Path("out/results.json")
-    manifest.write_text(manifest.read_text().replace("champion-v1,", "champion,"))
-    for command in (["report", "out"], ["bench", "champion,samples=1", "--deals", "0-0", "--out", "out"]):
-        assert "champion-v1,samples=1" in scorpion(*command).out
+    text = manifest.read_text().replace('"random"', '"champion,samples=1"')
+    manifest.write_text(text.replace("random-v1", "champion-v1"))
+    assert "champion-v1,samples=1" in scorpion("report", "out").out
 
 
 def test_pairs_are_on_the_scale_of_the_bars():
@@ -90,3 +90,50 @@ def test_a_new_report_leaves_no_table_of_an_earlier_one(tmp_path):
     report([run(0), run(1)]).save(tmp_path / "out.csv")
     written = report(run(0)).save(tmp_path / "out.csv")
     assert set(tmp_path.iterdir()) == {*written, tmp_path / "out-bounds.csv"}
+
+
+@pytest.mark.filterwarnings("ignore:mine hit the step limit")
+def test_different_agents_under_one_name_are_not_pooled():
+    def play(policy, seed):
+        return evaluate(policy, suite="validation", first=50, name="mine", train_seed=seed)
+
+    for first, second in [("random", "heuristic"), (last_legal, avoid_repeats(last_legal))]:
+        assert report([play(first, 0), play(second, 1)]).to_json()["seeds"] == []
+
+
+def test_a_duels_games_get_its_sequential_interval_and_no_p_value(tmp_path):
+    played = duel("heuristic", "random", out=tmp_path)
+    comparison, found = compare(*load_results(tmp_path)), report(tmp_path, risk=True, samples=1)
+    assert comparison.sequential and comparison.p_value is None
+    assert comparison.ci95 == comparison.share_ci95 == pytest.approx(played.ci95)
+    for name in ("pairs", "methods"):
+        (pair,) = found.to_json()[name]
+        assert pair["p_value"] is None and pair["ci95"] == pytest.approx(played.ci95)
+    assert "early stop" in found.to_markdown() and "Wilson" not in found.to_markdown()
+
+    same_games = [evaluate(agent, deals=load_results(tmp_path)[0].deals) for agent in ("heuristic", "random")]
+    fixed = report(same_games, risk=True, samples=1).to_json()
+    for table, key in [("leaderboard", "share_ci95"), ("leaderboard", "risk_ci95"), ("risk_pairs", "ci95")]:
+        assert found.to_json()[table][0][key][0] < fixed[table][0][key][0]
+
+
+@pytest.mark.parametrize("more", [{"samples": 4}, {"seed": 0}, {"unseen": 3}, {"risk": True, "samples": 0}])
+def test_an_argument_that_would_have_no_effect_is_refused(more):
+    with pytest.raises(InputError, match=list(more)[-1]):
+        report(evaluate("oracle", deals=[5]), **more)
+
+
+@pytest.mark.parametrize("option", ["risk", "regret"])
+def test_risk_and_regret_say_when_they_cannot_be_given(option):
+    assert "sees hidden cards" in report(evaluate("oracle", deals=[6]), **{option: True}).notes[-1]
+    with pytest.raises(InputError, match="stored games"):
+        report(SAMPLES / "bound-v2", **{option: True})
+
+
+@pytest.mark.slow
+def test_curves_on_different_validation_deals_are_kept_apart_and_give_their_size(scorpion, train):
+    train("runs/small", "--set", "validation_deals=100", steps=256)
+    train("runs/big", "--set", "validation_deals=200", steps=256)
+    big, small = report("runs").tables
+    assert [table.records[0]["deals"] for table in (big, small)] == [23, 11]
+    assert "23 winnable" in big.title and "11 winnable" in small.title

@@ -29,15 +29,18 @@ def report(
         bool, Option("--risk", help="Add the lower-variance estimate by risk, and where it is taken.")
     ] = False,
     samples: Annotated[
-        int, Option(metavar="N", help="Winnable layouts that judge each move, for --risk.")
-    ] = 16,
+        int | None, Option(metavar="N", help="With --risk, the layouts sampled per move (16 by default).")
+    ] = None,
     regret: Annotated[
         bool, Option("--regret", help="Add what the best honest play would gain in each agent's endgames.")
     ] = False,
     unseen: Annotated[
-        int, Option(metavar="N", help="The most unseen cards in an endgame, for --regret.")
-    ] = 6,
-    seed: options.SeedOption = 0,
+        int | None,
+        Option(metavar="N", help="With --regret, the most unseen cards in an endgame (6 by default)."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="With --risk, the seed for sampling layouts.")
+    ] = None,
     workers: Annotated[int, Option(metavar="N", help="Threads for the solver.")] = 1,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -48,6 +51,8 @@ def report(
 
     if style is not None and style not in _FORMATS:
         raise unknown("format", style, _FORMATS)
+    if as_json and style is not None and out is None:
+        raise InputError("--json and --format both choose what is printed; give only one, or add --out")
     if out and (style == "terminal" or (style is None and out.suffix.lower() not in _SUFFIXES)):
         raise InputError(f"--out needs a name that ends in {', '.join(_SUFFIXES)}, or a --format to write")
     if out:

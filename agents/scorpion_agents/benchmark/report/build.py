@@ -12,7 +12,7 @@ from scorpion_agents.analysis.risk import SAMPLES
 from scorpion_agents.benchmark.report.ceilings import bounds, regrets
 from scorpion_agents.benchmark.report.comparisons import pair_tables
 from scorpion_agents.benchmark.report.curves import curve_table
-from scorpion_agents.benchmark.report.entries import Entry, Source, load_sources
+from scorpion_agents.benchmark.report.entries import Entry, Source, load_sources, winnable_counts
 from scorpion_agents.benchmark.report.formats import Report
 from scorpion_agents.benchmark.report.losses import KINDS, STAGES, thrown_away
 from scorpion_agents.benchmark.report.methods import (
@@ -24,8 +24,10 @@ from scorpion_agents.benchmark.report.methods import (
 )
 from scorpion_agents.benchmark.report.names import distinct_names
 from scorpion_agents.benchmark.report.risks import estimate, has_risk, risk_pairs, risk_stages
+from scorpion_agents.benchmark.results import Results
+from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.tables import Table, caveat_lines, counted, duration, fault_lines, label, leaderboard
-from scorpion_env import UndecidedError
+from scorpion_env import InputError, UndecidedError
 from scorpion_env.errors import whole_number
 
 
@@ -33,10 +35,10 @@ def report(
     sources: Source | Sequence[Source],
     *,
     risk: bool = False,
-    samples: int = SAMPLES,
+    samples: int | None = None,
     regret: bool = False,
-    unseen: int = UNSEEN,
-    seed: int = 0,
+    unseen: int | None = None,
+    seed: int | None = None,
     threads: int = 1,
     on_progress: OnProgress = silent,
 ) -> Report:
@@ -48,7 +50,16 @@ def report(
     `risk` adds the estimate by risk, from `samples` layouts per move (16). `regret` adds `endgame_regret`,
     with `unseen` cards (6). The tables are listed in docs/reference/evaluation.md#the-report.
     """
+    if not risk and (samples is not None or seed is not None):
+        raise InputError("samples and seed only apply to the estimate by risk, so set risk too")
+    if not regret and unseen is not None:
+        raise InputError("unseen only applies to the regret in the endgames, so set regret too")
+    samples = whole_number("samples", SAMPLES if samples is None else samples, 1, 10_000)
+    seed = whole_number("a seed", 0 if seed is None else seed, 0)
+    unseen = UNSEEN if unseen is None else unseen
     threads, (found, limits, curves) = whole_number("threads", threads, 1, 256), load_sources(sources)
+    if (risk or regret) and not found:
+        raise InputError("risk and regret are computed from stored games, and these sources have none")
     fields: dict[Any, list[Entry]] = collections.defaultdict(list)  # only equal deals share a leaderboard
     summaries, withheld = [results.summary() for _, results in found], []
     names = distinct_names([summary["agent"] for summary in summaries], [where for where, _ in found])
@@ -60,9 +71,19 @@ def report(
             )
         except UndecidedError as error:
             withheld.append(f"{short} has no estimate by risk: {error}.")
-        summary |= {"agent": name} | (estimate(risks) if risk else {})
+        if (risk or regret) and not has_risk(summary):
+            reason = (
+                "it sees hidden cards" if summary["sees_hidden_cards"] else "its winnable deals are unknown"
+            )
+            withheld.append(f"{short} has no estimate by risk and no regret, because {reason}.")
+        is_duel = bool(summary.get("duel"))
+        summary |= {"agent": name} | (estimate(risks, is_duel) if risk else {})
+        if is_duel:
+            summary |= _sequential_intervals(results, summary)
         entry = Entry(results, summary, label(summary | {"agent": short}), risks)
-        fields[results.rules, np.sort(results.deals).tobytes()].append(entry)
+        fields[
+            results.rules, np.sort(results.deals).tobytes(), is_duel, summary["undecided_left_out"]
+        ].append(entry)
     ranked = [sorted(field, key=lambda entry: -entry.results.wins) for field in fields.values()]
     entries = [entry for field in ranked for entry in field]
     by_field = [find_methods(field) for field in ranked]
@@ -95,11 +116,22 @@ def report(
     return Report([table for table in tables if table.cells], notes, tuple(whole), tuple(curves))
 
 
+def _sequential_intervals(results: Results, summary: dict[str, Any]) -> dict[str, Any]:
+    """Return the intervals that replace Wilson's for a duel, whose number of deals was not fixed."""
+    intervals = {"ci95": list(sequential.interval_of(results.won, 0, 1))}
+    if summary["share_ci95"] is not None:
+        intervals["share_ci95"] = list(sequential.interval_of(results.won[results._winnable_rows()], 0, 1))
+    return intervals
+
+
 def _leaderboard(field: list[Entry]) -> Table:
     table, deals = leaderboard([entry.summary for entry in field]), field[0].results.deals
     cells = [[entry.name, *row[1:]] for entry, row in zip(field, table.cells, strict=True)]
     numbers = f"The deals' numbers lie from {deals.min():,} to {deals.max():,}."
-    return table._replace(cells=cells, note=f"{table.note} {numbers}")
+    note = table.note
+    if field[0].is_duel:
+        note = note.replace("Wilson intervals", "Sequential intervals, which allow for the duel's early stop")
+    return table._replace(cells=cells, note=f"{note} {numbers}")
 
 
 def _losses(entries: list[Entry], threads: int) -> Table:
@@ -111,7 +143,8 @@ def _losses(entries: list[Entry], threads: int) -> Table:
     headings = ["agent", "lost", *STAGES, "deal", "gap", "build", "none"]
     note = (
         "Winnable deals that were lost, by the number of the losing move, and then by its kind: "
-        f"{', '.join(KINDS).replace('_', ' ')}. Under 'none', no single move was found to blame."
+        f"{', '.join(KINDS).replace('_', ' ')}. Under 'none', no single move was found to blame. "
+        f"{winnable_counts(entries)}"
     )
     return Table("losses", "Where winnable deals were thrown away", headings, cells, records, note)
 
@@ -135,5 +168,6 @@ def _costs(entries: list[Entry]) -> Table:
         for entry, row in zip(entries, records, strict=True)
     ]
     headings = ["agent", "version", "scorpion-env", "seed", "CPU/move", "CPU in all"]
-    note = "CPU time is that of the machine that ran each benchmark, and includes the referee's work."
+    note = "CPU time is that of the machine that ran each benchmark, and includes the referee's work. "
+    note += winnable_counts(entries)
     return Table("costs", "What was run, and its cost", headings, cells, records, note, 2)

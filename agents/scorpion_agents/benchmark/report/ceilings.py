@@ -4,7 +4,7 @@ from typing import Any
 
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.benchmark.regret import endgame_regret
-from scorpion_agents.benchmark.report.entries import Entry
+from scorpion_agents.benchmark.report.entries import Entry, winnable_counts
 from scorpion_agents.benchmark.report.risks import has_risk
 from scorpion_agents.tables import Table, label, upper_limit
 
@@ -41,7 +41,8 @@ def regrets(entries: list[Entry], unseen: int, on_progress: OnProgress) -> Table
         cells.append([entry.name, points, interval, f"{found.reached:,}", f"{found.inexact:,}"])
     note = (
         "Points of the winnable deals that the best honest play would add, taking over once at most "
-        f"{unseen} cards are unseen. An endgame counts if the game could be won there. Student's t interval."
+        f"{unseen} cards are unseen. An endgame counts if the game could be won there. Student's t interval. "
+        f"{winnable_counts([entry for entry in entries if has_risk(entry.summary)])}"
     )
     headings = ["agent", "points", "95% CI", "endgames", "not exact"]
     return Table("regrets", "Regret in the endgames", headings, cells, records, note)

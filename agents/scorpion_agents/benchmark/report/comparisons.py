@@ -69,4 +69,6 @@ def _pair_table(rows: list[tuple[str, str, dict[str, Any]]], of_winnable: bool) 
         "p is from a two-sided exact McNemar test, not corrected for the number of pairs."
     )
     records = [pair for *_, pair in rows]
+    if any(pair["sequential"] for pair in records):
+        note += " Games from a duel have a sequential interval, which allows for the early stop, and no p."
     return Table("pairs", "Paired differences on the same deals", headings, cells, records, note, 2)

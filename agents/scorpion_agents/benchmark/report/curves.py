@@ -1,6 +1,7 @@
 """Learning curves, from a protocol's folder or from training runs."""
 
 import collections
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +12,14 @@ from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
 from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_agents.policies.weights import load_weights
 from scorpion_agents.tables import Table
+from scorpion_env import Rules, deal_verdicts, suite
 
 
 class Curve(NamedTuple):
     name: str
     shares: dict[Any, list[float]]  # at each point of the axis, each seed's share of the winnable deals
     is_on_training_deals: bool = False
+    sizes: Mapping[Any, int] = {}  # The number of deals behind each share.
 
 
 class LearningCurves(NamedTuple):
@@ -27,26 +30,42 @@ class LearningCurves(NamedTuple):
 
 def protocol_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> LearningCurves:
     curves = [
-        Curve(agent, {record["cell"]: record["shares"] for record in curve}, on == "trained")
+        Curve(
+            agent,
+            {record["cell"]: record["shares"] for record in curve},
+            on == "trained",
+            {record["cell"]: record["winnable"] for record in curve},
+        )
         for (agent, on), curve in by_curve(records).items()
     ]
     return LearningCurves(config.axis, config.suite, curves)
 
 
-def run_curves(folders: list[Path]) -> LearningCurves:
+def run_curves(folders: list[Path]) -> list[LearningCurves]:
     """Each run's validations. Finished runs that differ only in their seed make one curve."""
     groups: dict[Any, dict[int, Path]] = collections.defaultdict(dict)
     for folder in folders:
         recipe = folder if run_folder.unfinished_frames(folder) else run_folder.recipe_hash(folder)
         seed = run_folder.read_config(folder).seed
         groups[recipe if seed not in groups.get(recipe, ()) else folder][seed] = folder
-    curves = []
+    panels = collections.defaultdict(list)  # Only curves on the same validation deals share a panel.
     for runs in (list(group.values()) for group in groups.values()):
         histories = [_validations(folder) for folder in runs]
         shared = sorted(set.intersection(*map(set, histories)))
         name = _name(runs) + " (unfinished)" * bool(run_folder.unfinished_frames(runs[0]))
-        curves.append(Curve(name, {frames: [history[frames] for history in histories] for frames in shared}))
-    return LearningCurves("frames", "validation", curves)
+        if not shared:
+            continue
+        config, size = run_folder.read_config(runs[0]), _winnable_deals(runs[0])
+        shares = {frames: [history[frames] for history in histories] for frames in shared}
+        deals = f"the first {config.validation_deals:,} of validation ({config.rules}), {size:,} winnable"
+        panels[deals].append(Curve(name, shares, sizes=dict.fromkeys(shares, size)))
+    return [LearningCurves("frames", deals, curves) for deals, curves in panels.items()]
+
+
+def _winnable_deals(folder: Path) -> int:
+    config = run_folder.read_config(folder)
+    deals = suite("validation")[: config.validation_deals]
+    return int((deal_verdicts(deals, rules=Rules.from_text(config.rules)) == 1).sum())
 
 
 def _name(runs: list[Path]) -> str:
@@ -74,8 +93,9 @@ def curve_table(chart: LearningCurves) -> Table:
                 )
                 at = point if isinstance(point, str) else f"{point:,}"
                 spread = f"{100 * low:.1f}-{high:.1%}" if len(shares) > 1 else "-"
-                cells.append([name, at, str(len(shares)), f"{mean:.1%}", spread])
-    headings = ["agent", chart.axis, "seeds", "of winnable", "range of seeds"]
+                records[-1]["deals"] = curve.sizes[point]
+                cells.append([name, at, str(len(shares)), f"{curve.sizes[point]:,}", f"{mean:.1%}", spread])
+    headings = ["agent", chart.axis, "seeds", "winnable deals", "of winnable", "range of seeds"]
     return Table(
         "curves", f"Share of the winnable deals of {chart.deals}, by {chart.axis}", headings, cells, records
     )

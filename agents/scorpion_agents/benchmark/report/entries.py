@@ -25,6 +25,18 @@ class Entry(NamedTuple):
     name: str  # for people: its label, with no more of a folder's path than tells it apart
     risks: DealRisks | None = None
 
+    @property
+    def is_duel(self) -> bool:
+        return bool(self.summary.get("duel"))
+
+
+def winnable_counts(entries: Sequence[Entry]) -> str:
+    """Return a sentence that gives the sample size of each entry's row."""
+    counts = [f"{entry.summary['winnable']:,}" for entry in entries]
+    if len(set(counts)) == 1:
+        return f"Winnable deals in each row: {counts[0]}."
+    return f"Winnable deals, row by row: {'; '.join(counts)}."
+
 
 class Sources(NamedTuple):
     results: list[tuple[str, Results]]  # with where each came from
@@ -53,7 +65,7 @@ def load_sources(sources: Source | Sequence[Source]) -> Sources:
                 found.bounds.append(limit)
             else:
                 found.results.extend((str(path.parent), results) for results in load_results(path.parent))
-    return found._replace(curves=[*found.curves, run_curves(runs)]) if runs else found
+    return found._replace(curves=[*found.curves, *run_curves(runs)])
 
 
 def _manifests(folder: Path) -> list[Path]:

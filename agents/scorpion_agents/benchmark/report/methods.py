@@ -11,7 +11,8 @@ import numpy as np
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics.comparisons import compare
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
-from scorpion_agents.benchmark.statistics.methods import Estimate, over_seeds_and_deals
+from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
+from scorpion_agents.policies.registry.builtin import VERSIONS
 from scorpion_agents.tables import Table, deals_title, label, p_text, points_span, share, span
 from scorpion_env.kernels import Array
 
@@ -61,12 +62,16 @@ def find_methods(field: list[Entry]) -> tuple[list[Method], list[str]]:
 def _method_and_seed(entry: Entry) -> tuple[Any, Any] | None:
     """Only what was declared, or a finished run folder, makes a training seed."""
     summary, settings = entry.summary, entry.summary["settings"]
-    if summary["unfinished"]:
+    if summary["unfinished"] or entry.is_duel:
         return None
+    # A user's own version and settings may name a checkpoint, so they can differ from seed to seed.
+    builtin = (summary["version"], str(settings)) if summary["version"] in VERSIONS else None
+    recorded = [str(settings.get(key)) for key in ("training_config", "features_version", "avoid_repeats")]
+    method = (builtin, summary["sees_hidden_cards"], *recorded)
     if summary["train_seed"] is not None:
-        return (entry.results.agent, summary["sees_hidden_cards"]), summary["train_seed"]
+        return (entry.results.agent, *method), summary["train_seed"]
     if "training_config" in settings and "training_seed" in settings:
-        return str(settings["training_config"]), str(settings["training_seed"])
+        return method, str(settings["training_seed"])
     return None
 
 
@@ -128,17 +133,19 @@ def method_pairs(fields: list[list[Method]]) -> Table:
         runs = {"first_runs": len(first.runs), "second_runs": len(second.runs)}
         records.append(names | {"difference": difference, "ci95": interval, "p_value": p_value} | runs)
         seeds = f"{len(first.runs)} / {len(second.runs)}"
+        deals = f"{first.runs[0].summary['winnable']:,}"
         cells.append(
             [
                 first.short,
                 second.short,
+                deals,
                 seeds,
                 f"{100 * difference:+.2f}",
                 points_span(interval),
                 p_text(p_value),
             ]
         )
-    headings = ["first", "second", "seeds", "points", "95% CI", "p"]
+    headings = ["first", "second", "winnable deals", "seeds", "points", "95% CI", "p"]
     note = (
         f"Percentage points of the winnable deals, first minus second. {_INTERVALS} "
         "A single run has no spread from training. p is not corrected for the number of pairs."
@@ -146,12 +153,12 @@ def method_pairs(fields: list[list[Method]]) -> Table:
     return Table("methods", "Differences between methods", headings, cells, records, note, 2)
 
 
-def _difference(first: Method, second: Method) -> Estimate:
+def _difference(first: Method, second: Method) -> tuple[float, tuple[float, float], float | None]:
     if len(first.runs) > 1 or len(second.runs) > 1:
         return over_seeds_and_deals(first.wins, second.wins)
     pair = compare(first.runs[0].results, second.runs[0].results)
     assert pair.share_difference is not None and pair.share_ci95 is not None
-    return Estimate(pair.share_difference, pair.share_ci95, pair.p_value)
+    return pair.share_difference, pair.share_ci95, pair.p_value
 
 
 def seed_tables(methods: list[Method]) -> list[Table]:
@@ -177,8 +184,16 @@ def _seed_table(methods: list[list[Entry]], of_winnable: bool) -> Table:
         records.append(record)
         mean, spread, interval = shares or rates
         names = ", ".join(sorted(run.name for run in runs))
-        cells.append([names, str(len(runs)), f"{mean:.2%}", span(interval), f"{spread:.2%}"])
-    headings = ["agents", "runs", "mean of winnable" if of_winnable else "mean win rate", "95% CI", "SD"]
+        deals = f"{first['winnable' if of_winnable else 'deals']:,}"
+        cells.append([names, str(len(runs)), deals, f"{mean:.2%}", span(interval), f"{spread:.2%}"])
+    headings = [
+        "agents",
+        "runs",
+        "deals",
+        "mean of winnable" if of_winnable else "mean win rate",
+        "95% CI",
+        "SD",
+    ]
     note = (
         "Finished runs of one training config, or results of one name that state their train_seed. "
         "Student's t interval over the runs; the deals are held fixed."

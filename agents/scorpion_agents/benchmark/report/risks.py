@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents.analysis.risk import DealRisks, blend
-from scorpion_agents.benchmark.report.entries import Entry
+from scorpion_agents.benchmark.report.entries import Entry, winnable_counts
+from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
 from scorpion_agents.tables import Table, label, points_span
+from scorpion_env.kernels import Array
 
 _FEW_UNSEEN = 7  # from here down, the counts share a column
+_SCORE_LIMIT = 2  # The sequential interval needs bounded scores, and a sum of risks can exceed 1.
 
 
 def has_risk(summary: dict[str, Any]) -> bool:
@@ -18,15 +21,24 @@ def has_risk(summary: dict[str, Any]) -> bool:
     return summary["share_of_winnable"] is not None and not summary["sees_hidden_cards"]
 
 
-def estimate(risks: DealRisks | None) -> dict[str, Any]:
+def _mean_interval(scores: Array, lowest: float, is_duel: bool) -> tuple[float, tuple[float, float] | None]:
+    """Return the mean of the scores and its 95% interval, both clipped to `[lowest, 1]`."""
+    mean, interval = bounded_interval(scores, lowest, 1)
+    if is_duel:
+        low, high = sequential.interval_of(scores, -_SCORE_LIMIT, _SCORE_LIMIT)
+        return mean, (max(low, lowest), min(high, 1))
+    return mean, interval
+
+
+def estimate(risks: DealRisks | None, is_duel: bool) -> dict[str, Any]:
     if risks is None:
         return {"share_by_risk": None, "risk_ci95": None, "risk_variance": None}
     scores = 1 - risks.total[~np.isnan(risks.total)]
-    mean, interval = bounded_interval(scores, 0, 1)
+    mean, interval = _mean_interval(scores, 0, is_duel)
     return {
         "share_by_risk": mean,
         "risk_ci95": interval and list(interval),
-        "risk_variance": float(scores.var(ddof=1)) if interval else None,
+        "risk_variance": float(scores.var(ddof=1)) if len(scores) > 1 else None,
     }
 
 
@@ -39,17 +51,19 @@ def risk_pairs(entries: list[Entry]) -> Table:
         gaps = second.risks.total[others] - first.risks.total[ones]
         by_wins = first.results.won[ones].astype(np.int64) - second.results.won[others]
         gaps, by_wins = gaps[~np.isnan(gaps)], by_wins[~np.isnan(gaps)]
-        mean, interval = bounded_interval(gaps, -1, 1) if len(gaps) else (0, None)
+        is_duel = first.is_duel or second.is_duel
+        mean, interval = _mean_interval(gaps, -1, is_duel) if len(gaps) else (0, None)
         if interval is not None:
             names = {"first": label(first.summary), "second": label(second.summary)}
-            mixed, mixed_interval = bounded_interval(blend(by_wins, gaps), -1, 1)
+            mixed, mixed_interval = _mean_interval(blend(by_wins, gaps), -1, is_duel)
             figures = {"difference": mean, "ci95": interval, "blend": mixed, "blend_ci95": mixed_interval}
             records.append(names | {"deals": len(gaps)} | figures)
             by_risk = [f"{100 * mean:+.2f}", points_span(interval)]
             blended = [f"{100 * mixed:+.2f}", points_span(mixed_interval or interval)]
             cells.append([first.name, second.name, f"{len(gaps):,}", *by_risk, *blended])
     headings = ["first", "second", "winnable deals", "points", "95% CI", "blend", "95% CI"]
-    note = "Percentage points of the winnable deals, first minus second. Student's t interval."
+    note = "Percentage points of the winnable deals, first minus second."
+    note += " The intervals are Student's t, or sequential for games from a duel."
     note += " The blend is a quarter of the difference by wins, and three quarters of that by risk."
     return Table("risk_pairs", "Paired differences by risk", headings, cells, records, note, 2)
 
@@ -74,7 +88,8 @@ def risk_stages(entries: list[Entry]) -> Table:
     ]
     note = (
         "Points of the winnable deals, by the number of cards that were unseen when the risk was taken. "
-        "'Unfinished' games stopped at a fault while they could still be won."
+        "'Unfinished' games stopped at a fault while they could still be won. "
+        f"{winnable_counts([entry for entry, _ in scored])}"
     )
     title = "Where each agent loses its points"
     return Table("risk_stages", title, ["agent", *headings, "unfinished"], cells, records, note)

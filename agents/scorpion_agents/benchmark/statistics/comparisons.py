@@ -1,30 +1,35 @@
-"""Comparing two agents on the same deals."""
+"""The paired comparison of two agents on the same deals."""
 
 import dataclasses
 
 import numpy as np
-import scipy  # its `stats` loads on first use, which spares a report on one agent a second
+import scipy  # `scipy.stats` loads on first use, which saves a second in a report on one agent.
 
 from scorpion_agents.benchmark.results import Results
+from scorpion_agents.benchmark.statistics import sequential
 from scorpion_env import InputError
+from scorpion_env.kernels import Array
 
 
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """What `compare` returns: two agents on the deals that both played.
+    """The result of `compare`: two agents on the deals that both played.
 
     Attributes:
         first: The first agent's name.
         second: The second agent's name.
-        deals: How many deals both played.
-        only_first: The deals that the first won and the second lost.
-        only_second: The deals that the second won and the first lost.
-        difference: The first's win rate minus the second's, over all those deals.
-        ci95: Its 95% interval.
-        p_value: From a two-sided exact McNemar test.
-        winnable: How many of the deals can be won; None if some are undecided, or none is winnable.
+        deals: The number of deals that both agents played.
+        only_first: The number of deals that the first agent won and the second lost.
+        only_second: The number of deals that the second agent won and the first lost.
+        difference: The first agent's win rate minus the second's, over all the shared deals.
+        ci95: The 95% interval of `difference`.
+        p_value: The p-value of a two-sided exact McNemar test, or None if `sequential` is true.
+        winnable: The number of shared deals that are winnable. It is None if the solver left any of them
+            undecided, or if none is winnable.
         share_difference: The difference as a share of the `winnable` deals, or None.
-        share_ci95: Its 95% interval, or None.
+        share_ci95: The 95% interval of `share_difference`, or None.
+        sequential: Whether either agent's games come from a duel. A duel stops as soon as its result is
+            clear, so the intervals are then confidence sequences, which allow for the early stop.
     """
 
     first: str
@@ -34,44 +39,69 @@ class Comparison:
     only_second: int
     difference: float
     ci95: tuple[float, float]
-    p_value: float
+    p_value: float | None
     winnable: int | None = None
     share_difference: float | None = None
     share_ci95: tuple[float, float] | None = None
+    sequential: bool = False
 
 
 def compare(first: Results, second: Results) -> Comparison:
-    """The paired difference in win rate, with a two-sided exact McNemar test."""
+    """Compare two agents' win rates on the deals that both played.
+
+    The interval is Bonett and Price's adjusted Wald interval, and the test is McNemar's. Both assume that the
+    number of deals was fixed in advance, so games from a duel get a sequential interval and no p-value.
+
+    Args:
+        first: One agent's games, from `evaluate` or `load_results`.
+        second: The other agent's games, under the same rules.
+
+    Returns:
+        The difference, first minus second, with its 95% interval and p-value.
+
+    Raises:
+        InputError: If the agents played under different rules, or have no deal in common.
+    """
     if not (isinstance(first, Results) and isinstance(second, Results)):
-        raise InputError("compare takes two Results, as evaluate and load_results give them")
+        raise InputError("compare takes two Results objects, as returned by evaluate or load_results")
     if first.rules != second.rules:
         raise InputError(f"{first.agent} played {first.rules} and {second.agent} played {second.rules}")
     shared, in_first, in_second = np.intersect1d(first.deals, second.deals, return_indices=True)
     if not len(shared):
         raise InputError(f"{first.agent} and {second.agent} have no deal in common")
-    first_won, second_won = first.won[in_first], second.won[in_second]
-    ahead, behind, deals = (
-        int((first_won & ~second_won).sum()),
-        int((second_won & ~first_won).sum()),
-        len(shared),
-    )
+    summaries = first.summary(), second.summary()
+    is_sequential = any(summary.get("duel") for summary in summaries)
+    gaps = first.won[in_first].astype(np.int64) - second.won[in_second]
+    ahead, behind = int((gaps > 0).sum()), int((gaps < 0).sum())
     p_value = float(scipy.stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
-    found = Comparison(
-        first.agent, second.agent, deals, ahead, behind, *_paired(ahead, behind, deals), p_value
+    comparison = Comparison(
+        first.agent,
+        second.agent,
+        len(shared),
+        ahead,
+        behind,
+        *_paired(gaps, is_sequential),
+        p_value=None if is_sequential else p_value,
+        sequential=is_sequential,
     )
-    verdicts = [first._games[row].verdict for row in in_first]
-    are_known = "unknown" not in verdicts and not any(
-        one._conditions.undecided_left_out for one in (first, second)
+    verdicts = np.array([first._games[row].verdict for row in in_first])
+    has_undecided = "unknown" in verdicts or any(summary["undecided_left_out"] for summary in summaries)
+    gaps = gaps[verdicts == "winnable"]
+    if has_undecided or not len(gaps):
+        return comparison
+    difference, interval = _paired(gaps, is_sequential)
+    return dataclasses.replace(
+        comparison, winnable=len(gaps), share_difference=difference, share_ci95=interval
     )
-    if not (are_known and (winnable := verdicts.count("winnable"))):
-        return found
-    difference, interval = _paired(ahead, behind, winnable)
-    return dataclasses.replace(found, winnable=winnable, share_difference=difference, share_ci95=interval)
 
 
-def _paired(ahead: int, behind: int, deals: int) -> tuple[float, tuple[float, float]]:
-    """With Bonett and Price's adjusted Wald interval: one more deal won by each agent alone."""
-    plus, minus = (ahead + 1) / (deals + 2), (behind + 1) / (deals + 2)
-    error = np.sqrt((plus + minus - (plus - minus) ** 2) / (deals + 2))
+def _paired(gaps: Array, is_sequential: bool) -> tuple[float, tuple[float, float]]:
+    """Return the mean of differences that are -1, 0 or 1, and its 95% interval."""
+    if is_sequential:
+        return float(gaps.mean()), sequential.interval_of(gaps, -1, 1)
+    # Bonett and Price's adjustment adds, for each agent, one deal that only this agent won.
+    deals = len(gaps) + 2
+    plus, minus = ((gaps > 0).sum() + 1) / deals, ((gaps < 0).sum() + 1) / deals
+    error = np.sqrt((plus + minus - (plus - minus) ** 2) / deals)
     low, high = np.clip(scipy.stats.norm.interval(0.95, plus - minus, error), -1, 1).tolist()
-    return (ahead - behind) / deals, (low, high)
+    return float(gaps.mean()), (low, high)
