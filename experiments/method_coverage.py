@@ -1,6 +1,8 @@
-"""How often the interval for a difference between two methods holds the true one, in simulated benchmarks.
+"""Measure how often the interval for a difference between two methods contains the true difference.
 
 python experiments/method_coverage.py [REPEATS]
+
+The benchmarks are simulated. Any other number of repeats than the default only prints the table.
 """
 
 import sys
@@ -14,9 +16,10 @@ from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
 from scorpion_env.kernels import Array
 
 REPEATS = 2000
-SKILLS = (1.0, 0.5)  # logits, which are about 64% and 57% of the deals
-DEAL_SD, OWN_SD = 2.0, 1.0  # of a deal's difficulty for every method, and for one method alone
-# Seeds of each method, the spread of their logits (0.15 is about 2 points), and deals.
+SKILLS = (1.0, 0.5)  # These logits win about 64% and 57% of the deals.
+# A deal's difficulty has one part that all the methods share, and one part for each method.
+DEAL_SD, OWN_SD = 2.0, 1.0
+# Each case gives the two numbers of seeds, the seeds' SD in logits (0.15 is about 2 points), and the deals.
 CASES = [
     ((2, 1), 0.15, 2000),
     ((3, 1), 0.15, 2000),
@@ -39,7 +42,7 @@ def true_share(skill: float, sd: float) -> float:
 
 def row(seeds: tuple[int, int], sd: float, deals: int, repeats: int) -> list[str]:
     rng, covered = np.random.default_rng(0), 0
-    methods = [(skill, count, sd * (count > 1)) for skill, count in zip(SKILLS, seeds, strict=True)]
+    methods = [(skill, count, sd if count > 1 else 0) for skill, count in zip(SKILLS, seeds, strict=True)]
     first, second = (true_share(skill, spread) for skill, _, spread in methods)
     for _ in range(repeats):
         difficulty = rng.normal(0, DEAL_SD, deals)

@@ -1,42 +1,44 @@
-"""Put finished protocols into the manual: their records, their pictures and their tables.
+"""Publish the reference curves: bundle finished protocols, and write their tables and pictures in the manual.
 
 python experiments/publish_curves.py [FOLDER...]
 
-Each folder is named after the bundled protocol that ran into it. Every table is then written from
-the records in docs/curves.
+Each folder must be named after the bundled protocol that ran in it, and replaces that protocol's reference
+curves in the package. Every table and picture is then made again from the bundled curves.
 """
 
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
 from publishing import ROOT, marked_pages, publish
 
-from scorpion_agents.benchmark.report.protocol_curves import by_curve
+from scorpion_agents import report
+from scorpion_agents.benchmark.report.sources import REFERENCE_CURVES
 from scorpion_env._util.files import write_atomic
 
 
 def table(axis: str, records: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
-    """A row for each cell, and a column for each curve."""
-    curves = by_curve(records)
-    unseen = {record["cell"]: record for record in records if record["on"] == "unseen"}
-    has_lost_deals = any(record["winnable"] < record["deals"] for record in unseen.values())
-    rows = {cell: [cell] + [f"{record['winnable']:,}"] * has_lost_deals for cell, record in unseen.items()}
-    for curve in curves.values():
-        for record in curve:
-            shares = (100 * share for share in (record["mean"], *record["ci95"]))
-            rows[record["cell"]].append("{:.1f} ({:.1f}-{:.1f})".format(*shares))
-    names = [f"`{agent}`" + " on its own deals" * (on == "trained") for agent, on in curves]
-    return [axis, *["winnable deals"] * has_lost_deals, *names], list(rows.values())
+    """Return the headings and rows of a table with a row for each cell and a column for each curve."""
+    agents = list(dict.fromkeys(record["agent"] for record in records))
+    sizes = {record["at"]: f"{record['deals']:,}" for record in records if record["agent"] == agents[0]}
+    columns = {"winnable deals": sizes} if len(set(sizes.values())) > 1 else {}
+    for record in records:
+        name, comma, deals = record["agent"].partition(",")
+        percents = (100 * share for share in (record["mean"], *record["ci95"]))
+        column = columns.setdefault(f"`{name}`{comma}{deals}", {})
+        column[record["at"]] = "{:.1f} ({:.1f}-{:.1f})".format(*percents)
+    rows = [[cell, *(column.get(cell, "") for column in columns.values())] for cell in sizes]
+    return [axis, *columns], rows
 
 
 if __name__ == "__main__":
     for folder in map(Path, sys.argv[1:]):
-        marked_pages(folder.name)  # fails before anything is copied, if no page has its table
-        records, picture = ((folder / name).read_bytes() for name in ("protocol.json", "protocol.png"))
-        write_atomic(ROOT / f"docs/curves/{folder.name}.json", records)
-        write_atomic(ROOT / f"docs/images/protocol-{folder.name}.png", picture)
-    for path in sorted(ROOT.glob("docs/curves/*.json")):
-        stored = json.loads(path.read_text())
-        publish(path.stem, *table(stored["config"]["axis"], stored["records"]))
+        marked_pages(folder.name)  # This fails before anything is copied if no page has the table.
+        write_atomic(
+            REFERENCE_CURVES / folder.name / "protocol.json", (folder / "protocol.json").read_bytes()
+        )
+    for name in sorted(path.parent.name for path in REFERENCE_CURVES.glob("*/protocol.json")):
+        found = report(f"reference:{name}")
+        (cells,) = found.tables
+        publish(name, *table(cells.headings[1], cells.records))
+        found.save(ROOT / f"docs/images/protocol-{name}.png", figure="cells")

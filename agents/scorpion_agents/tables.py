@@ -1,7 +1,7 @@
 """Summaries of results as tables and sentences, ready to be written in any format."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 FAULTS = {
@@ -10,10 +10,20 @@ FAULTS = {
     "error": "raised an error",
     "failed_batch": "failed on a batch",
 }
+PICTURE_FORMATS = ("pdf", "svg", "png")
+REPORT_FORMATS = {".md": "markdown", ".csv": "csv", ".html": "html", ".tex": "latex"}
+REPORT_FORMATS |= {f".{name}": name for name in PICTURE_FORMATS}
+# Each kind of figure, with the sources that it needs. The first kind that a report can draw is its default.
+FIGURE_KINDS = {
+    "cells": "a protocol's scores",
+    "curves": "training runs",
+    "bars": "stored games",
+    "cost": "stored games with CPU times",
+}
 
 
 class Table(NamedTuple):
-    """`cells` are for people to read, and `records` hold the same rows as plain numbers."""
+    """A table whose `cells` are formatted for reading, and whose `records` hold the results as numbers."""
 
     name: str
     title: str
@@ -21,10 +31,11 @@ class Table(NamedTuple):
     cells: list[list[str]]
     records: list[dict[str, Any]]
     note: str = ""
-    text_columns: int = 1  # these come first, and figures after them
+    text_columns: int = 1  # The leading columns hold text, and the others hold numbers.
 
 
 def label(summary: dict[str, Any]) -> str:
+    """Return the agent's name, marked if it sees hidden cards."""
     return str(summary["agent"]) + (" (sees hidden cards)" if summary["sees_hidden_cards"] else "")
 
 
@@ -34,7 +45,7 @@ def span(ends: Sequence[float], digits: int = 2) -> str:
 
 
 def points_span(ends: Sequence[float]) -> str:
-    """An interval of a difference, in percentage points."""
+    """Format the interval of a difference in percentage points."""
     return f"{100 * ends[0]:+.2f} to {100 * ends[1]:+.2f}"
 
 
@@ -45,11 +56,11 @@ def p_text(p_value: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def upper_limit(share: float) -> str:
-    """A limit is never rounded down."""
+    """Format an upper limit as a percentage, rounding up so that it stays a limit."""
     return f"{math.ceil(round(1000 * share, 6)) / 10:.1f}%"
 
 
@@ -65,33 +76,41 @@ def share(value: float | None, interval: Sequence[float] | None) -> list[str]:
 
 
 def leaderboard(summaries: list[dict[str, Any]]) -> Table:
-    """The summaries, which are of the same deals under the same rules, in the order given."""
+    """Return a row for each summary, in the order given. All must have the same deals and rules."""
     first = summaries[0]
-    has_risk, all_winnable = "share_by_risk" in first, first["winnable"] == first["deals"]
-    has_rate = not all_winnable or first["share_of_winnable"] is None  # or else it only repeats the share
-    cells = [
-        [
-            label(summary),
-            f"{summary['wins']:,}",
-            *([f"{summary['win_rate']:.2%}", span(summary["ci95"])] if has_rate else ()),
-            *share(summary["share_of_winnable"], summary["share_ci95"]),
-            *(share(summary["share_by_risk"], summary["risk_ci95"]) if has_risk else ()),
-            duration(summary["cpu_seconds_a_winnable_deal"]),
-        ]
-        for summary in summaries
-    ]
-    headings = ["agent", "wins", *["win rate", "95% CI"] * has_rate, "of winnable", "95% CI"]
-    headings += ["by risk", "95% CI"] * has_risk + ["CPU/deal"]
-    seeds = ", ".join(map(str, sorted({summary["seed"] for summary in summaries})))
-    note = f"Played with seed{'s' * (',' in seeds)} {seeds}. "
-    note += "Wilson intervals. CPU is the mean over the winnable deals."
-    note += " 'By risk' estimates the same share from the risk of each move, with a t interval." * has_risk
-    note += " With undecided deals, the share of the winnable ones is not known." * bool(first["unknown"])
-    return Table("leaderboard", deals_title(first), headings, cells, summaries, note)
+    headings, cells = ["agent", "wins"], [[label(summary), f"{summary['wins']:,}"] for summary in summaries]
+
+    def add_columns(heading: str, values: Iterable[list[str]]) -> None:
+        headings.extend([heading, "95% CI"])
+        for row, value in zip(cells, values, strict=True):
+            row.extend(value)
+
+    # If every deal is winnable, the win rate would only repeat the share.
+    if first["winnable"] < first["deals"] or first["share_of_winnable"] is None:
+        add_columns("win rate", ([f"{one['win_rate']:.2%}", span(one["ci95"])] for one in summaries))
+    if first["share_of_winnable"] is not None:
+        add_columns("of winnable", (share(one["share_of_winnable"], one["share_ci95"]) for one in summaries))
+    notes = [play_seeds(summaries), "Wilson intervals. CPU time is the mean over the winnable deals."]
+    if "share_by_risk" in first:
+        add_columns("by risk", (share(one["share_by_risk"], one["risk_ci95"]) for one in summaries))
+        notes.append("'By risk' estimates the same share from the risk of each move.")
+    if first["unknown"]:
+        notes.append("Some deals are undecided, so the share of the winnable ones is not known.")
+    for row, summary in zip(cells, summaries, strict=True):
+        row.append(duration(summary["cpu_seconds_a_winnable_deal"]))
+    return Table(
+        "leaderboard", deals_title(first), [*headings, "CPU/deal"], cells, summaries, " ".join(notes)
+    )
+
+
+def play_seeds(summaries: list[dict[str, Any]]) -> str:
+    """Return a sentence that gives the seeds of the agents' random choices during play."""
+    seeds = sorted({summary["seed"] for summary in summaries})
+    return f"Play {'seed' if len(seeds) == 1 else 'seeds'} {', '.join(map(str, seeds))}."
 
 
 def endgame_table(scores: list[dict[str, Any]]) -> Table:
-    """What `score_endgames` gave, for the same positions."""
+    """Return the table of results from `score_endgames`, which must all be for the same positions."""
     cells = [
         [
             label(score),
@@ -103,7 +122,7 @@ def endgame_table(scores: list[dict[str, Any]]) -> Table:
         for score in scores
     ]
     title = f"{counted(scores[0]['positions'], 'endgame')} from the start of {scores[0]['suite']}"
-    note = "Regret is the mean chance of winning that a move gave away, in percentage points."
+    note = "Regret is the mean win probability lost by a move, in percentage points."
     return Table(
         "endgames",
         title,
@@ -117,31 +136,30 @@ def endgame_table(scores: list[dict[str, Any]]) -> Table:
 def deals_title(summary: dict[str, Any]) -> str:
     deals = counted(summary["deals"], "fresh deal" if summary["fresh_deals"] else "deal")
     suite = f" from the start of {summary['suite']}" if summary["suite"] else ""
-    undecided = f" and {summary['unknown']:,} undecided" * bool(summary["unknown"])
+    undecided = f" and {summary['unknown']:,} undecided" if summary["unknown"] else ""
     return f"{deals} of {summary['rules']}{suite}, {summary['winnable']:,} winnable{undecided}"
 
 
 def fault_lines(summary: dict[str, Any]) -> list[str]:
-    """A sentence for each way in which the agent misbehaved."""
+    """Return a sentence for each kind of fault that the agent made."""
     agent, lines = summary["agent"], []
     for fault, found in summary["faults"].items():
         if fault == "failed_batch":
-            what = (
-                f"{counted(found['count'], 'time')}, and was asked again in halves; no deal was lost to that"
-            )
-            lines.append(f"{agent} {FAULTS[fault]} {what}")
+            times = counted(found["count"], "time")
+            lines.append(f"{agent} {FAULTS[fault]} {times}, and was asked again in halves; no deal was lost")
             continue
+        verb = "counts" if found["count"] == 1 else "count"
         lines.append(
             f"{agent} {FAULTS[fault]} in {found['count']:,} of {counted(summary['deals'], 'deal')}, "
-            f"which count{'s' * (found['count'] == 1)} as lost; the first was deal {found['first_deal']}"
+            f"which {verb} as lost; the first was deal {found['first_deal']}"
             + (f" ({found['note']})" if found["note"] else "")
         )
         if fault == "error":
             lines[-1] += ". A resumed run plays such deals again"
         if fault == "step_limit" and not summary["settings"].get("avoid_repeats"):
             lines[-1] += (
-                ". It is probably going round in circles: avoid_repeats(policy), or ',avoid_repeats=true' "
-                "after module:attribute, gives it the built-in agents' loop guard"
+                ". The policy is probably repeating moves. To add the loop guard, use avoid_repeats(policy), "
+                "or write ',avoid_repeats=true' after module:attribute"
             )
     if retried := summary["retried_calls"]:
         failed = counted(summary["failed_calls"], "failed call")
@@ -152,7 +170,7 @@ def fault_lines(summary: dict[str, Any]) -> list[str]:
 
 
 def caveat_lines(summary: dict[str, Any]) -> list[str]:
-    """A sentence for each thing that a reader of the figures should know."""
+    """Return a sentence for each caveat that applies to the agent's scores."""
     caveats = []
     if summary["settings"].get("avoid_repeats"):
         caveats.append("played with the loop guard of avoid_repeats")
@@ -163,6 +181,6 @@ def caveat_lines(summary: dict[str, Any]) -> list[str]:
     if summary["unfinished"]:
         played, planned = summary["unfinished"]
         caveats.append(
-            f"is an unfinished run, at frame {played:,} of {planned:,}, so no seeds are pooled with it"
+            f"is an unfinished run, at frame {played:,} of {planned:,}, so it is not pooled with other seeds"
         )
     return [f"{summary['agent']} {caveat}" for caveat in caveats]

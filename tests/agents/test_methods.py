@@ -10,6 +10,7 @@ import pytest
 from scipy import special
 
 from scorpion_agents import compare, evaluate, report
+from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
 from scorpion_env import DEAL, Game, Rules
 from tests.support import SAMPLES
@@ -85,6 +86,16 @@ def test_the_interval_covers_the_true_difference_and_is_not_idle(seeds, seed_sd)
     assert (low > 0).mean() > (0.1 if seeds[0] == 2 else 0.5)
 
 
+@pytest.mark.parametrize("seed_sd", [0, 0.3])
+def test_a_curves_interval_covers_the_true_share_when_the_runs_win_the_same_deals(seed_sd):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        logits = rng.normal(0, 6, 100) + rng.normal(0, seed_sd, (3, 1))  # The true share is one half.
+        low, high = over_seeds_and_sample((rng.random(logits.shape) < special.expit(logits)).mean(1), 100)
+        covered.append(low <= 0.5 <= high and high - low < 0.5)
+    assert np.mean(covered) >= 0.93
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_alone_and_in_a_paper_with_odd_names_as_text(runs, scorpion):
@@ -113,7 +124,9 @@ def test_the_figure_has_a_bar_for_each_method_with_its_name_as_text(runs, scorpi
     figures = [
         f"{100 * row['share_of_winnable']:.1f}" for row in report("results").to_json()["method_scores"]
     ]
-    assert {"deal-last", "random", "heuristic", "$x^$ <b>", *figures} <= set(texts_of("bars.svg"))
+    assert {"deal-last (3 seeds)", "random (3 seeds)", "heuristic", "$x^$ <b>", *figures} <= set(
+        texts_of("bars.svg")
+    )
     assert Path("bars.pdf").read_bytes().startswith(b"%PDF") and r"\toprule" in Path("tables.tex").read_text()
 
 

@@ -125,7 +125,7 @@ def test_an_argument_that_would_have_no_effect_is_refused(more):
 
 @pytest.mark.parametrize("option", ["risk", "regret"])
 def test_risk_and_regret_say_when_they_cannot_be_given(option):
-    assert "sees hidden cards" in report(evaluate("oracle", deals=[6]), **{option: True}).notes[-1]
+    assert "sees hidden cards" in report(evaluate("oracle", deals=[6]), **{option: True}).notes[1]
     with pytest.raises(InputError, match="stored games"):
         report(SAMPLES / "bound-v2", **{option: True})
 
@@ -136,4 +136,4 @@ def test_curves_on_different_validation_deals_are_kept_apart_and_give_their_size
     train("runs/big", "--set", "validation_deals=200", steps=256)
     big, small = report("runs").tables
     assert [table.records[0]["deals"] for table in (big, small)] == [23, 11]
-    assert "23 winnable" in big.title and "11 winnable" in small.title
+    assert [axes.get_title().split()[0] for axes in report("runs").figure().axes] == ["23", "11"]

@@ -37,7 +37,6 @@ def show(profile):
 
 def test_all_of_it_is_text_that_can_be_read_at_any_width(show, sweep):
     page = show(sweep)
-    page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
     expect(page.locator("img, svg, canvas, script, link, bdi *")).to_have_count(0)
     for width in (320, 390, 821, 1280):
         page.set_viewport_size({"width": width, "height": 800})
@@ -59,14 +58,11 @@ def test_the_leaderboard_comes_first_and_its_bars_are_its_figures(show, sweep):
     page, records = show(sweep, 390), sweep.to_json()["leaderboard"]
     rows = page.locator(".leaderboard .row:has(.bar)")
     expect(rows.first).to_be_in_viewport(ratio=1)
-    expect(page.locator(".limit")).to_contain_text(
-        f"The solver wins {records[0]['winnable']} of the 60 deals"
-    )
-    ceiling = page.locator(".limit .ceiling").bounding_box()["x"]
+    expect(page.locator(".limit")).to_have_count(0)
     for row, record in zip(rows.all(), records, strict=True):
         track, bar, whisker = (row.locator(part).bounding_box() for part in (".track", ".bar", ".whisker"))
-        ends = [box["x"] + box["width"] for box in (bar, whisker)] + [whisker["x"], ceiling]
-        expected = [record["share_of_winnable"], *record["share_ci95"][::-1], 1]
+        ends = [box["x"] + box["width"] for box in (bar, whisker)] + [whisker["x"]]
+        expected = [record["share_of_winnable"], *record["share_ci95"][::-1]]
         assert [(end - track["x"]) / track["width"] for end in ends] == pytest.approx(expected, abs=0.01)
         expect(row.locator("b")).to_have_text(f"{record['share_of_winnable']:.1%}")
     for chart in (".leaderboard", ".losses"):
@@ -75,12 +71,11 @@ def test_the_leaderboard_comes_first_and_its_bars_are_its_figures(show, sweep):
 
 
 @pytest.mark.parametrize("width", [390, 1280])
-def test_both_ceilings_show_and_differ_and_intervals_say_what_they_are(show, width):
+def test_the_ceiling_crosses_no_text_and_intervals_say_what_they_are(show, width):
     folders = [ROOT / "leaderboard" / "bound", evaluate("heuristic", suite="test-winnable", first=20)]
     page = show(report(folders), width)
     markers = [row.locator(".ceiling").last for row in page.locator(".limit").all()]
-    styles = [one.evaluate("one => getComputedStyle(one).borderLeft.split(' ').slice(1)") for one in markers]
-    assert len(styles) == 2 and styles[0][0] != styles[1][0] and styles[0][1:] != styles[1][1:]
+    assert len(markers) == 1
     for marker, words in itertools.product(markers, page.locator(".limit :is(.name, .meaning, b)").all()):
         line, box = marker.bounding_box(), words.bounding_box()
         assert (
@@ -91,11 +86,19 @@ def test_both_ceilings_show_and_differ_and_intervals_say_what_they_are(show, wid
         assert "95%" in interval.evaluate("one => getComputedStyle(one, '::before').content")
 
 
-def test_folders_are_named_by_what_tells_them_apart(show, sweep):
-    expect(show(sweep).locator(".pairs details tbody tr")).to_have_count(21)
+def test_in_print_the_chart_of_pairs_keeps_its_width_and_nothing_is_folded(show, sweep, chromium_only):
+    page = show(sweep, 700)
+    page.emulate_media(media="print")
+    expect(page.locator("details")).to_have_count(0)
+    tracks = page.locator(".pairs .track").all()
+    assert len(tracks) == 6 and all(track.bounding_box()["width"] > 120 for track in tracks)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+
+
+def test_folders_are_named_by_what_tells_them_apart(sweep):
     folders = [record["agent"] for record in sweep.to_json()["leaderboard"] if "[" in record["agent"]]
     assert len(folders) == 4 and all(SWEEP in name for name in folders)  # programs get the whole path
-    assert "| heuristic \\[baseline\\] | random \\[tuned\\] |" in sweep.to_markdown()
+    assert {"heuristic [baseline]", "random [tuned]"} <= {row[0] for row in sweep.tables[0].cells}
     assert any(re.fullmatch(rf"\[tuned\] is the folder .*{SWEEP}/tuned/eval\.", note) for note in sweep.notes)
 
 

@@ -1,6 +1,6 @@
-"""Users' text made safe to show and to store."""
+"""Making users' text safe to show and to store."""
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would obey, and characters that cannot be encoded."""
+    """Replace control characters, direction overrides and characters that cannot be encoded with `?`."""
     return "".join(character if character.isprintable() else "?" for character in text)

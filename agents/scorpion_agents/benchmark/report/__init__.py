@@ -1,1 +1,1 @@
-"""Stored results as tables, plots and pages."""
+"""Reports on stored results: tables, figures and web pages."""

@@ -1,74 +1,146 @@
-"""A report's pairs of agents on the same deals.
+"""A report's paired differences between methods, on the deals that both played."""
 
-Like the leaderboard's bars, they are in shares of the winnable deals, unless some deals are undecided.
-"""
-
-import collections
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from scorpion_agents.benchmark.report.entries import Entry
+from scorpion_agents.benchmark.report.methods import POOLED_INTERVALS, Method, winnable_deals, wins_table
+from scorpion_agents.benchmark.report.names import Labels
 from scorpion_agents.benchmark.statistics.comparisons import compare
+from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
 from scorpion_agents.tables import Table, label, p_text, points_span
+from scorpion_env import InputError
+from scorpion_env.errors import unknown
+
+Pair = tuple[Method, Method]
+
+_MAX_PAIRS_SHOWN = 6
 
 
-def pair_tables(entries: list[Entry]) -> list[Table]:
-    """One table for each scale."""
-    rows = collections.defaultdict(list)
-    for first, second in itertools.combinations(entries, 2):
-        if (
-            first.results.rules == second.results.rules
-            and np.isin(first.results.deals, second.results.deals).any()
-        ):
-            names = {"first": label(first.summary), "second": label(second.summary)}
-            record = dataclasses.asdict(compare(first.results, second.results)) | names
-            rows[record["share_ci95"] is not None].append((first.name, second.name, record))
-    return [_pair_table(found, of_winnable) for of_winnable, found in rows.items()]
+def share_deals(first: Entry, second: Entry) -> bool:
+    one, other = first.results, second.results
+    return one.rules == other.rules and bool(np.isin(one.deals, other.deals).any())
 
 
-def shown_difference(pair: dict[str, Any]) -> tuple[float, tuple[float, float]]:
-    """A pair's difference and its interval, on the scale of its table."""
-    if pair.get("share_ci95") is None:
-        return pair["difference"], pair["ci95"]
-    return pair["share_difference"], pair["share_ci95"]
+def _is_comparable(first: Method, second: Method) -> bool:
+    one, other = first.runs[0], second.runs[0]
+    # One name on two overlapping sets of deals is one agent, which is not tested against itself.
+    is_itself = first.stem == second.stem and len(np.setxor1d(one.results.deals, other.results.deals)) > 0
+    # There is no sequential interval over training seeds.
+    needs_sequential = (one.is_duel and second.is_pooled) or (other.is_duel and first.is_pooled)
+    return share_deals(one, other) and not is_itself and not needs_sequential
 
 
-def _pair_table(rows: list[tuple[str, str, dict[str, Any]]], of_winnable: bool) -> Table:
-    cells = []
-    for first, second, pair in rows:
-        difference, interval = shown_difference(pair)
-        counts = [
-            f"{pair['winnable' if of_winnable else 'deals']:,}",
-            f"{pair['only_first']:,} / {pair['only_second']:,}",
+def all_pairs(tasks: Sequence[list[Method]]) -> list[Pair]:
+    """Return every two methods that can be compared, with the better one first."""
+    ranked = sorted(itertools.chain(*tasks), key=lambda method: -np.mean(method.shares))
+    return [pair for pair in itertools.combinations(ranked, 2) if _is_comparable(*pair)]
+
+
+def baseline_pairs(
+    tasks: Sequence[list[Method]], baseline: str, labels: Labels
+) -> tuple[list[Pair], list[str]]:
+    """Return each method paired with the baseline, and a note for each that cannot be compared with it."""
+    if not isinstance(baseline, str):
+        raise InputError(f"baseline must be the name of an agent or method, not a {type(baseline).__name__}")
+    by_task = [_called(methods, baseline) or _called(methods, labels.find(baseline)) for methods in tasks]
+    if several := next((found for found in by_task if len(found) > 1), None):
+        raise InputError(f"the baseline {baseline!r} could be {' or '.join(one.short for one in several)}")
+    if not any(by_task):
+        raise unknown("baseline", baseline, [method.short for methods in tasks for method in methods])
+    pairs, notes = [], []
+    for methods, own in zip(tasks, by_task, strict=True):
+        for method in methods:
+            if own and method is own[0]:
+                continue
+            # The baseline's games on the same deals are preferred to those on overlapping deals.
+            candidates = (one for one in itertools.chain(own, *by_task) if _is_comparable(method, one))
+            if other := next(candidates, None):
+                pairs.append((method, other))
+            else:
+                notes.append(f"{method.short} has no games that can be paired with those of {baseline}.")
+    if not pairs:
+        raise InputError(f"no other agent played the same deals as the baseline {baseline!r}")
+    return pairs, notes
+
+
+def _called(methods: list[Method], name: str | None) -> list[Method]:
+    exact = [method for method in methods if name in (method.short, method.name)]
+    return exact or [method for method in methods if name == method.stem]
+
+
+def shown_pairs(pairs: list[Pair]) -> list[Pair]:
+    """Return all the pairs if they are few, and otherwise each method with the next one in the ranking."""
+    if len(pairs) <= _MAX_PAIRS_SHOWN:
+        return pairs
+    return [next(group) for _, group in itertools.groupby(pairs, key=lambda pair: id(pair[0]))]
+
+
+def run_pair_record(first: Entry, second: Entry) -> dict[str, Any]:
+    names = {"first": label(first.summary), "second": label(second.summary)}
+    return dataclasses.asdict(compare(first.results, second.results)) | names
+
+
+def method_pair_record(first: Method, second: Method) -> dict[str, Any]:
+    """Return the difference, as a share of the winnable deals or, if those are not known, of all deals."""
+    one, other = first.runs[0], second.runs[0]
+    paired = compare(one.results, other.results)
+    of_winnable = paired.winnable is not None
+    estimate: tuple[Any, Any, Any] = paired.difference, paired.ci95, paired.p_value
+    if first.is_pooled or second.is_pooled:
+        deals = np.intersect1d(winnable_deals(one) if of_winnable else one.results.deals, other.results.deals)
+        estimate = over_seeds_and_deals(wins_table(first.runs, deals), wins_table(second.runs, deals))
+    elif of_winnable:
+        estimate = paired.share_difference, paired.share_ci95, paired.p_value
+    return {
+        "first": first.name,
+        "second": second.name,
+        **dict(zip(("difference", "ci95", "p_value"), estimate, strict=True)),
+        "first_runs": len(first.runs),
+        "second_runs": len(second.runs),
+        "deals": paired.winnable or paired.deals,
+        "of_winnable": of_winnable,
+    }
+
+
+def pair_tables(rows: list[tuple[Pair, dict[str, Any]]], is_complete: bool) -> list[Table]:
+    """Return one table for differences over the winnable deals, and one for those over all deals."""
+    scales = [[row for row in rows if row[1]["of_winnable"] == of_winnable] for of_winnable in (True, False)]
+    return [_pair_table(rows, is_complete) for rows in scales if rows]
+
+
+def _pair_table(rows: list[tuple[Pair, dict[str, Any]]], is_complete: bool) -> Table:
+    records = [record for _, record in rows]
+    is_pooled = any(method.is_pooled for pair, _ in rows for method in pair)
+    cells = [
+        [
+            first.short,
+            second.short,
+            *([f"{len(first.runs)} / {len(second.runs)}"] if is_pooled else []),
+            f"{record['deals']:,}",
+            f"{100 * record['difference']:+.2f}",
+            points_span(record["ci95"]),
+            p_text(record["p_value"]),
         ]
-        cells.append(
-            [
-                first,
-                second,
-                *counts,
-                f"{100 * difference:+.2f}",
-                points_span(interval),
-                p_text(pair["p_value"]),
-            ]
-        )
-    headings = [
-        "first",
-        "second",
-        "winnable deals" if of_winnable else "deals",
-        "won alone",
-        "points",
-        "95% CI",
-        "p",
+        for (first, second), record in rows
     ]
-    note = (
-        f"Percentage points of {'the winnable' if of_winnable else 'all'} deals, first minus second. "
-        "Won alone counts the deals that only the first won, and only the second. "
-        "p is from a two-sided exact McNemar test, not corrected for the number of pairs."
-    )
-    records = [pair for *_, pair in rows]
-    if any(pair["sequential"] for pair in records):
-        note += " Games from a duel have a sequential interval, which allows for the early stop, and no p."
-    return Table("pairs", "Paired differences on the same deals", headings, cells, records, note, 2)
+    headings = ["first", "second", *(["seeds"] if is_pooled else []), "deals", "points", "95% CI", "p"]
+    scale = "the winnable" if records[0]["of_winnable"] else "all"
+    notes = [f"First minus second, in percentage points of {scale} deals that both played."]
+    if not is_complete:
+        notes.append("Each is compared with the next in the ranking.")
+    if is_pooled:
+        notes.append(f"{POOLED_INTERVALS} A single run has no variation between seeds.")
+    if any(record["p_value"] is None for record in records):
+        notes.append(
+            "Games from a duel have a sequential interval, which allows for the early stop, and no p."
+        )
+    if any(record["p_value"] is not None for record in records):
+        test = "two-sided" if is_pooled else "from a two-sided exact McNemar test,"
+        notes.append(f"p is {test} and is not corrected for the number of pairs.")
+    name = "methods" if is_pooled else "pairs"
+    return Table(name, "Paired differences", headings, cells, records, " ".join(notes), 2)

@@ -1,87 +1,82 @@
-"""What a report is made from: the results in its sources, each under a name of its own."""
+"""A report's entries: each agent's results on one set of deals, under a name that no other entry has."""
 
-import os
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from scorpion_agents._util.text import printable
 from scorpion_agents.analysis.risk import DealRisks
-from scorpion_agents.benchmark.bound import stored_bound
-from scorpion_agents.benchmark.report.curves import LearningCurves, protocol_curves, run_curves
-from scorpion_agents.benchmark.results import Results, load_results
-from scorpion_agents.benchmark.store import protocol_manifest
-from scorpion_agents.benchmark.store.folder import MANIFEST, read_manifest
-from scorpion_agents.policies.runs import folder as run_folder
-from scorpion_env import InputError
-from scorpion_env._util.files import checked_path
-from scorpion_env.errors import brief
-
-Source = str | os.PathLike[str] | Results
+from scorpion_agents.benchmark.report import names
+from scorpion_agents.benchmark.results import Results
+from scorpion_agents.benchmark.statistics import sequential
+from scorpion_agents.tables import label
 
 
 class Entry(NamedTuple):
+    """One agent's results.
+
+    Attributes:
+        results: The games.
+        summary: Their summary, whose `agent` is the entry's full name, as JSON and CSV give it.
+        short: The name that tables and figures show.
+        stem: The short name before it was given a folder or a user's label.
+        risks: The risks of the agent's moves, if the report estimates them.
+    """
+
     results: Results
-    summary: dict[str, Any]  # its agent is a name that no other entry has
-    name: str  # for people: its label, with no more of a folder's path than tells it apart
+    summary: dict[str, Any]
+    short: str
+    stem: str
     risks: DealRisks | None = None
 
     @property
+    def name(self) -> str:
+        """The short name, marked if the agent sees hidden cards."""
+        return label(self.summary | {"agent": self.short})
+
+    @property
     def is_duel(self) -> bool:
-        return bool(self.summary.get("duel"))
+        return bool(self.summary["duel"])
+
+    @property
+    def training_seed(self) -> Any:
+        """The seed that the user declared or that the run folder recorded, or None."""
+        declared = self.summary["train_seed"]
+        return self.summary["settings"].get("training_seed") if declared is None else declared
 
 
-def winnable_counts(entries: Sequence[Entry]) -> str:
-    """Return a sentence that gives the sample size of each entry's row."""
-    counts = [f"{entry.summary['winnable']:,}" for entry in entries]
-    if len(set(counts)) == 1:
-        return f"Winnable deals in each row: {counts[0]}."
-    return f"Winnable deals, row by row: {'; '.join(counts)}."
+def make_entries(found: list[tuple[str, Results]], labels: names.Labels) -> tuple[list[Entry], list[str]]:
+    """Return an entry for each of the results, and notes that explain any shortened folder names."""
+    summaries = [_summary(results) for _, results in found]
+    agents = [summary["agent"] for summary in summaries]
+    stems = names.unambiguous(list(map(_short_name, summaries)), agents)
+    # Runs of one name are told apart by their declared training seeds if possible, and otherwise by folder.
+    seeded = list(stems)
+    for index, summary in enumerate(summaries):
+        if stems.count(stems[index]) > 1 and summary["train_seed"] is not None:
+            seeded[index] += f" [seed {summary['train_seed']}]"
+    origins = [origin for origin, _ in found]
+    repeated = [origin for name, origin in zip(seeded, origins, strict=True) if seeded.count(name) > 1]
+    paths = names.shortened(repeated)
+    shorts = names.with_folders(seeded, [printable(paths.get(origin, origin)) for origin in origins])
+    entries = []
+    for index, full in enumerate(names.with_folders(agents, origins)):
+        (_, results), short = found[index], shorts[index]
+        new = labels.find(short, full)
+        entries.append(Entry(results, summaries[index] | {"agent": new or full}, new or short, stems[index]))
+    labels.check_distinct(range(len(entries)), [entry.short for entry in entries])
+    return entries, [f"[{part}] is the folder {path}." for path, part in paths.items() if part != path]
 
 
-class Sources(NamedTuple):
-    results: list[tuple[str, Results]]  # with where each came from
-    bounds: list[dict[str, Any]]
-    curves: list[LearningCurves]
+def _summary(results: Results) -> dict[str, Any]:
+    """Return the summary. A duel's number of deals was not fixed, so its intervals are made sequential."""
+    summary = results.summary()
+    if summary["duel"]:
+        summary["ci95"] = list(sequential.interval_of(results.won, 0, 1))
+        if summary["share_ci95"] is not None:
+            summary["share_ci95"] = list(sequential.interval_of(results.won[results._winnable_rows()], 0, 1))
+    return summary
 
 
-def load_sources(sources: Source | Sequence[Source]) -> Sources:
-    listed = [sources] if isinstance(sources, str | os.PathLike | Results) else sources
-    if not isinstance(listed, Sequence) or not listed:
-        raise InputError(f"a report needs at least one results folder, not {brief(sources)}")
-    found, runs, seen = Sources([], [], []), list[Path](), set[Path]()
-    for place, source in enumerate(listed, 1):
-        if isinstance(source, Results):
-            found.results.append((str(place), source))
-            continue
-        for path in _manifests(checked_path(source)):
-            if path.resolve() in seen:
-                continue
-            seen.add(path.resolve())
-            if path.name == run_folder.MANIFEST:
-                runs.append(path.parent)
-            elif path.name == protocol_manifest.MANIFEST:
-                found.curves.append(protocol_curves(*protocol_manifest.read_protocol(path.parent)))
-            elif limit := stored_bound(path.parent):
-                found.bounds.append(limit)
-            else:
-                found.results.extend((str(path.parent), results) for results in load_results(path.parent))
-    return found._replace(curves=[*found.curves, *run_curves(runs)])
-
-
-def _manifests(folder: Path) -> list[Path]:
-    """The folder's own results or else all that lies beneath it, where a protocol stands for its runs."""
-    if (folder / MANIFEST).exists():
-        return [folder / MANIFEST]
-    results = [
-        path for path in sorted(folder.rglob(MANIFEST)) if read_manifest(path.parent).get("kind") != "census"
-    ]
-    protocols = sorted(folder.rglob(protocol_manifest.MANIFEST))
-    runs = [
-        path
-        for path in sorted(folder.rglob(run_folder.MANIFEST))
-        if path.with_name(run_folder.LATEST).exists()
-        and not any(one.parent in path.parents for one in protocols)
-    ]
-    # Its curves say which deals a learner was trained on, and a leaderboard of them would not.
-    trained = {path for one in protocols for path in one.parent.glob(f"results/*/*/trained/*/{MANIFEST}")}
-    return [*(path for path in results if path not in trained), *protocols, *runs] or [folder / MANIFEST]
+def _short_name(summary: dict[str, Any]) -> str:
+    name, comma, settings = names.without_loop_guard(summary["agent"]).partition(",")
+    is_run_folder = "training_config" in summary["settings"]
+    return (names.run_name(name) if is_run_folder else name) + comma + settings

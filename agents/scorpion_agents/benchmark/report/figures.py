@@ -1,95 +1,220 @@
-"""A report's figure for a paper: learning curves if it has any, and otherwise the leaderboard's bars."""
+"""A report's figures, drawn with Matplotlib at the size and in the fonts that a paper needs."""
 
 import io
+import itertools
+import math
 import re
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib import ticker
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from scorpion_agents._util.text import printable
-from scorpion_agents.benchmark.report.charts import Ranking
-from scorpion_agents.benchmark.report.curves import LearningCurves
+from scorpion_agents.benchmark.report.charts import Bar, Ranking
+from scorpion_agents.benchmark.report.curves import Curve, LearningCurves
+from scorpion_agents.benchmark.report.protocol_curves import curve_name
+from scorpion_agents.tables import duration
 
-# Text stays text: never mathematics, and in fonts that publishers accept and editors can change.
+Panel = LearningCurves | Ranking
+
+# Names are never parsed as mathematics, and text is saved in fonts that publishers accept.
 _STYLE: Any = {
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": 8,
+    "axes.titlesize": 8,
     "pdf.fonttype": 42,
     "svg.fonttype": "none",
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
     "legend.frameon": False,
 }
-_WIDTH = 5.5  # inches, a common width of a paper's text
+_WIDTH = 5.5  # In inches, this is the text width of NeurIPS and ICLR papers.
+_TITLE_CHARACTERS, _LEGEND_CHARACTERS = 74, 84
+# Okabe and Ito's colours are distinct to colour-blind readers, and the markers are distinct in greyscale.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+_MARKERS = "os^DvPX*<>"
+_MAGNITUDES = {"k": "e3", "M": "e6", "G": "e9"}
 
 
-def draw(charts: Sequence[LearningCurves] | Sequence[tuple[str, Ranking]], format: str) -> bytes:
-    """One panel for each set of curves, or for each titled ranking."""
-    heights = [
-        3 if isinstance(chart, LearningCurves) else 1.3 + 0.32 * len(chart[1].bars) for chart in charts
-    ]
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore" if format == "svg" else "once", "Glyph .* missing"
-        )  # SVG keeps the text
-        figure, picture = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained"), io.BytesIO()
-        panels = figure.subplots(len(charts), squeeze=False, height_ratios=heights)[:, 0]
-        for axes, chart in zip(panels, charts, strict=True):
-            if isinstance(chart, LearningCurves):
-                _curves(axes, chart)
+def make_figure(panels: Sequence[Panel]) -> Figure:
+    """Return a figure with the panels one above the other."""
+    heights = list(map(_height, panels))
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
+        areas: Any = figure.subfigures(len(panels), squeeze=False, height_ratios=heights, hspace=0.02)
+        for area, panel in zip(areas[:, 0], panels, strict=True):
+            axes = area.subplots()
+            axes.tick_params(labelsize=_STYLE["font.size"])  # Ticks are made later, outside this style.
+            if isinstance(panel, Ranking):
+                _draw_bars(axes, panel)
             else:
-                _bars(axes, *cast(tuple[str, Ranking], chart))
-        figure.savefig(picture, format=format, dpi=130)
+                _draw_curves(axes, panel)
+    return figure
+
+
+def draw(panels: Sequence[Panel], format: str) -> bytes:
+    """Return the figure of the panels as the contents of a `pdf`, `svg` or `png` file."""
+    picture = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # An SVG file keeps the text, so the viewer's fonts can supply a missing glyph.
+        warnings.filterwarnings("ignore" if format == "svg" else "once", "Glyph .* missing")
+        make_figure(panels).savefig(picture, format=format, dpi=200)
     return picture.getvalue()
 
 
-def _wrapped(name: str, width: int = 28) -> str:
-    spaced = name if len(name) <= width else re.sub(r",(?=[a-z])", ", ", name)  # breaks between settings
-    return textwrap.fill(printable(spaced), width)
+def _height(panel: Panel) -> float:
+    if isinstance(panel, Ranking):
+        lines = max(_bar_name(bar).count("\n") + 1 for bar in panel.bars)
+        return 1.15 + max(0.24, 0.13 * lines) * len(panel.bars)
+    names, columns = _legend(panel)
+    return 2.8 + 0.18 * math.ceil(sum(name.count("\n") + 1 for name in names) / columns)
 
 
-def _bars(axes: Any, title: str, chart: Ranking) -> None:
-    shares = 100 * np.array([bar.value for bar in chart.bars])
-    errors = np.abs(100 * np.array([bar.interval for bar in chart.bars]).T - shares)
-    colours = ["#9aa3ae" if bar.sees_hidden_cards else "#7fb0e3" for bar in chart.bars]
-    axes.barh(range(len(shares)), shares, xerr=errors, color=colours, capsize=2.5, height=0.65)
-    axes.set_yticks(range(len(shares)), [_wrapped(bar.name) for bar in chart.bars])
-    axes.invert_yaxis()
-    figures = axes.secondary_yaxis("right")  # in a column, since a figure on the scale is read as a place
-    figures.set_ticks(range(len(shares)), [f"{share:.1f}" for share in shares])
-    figures.tick_params(length=0)
-    figures.spines["right"].set_visible(False)
-    for ceiling in chart.ceilings:
-        style = "--" if ceiling.is_honest else "-"
-        axes.axvline(100 * ceiling.share, color="k", linestyle=style, linewidth=0.8, label=ceiling.name)
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, fontsize=7, borderaxespad=0)
-    axes.set_title(_wrapped(title, 60), fontsize=9, pad=16)
-    axes.set(xlim=(0, 101), xlabel=f"{chart.axis.title} (%), with 95% intervals")
+def _wrapped(text: str, width: int = 36) -> str:
+    if len(text) > width:
+        text = re.sub(r",(?=[a-z])", ", ", text)  # This lets a line break between an agent's settings.
+    return textwrap.fill(printable(text), width)
 
 
-def _curves(axes: Any, chart: LearningCurves) -> None:
-    agents = list(dict.fromkeys(curve.name for curve in chart.curves))
-    cells = list(dict.fromkeys(at for curve in chart.curves for at in curve.shares if isinstance(at, str)))
-    lines, names = [], []
-    for curve in chart.curves:
-        places = [cells.index(at) if cells else at for at in curve.shares]
-        shares = [100 * np.array(seeds or [np.nan]) for seeds in curve.shares.values()]
-        colour, style = f"C{agents.index(curve.name) % 10}", "--" if curve.is_on_training_deals else "-"
-        lines += axes.plot(places, list(map(np.mean, shares)), style, marker=".", color=colour)
-        axes.fill_between(
-            places, *([end(one) for one in shares] for end in (min, max)), color=colour, alpha=0.2, lw=0
-        )
-        names.append(_wrapped(curve.name + ", on its training deals" * curve.is_on_training_deals, 40))
-    if cells:
-        axes.set_xticks(range(len(cells)), cells)
-    else:
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set(xlabel=printable(chart.axis), ylabel="Share of the winnable deals won (%)")
-    axes.set_title(f"Mean and range of the seeds, on {chart.deals}", fontsize=9)
-    axes.legend(lines, names)
+def _bar_name(bar: Bar) -> str:
+    return _wrapped(f"{bar.name} ({bar.runs} seeds)" if bar.runs > 1 else bar.name)
+
+
+def _draw_bars(axes: Any, panel: Ranking) -> None:
+    places, shares = range(len(panel.bars)), 100 * np.array([bar.value for bar in panel.bars])
+    errors = np.abs(100 * np.array([bar.interval for bar in panel.bars]).T - shares)
+    colours = ["#b4bac2" if bar.sees_hidden_cards else "#7fb0e3" for bar in panel.bars]
+    axes.barh(places, shares, xerr=errors, color=colours, height=0.65, error_kw={"lw": 1, "capsize": 2})
+    axes.set_yticks(places, list(map(_bar_name, panel.bars)))
+    axes.set(
+        xlim=(0, 100), ylim=(len(places) - 0.4, -0.6), xlabel=f"{panel.axis.title} (%), with 95% intervals"
+    )
+    axes.grid(axis="x")
+    # The values stand in a column of their own, where they cannot be mistaken for positions on the scale.
+    values = axes.secondary_yaxis("right")
+    values.set_ticks(places, [f"{share:.1f}" for share in shares])
+    values.tick_params(length=0)
+    values.spines["right"].set_visible(False)
+    for ceiling in panel.ceilings:
+        style, name = "--" if ceiling.is_honest else "-", f"{ceiling.name}: {ceiling.figure}"
+        axes.axvline(100 * ceiling.share, color="k", linestyle=style, linewidth=0.8, label=name)
+    if panel.ceilings:
+        axes.figure.legend(loc="outside lower center", ncols=2)
+    axes.figure.suptitle(_wrapped(panel.title, _TITLE_CHARACTERS), fontsize=_STYLE["font.size"])
+
+
+def _draw_curves(axes: Any, panel: LearningCurves) -> None:
+    places, is_ordered = _set_x_axis(axes, panel)
+    agents = list(dict.fromkeys(curve.name for curve in panel.curves))
+    varying = [curve for curve in panel.curves if not curve.is_constant]
+    # Unordered cells are never joined by a line. Their points stand side by side instead.
+    offsets = itertools.count(-(len(varying) - 1) / 2)
+    spacing = 0 if is_ordered else min(0.12, 0.7 / max(len(varying), 1))
+    handles = []
+    for curve in panel.curves:
+        index = agents.index(curve.name)
+        colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+        x, mean, low, high = _points(curve, places)
+        style = {"color": colour, "marker": marker, "markersize": 4 if len(x) < 15 else 2, "linewidth": 1.2}
+        if curve.is_on_training_deals:
+            style |= {"markerfacecolor": "white", "linestyle": "--"}
+        if curve.is_constant:
+            handles.append(axes.axhline(mean[0], color=colour, linestyle=":", linewidth=1.2))
+            axes.axhspan(low[0], high[0], color=colour, alpha=0.1, linewidth=0)
+        elif is_ordered and len(x) > 1:
+            handles += axes.plot(x, mean, **style)
+            axes.fill_between(x, low, high, color=colour, alpha=0.13, linewidth=0)
+        else:
+            x, errors = x + spacing * next(offsets), np.abs([low - mean, high - mean])
+            handles.append(axes.errorbar(x, mean, errors, capsize=2, **style | {"linestyle": "none"}))
+    scale = "Winnable deals won" if panel.of_winnable else "Deals won"
+    axes.set(
+        xlabel=printable(panel.axis), ylabel=f"{scale}, by risk (%)" if panel.by_risk else f"{scale} (%)"
+    )
+    axes.set_title(_caption(panel))
+    axes.set_ylim(max(axes.get_ylim()[0], -2), min(axes.get_ylim()[1], 102))
+    axes.grid(axis="y")
+    if handles:
+        names, columns = _legend(panel)
+        legend = axes.figure.legend(handles, ["name"] * len(names), loc="outside lower center", ncols=columns)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)  # Older Matplotlib releases drop a label that starts with an underscore.
+
+
+def _points(curve: Curve, places: dict[Any, float]) -> Any:
+    """Return the curve's x, and its mean and interval in percent, as float64 `(4, points)` sorted by x."""
+    points = [
+        (places[point], np.mean(shares), *curve.intervals.get(point, (np.nan, np.nan)))
+        for point, shares in curve.shares.items()
+        if shares
+    ]
+    return (np.array(sorted(points)).reshape(-1, 4) * [1, 100, 100, 100]).T
+
+
+def _set_x_axis(axes: Any, panel: LearningCurves) -> tuple[dict[Any, float], bool]:
+    """Set up the x axis, and return each point's place on it and whether the points have an order."""
+    points = list(dict.fromkeys(point for curve in panel.curves for point in curve.shares))
+    if panel.kind == "cost":
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(lambda seconds, _: duration(seconds))
+        axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+        axes.set_xlim(min(points) / 2, max(points) * 2)
+        if max(points) < 30 * min(points):
+            axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    elif panel.kind == "curves":
+        axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    if panel.kind != "cells":
+        return {point: point for point in points}, True
+    numbers = _as_numbers(points)
+    if numbers is None:
+        axes.set_xlim(-0.5, len(points) - 0.5)
+    elif 0 < 20 * min(numbers) < max(numbers):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    places: list[float] = numbers or list(range(len(points)))
+    axes.set_xticks(places, [_wrapped(point, max(_TITLE_CHARACTERS // len(points), 8)) for point in points])
+    return dict(zip(points, places, strict=True)), numbers is not None
+
+
+def _as_numbers(cells: list[str]) -> list[float] | None:
+    """Return the values of cells named like `4`, `3e-4` or `100k`, or None if any is not a number."""
+    try:
+        numbers = [float(cell[:-1] + _MAGNITUDES.get(cell[-1], cell[-1])) for cell in cells]
+    except ValueError:
+        return None
+    return numbers if len(set(numbers)) == len(numbers) > 1 and np.isfinite(numbers).all() else None
+
+
+def _legend(panel: LearningCurves) -> tuple[list[str], int]:
+    """Return the legend's names, and the number of columns that fit."""
+    names = [_wrapped(curve_name(curve.name, curve.is_on_training_deals)) for curve in panel.curves]
+    widest = max((len(line) for name in names for line in name.splitlines()), default=0)
+    return names, max(1, min(_LEGEND_CHARACTERS // (widest + 8), 5))
+
+
+def _caption(panel: LearningCurves) -> str:
+    """Return two lines that give the panel's sample sizes, and say what its bands or error bars show."""
+    unseen, trained, seeds = list[int](), list[int](), list[int]()
+    for curve in panel.curves:
+        (trained if curve.is_on_training_deals else unseen).extend(curve.sizes.values())
+        seeds += [] if curve.is_baseline else map(len, curve.shares.values())
+    if not unseen:
+        return printable(f"Scores on {panel.deals}")
+    deals = f"{_range(unseen)} {'winnable deals' if panel.of_winnable else 'deals'} of {panel.deals}"
+    if trained:
+        deals += f", and {_range(trained)} training deals"
+    intervals = "95% intervals over the deals"
+    if max(seeds, default=1) > 1:
+        intervals = f"Means of {_range(seeds)} training seeds, with 95% intervals over seeds and deals"
+    return f"{_wrapped(deals, _TITLE_CHARACTERS)}\n{intervals}"
+
+
+def _range(counts: list[int]) -> str:
+    return f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"

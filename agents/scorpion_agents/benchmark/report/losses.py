@@ -1,39 +1,58 @@
-"""Where an agent threw winnable deals away."""
+"""A report's table of the winnable deals that each agent lost, by when and how it lost them."""
 
 from typing import Any
 
 import numpy as np
 
 from scorpion_agents.analysis.lines import NEVER, advance, find_losses
+from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.results import Results
+from scorpion_agents.tables import Table, label
 from scorpion_env import DEAL, STEP_LIMIT
 from scorpion_env.kernels import COLUMNS, NO_CARD
 
 STAGES = ("1-5", "6-10", "11-15", "16-20", "21-30", "31+")
-KINDS = ("dealing", "filling_a_gap", "building")
+_KINDS = ("dealing", "filling_a_gap", "building")
 _STAGE_EDGES = (0, 5, 10, 15, 20, 30, STEP_LIMIT)
-_GAMES_A_BLOCK = 5000
+_GAMES_PER_BLOCK = 5000
 
 
-def thrown_away(results: Results, threads: int) -> dict[str, Any]:
-    """The winnable deals that were lost, counted by the number and by the kind of the losing move."""
+def loss_table(entries: list[Entry], threads: int) -> Table:
+    records, cells = [], []
+    for entry in entries:
+        counts, winnable = _count_losses(entry.results, threads), entry.summary["winnable"]
+        records.append({"agent": label(entry.summary), **counts, "winnable": winnable})
+        cells.append([entry.name, *(f"{count:,}" for count in (winnable, *counts.values()))])
+    headings = ["agent", "winnable", "lost", *STAGES, "deal", "empty", "build", "none"]
+    note = (
+        "Winnable deals that were lost, first by the number of the losing move, and then by its kind: "
+        "dealing the reserve, filling an empty column, or building on a card. Under 'none', no losing move "
+        "was found."
+    )
+    return Table("losses", "Where winnable deals were lost", headings, cells, records, note)
+
+
+def _count_losses(results: Results, threads: int) -> dict[str, Any]:
+    """Count the winnable deals that were lost, by the number and by the kind of the losing move."""
     lost = [
         row for row, game in enumerate(results._games) if game.verdict == "winnable" and game.ending != "won"
     ]
-    stages, kinds = np.zeros(len(STAGES), np.int64), np.zeros(len(KINDS), np.int64)
-    for start in range(0, len(lost), _GAMES_A_BLOCK):
-        starts, moves = results._starts_and_moves(lost[start : start + _GAMES_A_BLOCK])
+    stages, kinds = np.zeros(len(STAGES), np.int64), np.zeros(len(_KINDS), np.int64)
+    for start in range(0, len(lost), _GAMES_PER_BLOCK):
+        starts, moves = results._starts_and_moves(lost[start : start + _GAMES_PER_BLOCK])
         losses = find_losses(starts, moves, threads)
-        # Any other was stopped by a fault while it could still be won, or is too hard to tell.
+        # The other games were stopped by a fault while still winnable, or are too hard for the solver.
         rows = np.flatnonzero((losses.move != NEVER) & losses.certain)
         actions = moves[rows, losses.move[rows]]
         tableau = advance(starts[rows], moves[rows], losses.move[rows]).observation()["tableau"]
-        into_gap = tableau[np.arange(len(rows)), actions % COLUMNS, 0] == NO_CARD
+        into_empty_column = tableau[np.arange(len(rows)), actions % COLUMNS, 0] == NO_CARD
         stages += np.histogram(losses.move[rows], _STAGE_EDGES)[0]
-        kinds += np.bincount(np.select([actions == DEAL, into_gap], [0, 1], 2), minlength=len(KINDS))
+        kinds += np.bincount(
+            np.select([actions == DEAL, into_empty_column], [0, 1], 2), minlength=len(_KINDS)
+        )
     return {
         "lost": len(lost),
         **{f"moves {stage}": count for stage, count in zip(STAGES, stages.tolist(), strict=True)},
-        **dict(zip(KINDS, kinds.tolist(), strict=True)),
+        **dict(zip(_KINDS, kinds.tolist(), strict=True)),
         "no_move_found": len(lost) - int(kinds.sum()),
     }

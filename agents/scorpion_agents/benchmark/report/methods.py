@@ -1,201 +1,208 @@
-"""A report's methods: the runs that differ only in their training seed, scored and compared as one."""
+"""A report's methods. A method is an agent pooled over the runs that differ only in their training seed."""
 
 import collections
-import itertools
-import os.path
 import re
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.report.entries import Entry
-from scorpion_agents.benchmark.statistics.comparisons import compare
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
 from scorpion_agents.policies.registry.builtin import VERSIONS
-from scorpion_agents.tables import Table, deals_title, label, p_text, points_span, share, span
+from scorpion_agents.tables import Table, deals_title, duration, label, play_seeds, share
 from scorpion_env.kernels import Array
 
-_INTERVALS = "The intervals allow for the luck of both the training seeds and the deals."
+POOLED_INTERVALS = "Intervals allow for the variation between both training seeds and deals."
+_SCORE_KEYS = ["share_of_winnable", "share_ci95", "sees_hidden_cards", "rules", "suite", "deals", "winnable"]
+_SCORE_KEYS += ["unknown", "win_rate", "ci95", "share_by_risk", "risk_ci95"]
 
 
 class Method(NamedTuple):
-    """An agent that stands alone is a method of one run."""
+    """The runs of one method on one set of deals. An agent without training seeds is a method of one run.
+
+    Attributes:
+        runs: The entries, in the order of their training seeds.
+        name: The full name, as JSON and CSV give it.
+        short: The name that tables and figures show.
+        stem: The short name without a folder or a user's label, which is the same on every set of deals.
+        record: The means over the runs and their intervals, under the keys of `Results.summary`.
+    """
 
     runs: list[Entry]
-    name: str  # for programs
-    short: str  # for people
+    name: str
+    short: str
+    stem: str
+    record: dict[str, Any]
 
     @property
-    def wins(self) -> Array:
-        """Bool `(runs, winnable deals)`, in the order of the deals' numbers."""
-        rows = [(run.results, np.array(run.results._winnable_rows())) for run in self.runs]
-        return np.array([results.won[row[np.argsort(results.deals[row])]] for results, row in rows])
+    def is_pooled(self) -> bool:
+        return len(self.runs) > 1
+
+    @property
+    def of_winnable(self) -> bool:
+        """Whether the winnable deals are known, so that scores can be shares of them."""
+        return self.record["share_of_winnable"] is not None
+
+    @property
+    def shares(self) -> list[float]:
+        """Each run's share of the winnable deals or, if those are not known, of all the deals."""
+        return [run.summary["share_of_winnable" if self.of_winnable else "win_rate"] for run in self.runs]
 
 
-def find_methods(field: list[Entry]) -> tuple[list[Method], list[str]]:
-    """The methods among results on the same deals, best first; and a note for each that cannot be pooled."""
+def wins_table(runs: list[Entry], deals: Array) -> Array:
+    """Return whether each run won each of the deals, as bool `(runs, deals)`."""
+    return np.array([run.results.won[_rows(run, deals)] for run in runs])
+
+
+def winnable_deals(entry: Entry) -> Array:
+    return np.array([game.deal for game in entry.results._games if game.verdict == "winnable"])
+
+
+def _rows(entry: Entry, deals: Array) -> Array:
+    return np.intersect1d(entry.results.deals, deals, return_indices=True)[1]
+
+
+def find_methods(entries: list[Entry], labels: names.Labels) -> tuple[list[Method], list[str]]:
+    """Return the methods among entries on the same deals, best first, and notes on any not pooled."""
     groups: dict[Any, dict[Any, list[Entry]]] = collections.defaultdict(dict)
-    for place, entry in enumerate(field):
-        method, seed = _method_and_seed(entry) or (place, None)
-        groups[method].setdefault(seed, []).append(entry)
+    for entry in entries:
+        groups[_method_key(entry)].setdefault(str(entry.training_seed), []).append(entry)
     found, notes = list[list[Entry]](), []
     for by_seed in groups.values():
-        if clash := next((same for same in by_seed.values() if _differ(same)), None):
-            names = " and ".join(run.name for run in clash)
+        if clash := next((same for same in by_seed.values() if _won_different_deals(same)), None):
+            listed = " and ".join(run.name for run in clash)
             notes.append(
-                f"{names} have one training seed but different games, so their method is not pooled."
+                f"{listed} have one training seed but different games, so their method is not pooled."
             )
             found += [[run] for same in by_seed.values() for run in same]
         else:
-            found.append([same[0] for same in by_seed.values()])  # the same games count once
+            # Results that repeat a seed's games count once. Sorting by length first puts 9 before 10.
+            found.append([by_seed[seed][0] for seed in sorted(by_seed, key=lambda seed: (len(seed), seed))])
     found.sort(key=lambda runs: -np.mean([run.results.wins for run in runs]))
-    stems = [_stem(runs) for runs in found]
-    is_clear = [
-        len(runs) > 1 and stem and stems.count(stem) == 1 for runs, stem in zip(found, stems, strict=True)
-    ]
-    return [
-        _named(runs, stem * bool(clear)) for runs, stem, clear in zip(found, stems, is_clear, strict=True)
-    ], notes
+    return _named_methods(found, labels), notes
 
 
-def _method_and_seed(entry: Entry) -> tuple[Any, Any] | None:
-    """Only what was declared, or a finished run folder, makes a training seed."""
+def _method_key(entry: Entry) -> Any:
+    """Return a key that is equal only for entries that differ in nothing but their training seed."""
     summary, settings = entry.summary, entry.summary["settings"]
-    if summary["unfinished"] or entry.is_duel:
-        return None
+    is_declared = summary["train_seed"] is not None
+    is_run_folder = "training_config" in settings and "training_seed" in settings
+    if summary["unfinished"] or entry.is_duel or not (is_declared or is_run_folder):
+        return entry.short
     # A user's own version and settings may name a checkpoint, so they can differ from seed to seed.
     builtin = (summary["version"], str(settings)) if summary["version"] in VERSIONS else None
     recorded = [str(settings.get(key)) for key in ("training_config", "features_version", "avoid_repeats")]
-    method = (builtin, summary["sees_hidden_cards"], *recorded)
-    if summary["train_seed"] is not None:
-        return (entry.results.agent, *method), summary["train_seed"]
-    if "training_config" in settings and "training_seed" in settings:
-        return method, str(settings["training_seed"])
-    return None
+    return entry.results.agent if is_declared else None, builtin, summary["sees_hidden_cards"], *recorded
 
 
-def _differ(entries: list[Entry]) -> bool:
+def _won_different_deals(entries: list[Entry]) -> bool:
     return len({np.sort(entry.results.deals[entry.results.won]).tobytes() for entry in entries}) > 1
 
 
-def _stem(runs: list[Entry]) -> str:
-    """The runs' one name or, for run folders, what their paths share."""
-    names = [run.results.agent for run in runs]
-    if len(set(names)) == 1:
-        return names[0]
-    return re.sub(r"[/\\_-]*(seed)?[_-]?[0-9]*$", "", os.path.commonprefix(names))  # noqa: RUF071
+def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Method]:
+    """Name each method by what its runs' names share or, if that is ambiguous, by listing its runs."""
+    stems = [names.common_stem([run.stem for run in runs]) for runs in found]
+    methods = []
+    for runs, stem in zip(found, stems, strict=True):
+        full = ", ".join(sorted(run.summary["agent"] for run in runs))
+        short = ", ".join(sorted(run.short for run in runs))
+        is_clear = stem and stems.count(stem) == 1
+        if is_clear and len(runs) > 1:
+            full = names.common_stem([run.results.agent for run in runs]) or stem
+            new = labels.find(stem, full)
+            full, short = new or full, new or stem
+        elif is_clear and not runs[0].summary["unfinished"]:
+            short = names.without_seed(short)
+        full, short = (label(runs[0].summary | {"agent": name}) for name in (full, short))
+        methods.append(Method(runs, full, short, stem, {"method": full, "runs": len(runs)} | _scores(runs)))
+    labels.check_distinct(range(len(methods)), [method.short for method in methods])
+    return methods
 
 
-def _named(runs: list[Entry], stem: str) -> Method:
-    if stem:
-        return Method(runs, name := label(runs[0].summary | {"agent": stem}), name)
-    names = sorted((label(run.summary), run.name) for run in runs)
-    return Method(runs, *(", ".join(part) for part in zip(*names, strict=True)))
-
-
-def has_shares(methods: list[Method]) -> bool:
-    return methods[0].runs[0].summary["share_of_winnable"] is not None
+def _scores(runs: list[Entry]) -> dict[str, Any]:
+    """Return the runs' mean scores. With several runs, the intervals are over both seeds and deals."""
+    summary = runs[0].summary
+    record = {key: summary[key] for key in _SCORE_KEYS if key in summary}
+    seconds = [run.summary["cpu_seconds_a_winnable_deal"] for run in runs]
+    record["cpu_seconds_a_winnable_deal"] = None if None in seconds else float(np.mean(seconds))
+    record["training_seeds"] = [run.training_seed for run in runs if run.training_seed is not None]
+    if len(runs) == 1:
+        return record
+    record["win_rate"], record["ci95"], _ = over_seeds_and_deals(wins_table(runs, runs[0].results.deals))
+    if summary["share_of_winnable"] is not None:
+        wins = wins_table(runs, winnable_deals(runs[0]))
+        record["share_of_winnable"], record["share_ci95"], _ = over_seeds_and_deals(wins)
+    risks = [run.risks.total[_rows(run, winnable_deals(run))] for run in runs if run.risks is not None]
+    if len(risks) == len(runs):
+        mean, interval, _ = over_seeds_and_deals(1 - np.array(risks))
+        record["share_by_risk"], record["risk_ci95"] = max(mean, 0), (interval[0], max(interval[1], 0))
+    elif risks:
+        record["share_by_risk"] = record["risk_ci95"] = None
+    return record
 
 
 def score_table(methods: list[Method]) -> Table:
-    """The leaderboard of methods. Its records have the keys that a chart of the leaderboard reads."""
-    records, cells = [], []
+    """Return the leaderboard of methods on one set of deals."""
+    first = methods[0]
+    columns = {"of winnable": ("share_of_winnable", "share_ci95")}
+    if not first.of_winnable:
+        columns = {"win rate": ("win_rate", "ci95")}
+    if "share_by_risk" in first.record:
+        columns["by risk"] = ("share_by_risk", "risk_ci95")
+    cells = []
     for method in methods:
-        summary = method.runs[0].summary
-        alone = summary["share_of_winnable"], summary["share_ci95"]
-        mean, interval = over_seeds_and_deals(method.wins)[:2] if len(method.runs) > 1 else alone
-        records.append(
-            {
-                "method": method.name,
-                "runs": len(method.runs),
-                "share_of_winnable": mean,
-                "share_ci95": interval,
-            }
-            | {
-                key: summary[key]
-                for key in ("sees_hidden_cards", "rules", "suite", "deals", "winnable", "unknown")
-            }
-        )
-        seeds = sorted(100 * run.summary["share_of_winnable"] for run in method.runs)
-        spread = f"{seeds[0]:.1f}-{seeds[-1]:.1f}%" if len(seeds) > 1 else "-"
-        cells.append([method.short, str(len(seeds)), *share(mean, interval), spread])
-    headings = ["method", "seeds", "of winnable", "95% CI", "range of seeds"]
-    title = f"Methods on {deals_title(methods[0].runs[0].summary)}"
-    return Table("method_scores", title, headings, cells, records, f"Means over training seeds. {_INTERVALS}")
+        row = [method.short, _seeds_text(method.record["training_seeds"])]
+        for mean, interval in columns.values():
+            row += share(method.record[mean], method.record[interval])
+        cells.append([*row, duration(method.record["cpu_seconds_a_winnable_deal"])])
+    headings = ["method", "training seeds", *(text for name in columns for text in (name, "95% CI"))]
+    note = f"Means over training seeds. {POOLED_INTERVALS} A single run has a Wilson interval. "
+    note += play_seeds([run.summary for method in methods for run in method.runs])
+    if not first.of_winnable:
+        note += " The winnable deals are not known, so the scores are shares of all the deals."
+    title = f"Methods on {deals_title(first.runs[0].summary)}"
+    records = [method.record for method in methods]
+    return Table("method_scores", title, [*headings, "CPU/deal"], cells, records, note)
 
 
-def method_pairs(fields: list[list[Method]]) -> Table:
-    records, cells = [], []
-    for first, second in (pair for methods in fields for pair in itertools.combinations(methods, 2)):
-        difference, interval, p_value = _difference(first, second)
-        names = {"first": first.name, "second": second.name}
-        runs = {"first_runs": len(first.runs), "second_runs": len(second.runs)}
-        records.append(names | {"difference": difference, "ci95": interval, "p_value": p_value} | runs)
-        seeds = f"{len(first.runs)} / {len(second.runs)}"
-        deals = f"{first.runs[0].summary['winnable']:,}"
-        cells.append(
-            [
-                first.short,
-                second.short,
-                deals,
-                seeds,
-                f"{100 * difference:+.2f}",
-                points_span(interval),
-                p_text(p_value),
-            ]
-        )
-    headings = ["first", "second", "winnable deals", "seeds", "points", "95% CI", "p"]
-    note = (
-        f"Percentage points of the winnable deals, first minus second. {_INTERVALS} "
-        "A single run has no spread from training. p is not corrected for the number of pairs."
-    )
-    return Table("methods", "Differences between methods", headings, cells, records, note, 2)
+def _seeds_text(seeds: list[Any]) -> str:
+    if len(seeds) > 2 and isinstance(seeds[0], int) and seeds == list(range(seeds[0], seeds[0] + len(seeds))):
+        return f"{seeds[0]}-{seeds[-1]}"
+    return ", ".join(map(str, seeds)) or "-"
 
 
-def _difference(first: Method, second: Method) -> tuple[float, tuple[float, float], float | None]:
-    if len(first.runs) > 1 or len(second.runs) > 1:
-        return over_seeds_and_deals(first.wins, second.wins)
-    pair = compare(first.runs[0].results, second.runs[0].results)
-    assert pair.share_difference is not None and pair.share_ci95 is not None
-    return pair.share_difference, pair.share_ci95, pair.p_value
+def seed_record(method: Method) -> dict[str, Any]:
+    """Return the spread of a pooled method's runs. Unlike the tables, its intervals hold the deals fixed."""
+    wins, first = [run.results.wins for run in method.runs], method.runs[0].summary
+    shares = over_seeds(wins, first["winnable"]) if method.of_winnable else (None, None, None)
+    record = {"agents": ", ".join(sorted(label(run.summary) for run in method.runs)), "runs": len(wins)}
+    record |= zip(("mean_win_rate", "sd", "ci95"), over_seeds(wins, first["deals"]), strict=True)
+    record |= zip(("mean_share", "share_sd", "share_ci95"), shares, strict=True)
+    return record | {"deals": first["deals"], "winnable": first["winnable"]}
 
 
-def seed_tables(methods: list[Method]) -> list[Table]:
-    """The spread of each pooled method, in one table for each scale."""
-    pooled = [method.runs for method in methods if len(method.runs) > 1]
-    return [
-        _seed_table(
-            [runs for runs in pooled if (runs[0].summary["share_of_winnable"] is not None) == known], known
-        )
-        for known in (True, False)
-    ]
+def task_scores(
+    tasks: Sequence[list[Method]], learners: Collection[str], labels: names.Labels
+) -> tuple[dict[str, list[float] | None], ...]:
+    """Return each task's shares of the winnable deals by method, with None where they are not known."""
+    scores = []
+    for methods in tasks:
+        keys = [method.short for method in methods]
+        if len(tasks) > 1:
+            keys = names.unambiguous(
+                [_name_across_tasks(method, learners, labels) for method in methods], keys
+            )
+        shares = [method.shares if method.of_winnable else None for method in methods]
+        scores.append(dict(zip(keys, shares, strict=True)))
+    return tuple(scores)
 
 
-def _seed_table(methods: list[list[Entry]], of_winnable: bool) -> Table:
-    records, cells = [], []
-    for runs in methods:
-        wins, first = [run.results.wins for run in runs], runs[0].summary
-        rates = over_seeds(wins, first["deals"])
-        shares = over_seeds(wins, first["winnable"]) if of_winnable else None
-        record = {"agents": ", ".join(sorted(label(run.summary) for run in runs)), "runs": len(runs)}
-        record |= zip(("mean_win_rate", "sd", "ci95"), rates, strict=True)
-        record |= zip(("mean_share", "share_sd", "share_ci95"), shares or [None] * 3, strict=True)
-        records.append(record)
-        mean, spread, interval = shares or rates
-        names = ", ".join(sorted(run.name for run in runs))
-        deals = f"{first['winnable' if of_winnable else 'deals']:,}"
-        cells.append([names, str(len(runs)), deals, f"{mean:.2%}", span(interval), f"{spread:.2%}"])
-    headings = [
-        "agents",
-        "runs",
-        "deals",
-        "mean of winnable" if of_winnable else "mean win rate",
-        "95% CI",
-        "SD",
-    ]
-    note = (
-        "Finished runs of one training config, or results of one name that state their train_seed. "
-        "Student's t interval over the runs; the deals are held fixed."
-    )
-    return Table("seeds", "Over training seeds", headings, cells, records, note)
+def _name_across_tasks(method: Method, learners: Collection[str], labels: names.Labels) -> str:
+    """Return the method's name without the folder or the protocol's cell, which differ from task to task."""
+    learner = method.stem.partition("/")[0]
+    if learner in learners:
+        return label(method.record | {"agent": labels.find(learner) or learner})
+    return method.short if "[" in method.stem else re.sub(r" \[.*\]", "", method.short)

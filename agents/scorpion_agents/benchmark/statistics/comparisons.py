@@ -70,7 +70,7 @@ def compare(first: Results, second: Results) -> Comparison:
     if not len(shared):
         raise InputError(f"{first.agent} and {second.agent} have no deal in common")
     summaries = first.summary(), second.summary()
-    is_sequential = any(summary.get("duel") for summary in summaries)
+    is_sequential = any(summary["duel"] for summary in summaries)
     gaps = first.won[in_first].astype(np.int64) - second.won[in_second]
     ahead, behind = int((gaps > 0).sum()), int((gaps < 0).sum())
     p_value = float(scipy.stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0

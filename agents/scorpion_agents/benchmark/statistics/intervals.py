@@ -5,15 +5,15 @@ import statistics
 from collections.abc import Sequence
 
 import numpy as np
-import scipy  # its `stats` loads on first use, which spares most commands a second
+import scipy  # `scipy.stats` loads on first use, which saves most commands a second.
 
 from scorpion_env.kernels import Array
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
-def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval. SciPy has it too, but takes a second to import."""
+def wilson(successes: float, trials: int) -> tuple[float, float]:
+    """Return the 95% Wilson score interval. SciPy's version would take a second to import."""
     centre = successes + _Z**2 / 2
     half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4)
     low, high = ((centre + sign * half) / (trials + _Z**2) for sign in (-1, 1))
@@ -21,7 +21,7 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
 
 def mean_interval(values: Array, least_sd: float = 0) -> tuple[float, tuple[float, float] | None]:
-    """The mean, and its 95% Student's t interval if there are two values or more."""
+    """Return the mean and its 95% Student's t interval, which is None for a single value."""
     mean, count = float(np.mean(values)), len(values)
     if count < 2:
         return mean, None
@@ -32,10 +32,10 @@ def mean_interval(values: Array, least_sd: float = 0) -> tuple[float, tuple[floa
 
 
 def bounded_interval(values: Array, low: float, high: float) -> tuple[float, tuple[float, float] | None]:
-    """The same for a mean that lies from `low` to `high`, though single values may not.
+    """Return the mean and its 95% t interval, for a mean from `low` to `high`. Single values may lie outside.
 
-    A few values can all miss a rare, large one. So the spread is taken as at least what two more values at
-    each end would give, as in Agresti and Coull's interval for a proportion.
+    A small sample can miss a rare large value. The standard deviation is therefore taken to be at least what
+    two more values at each end would give, as in Agresti and Coull's interval for a proportion.
     """
     mean = float(np.clip(np.mean(values), low, high))
     least_sd = np.sqrt(2 * ((mean - low) ** 2 + (high - mean) ** 2) / max(len(values) - 1, 1))
@@ -44,8 +44,22 @@ def bounded_interval(values: Array, low: float, high: float) -> tuple[float, tup
 
 
 def over_seeds(wins: Sequence[int], deals: int) -> tuple[float, float, tuple[float, float]]:
-    """The mean, the standard deviation and the 95% Student's t interval of two or more runs' shares."""
+    """Return the mean, standard deviation and 95% t interval of two or more runs' shares of fixed deals."""
     shares = np.array(wins) / deals
-    mean, interval = mean_interval(shares, least_sd=1 / deals)  # runs that tie by chance still differ
+    mean, interval = mean_interval(shares, least_sd=1 / deals)  # Runs that tie by chance still differ.
     low, high = np.clip(interval or (0, 1), 0, 1).tolist()
     return mean, float(np.std(shares, ddof=1)), (low, high)
+
+
+def over_seeds_and_sample(shares: Sequence[float], deals: int) -> tuple[float, float]:
+    """Return a 95% interval over both seeds and deals, for runs of which only the shares are known.
+
+    The half-widths of the t interval over the seeds and of Wilson's interval over the deals are added in
+    quadrature. Wilson's part assumes that all the runs win the same deals, so it errs on the wide side.
+    """
+    mean, by_seeds = mean_interval(np.array(shares), least_sd=1 / deals)
+    half_width = by_seeds[1] - mean if by_seeds else 0
+    low, high = wilson(mean * deals, deals)
+    return max(mean - math.hypot(half_width, mean - low), 0), min(
+        mean + math.hypot(half_width, high - mean), 1
+    )

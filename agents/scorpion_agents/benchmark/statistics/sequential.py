@@ -62,7 +62,7 @@ def interval(counts: Array) -> tuple[float, float]:
     centre = float(np.clip(mean_of(counts), -_EDGE, _EDGE))
 
     def excess_wealth(mean: float) -> float:
-        return float(_log_wealth(counts, mean)) - _LOG_THRESHOLD
+        return float(_log_wealth(counts, mean) - _LOG_THRESHOLD)
 
     def end(edge: float) -> float:
         if not rules_out(counts, edge * _EDGE):
