@@ -63,7 +63,7 @@ def init_weights(key: Array) -> Weights:
     }
     weights = {}
     for part, (name, shape) in zip(jax.random.split(key, len(shapes)), shapes.items(), strict=True):
-        gain = 0.01 if name in ("score", "deal and value") else 1  # The first policy is nearly uniform.
+        gain = 0.01 if name in ("score", "deal and value") else 1  # The initial policy is near uniform.
         weights[name] = gain * jax.random.normal(part, shape) / shape[0] ** 0.5, jnp.zeros(shape[1])
     return weights
 
@@ -92,10 +92,12 @@ def network(weights: Weights, observation: Observation) -> tuple[Array, Array]:
     mask, row, target = observation["action_mask"], facts[:, ROW], neighbours[:, 2]
     legal = mask[:DEAL].reshape(52, 7)
     movers = jax.lax.top_k(legal.any(1).astype(float), MOVERS)[1]
-    in_source, in_destination = column == column[movers, None], column == legal[movers].argmax(1)[:, None]
+    in_source = column == column[movers, None]
+    in_destination = column == legal[movers].argmax(1)[:, None]
     roles = jnp.where(in_source, row < row[movers, None], 3 - in_destination)
     pairs = jax.nn.one_hot(ROLES * roles + roles[:, (CARD + 1) % 52], ROLES * ROLES, axis=1)
-    links = (pairs @ (jax.nn.sigmoid(dense("link", cards)) * (target < 52)[:, None])).reshape(MOVERS, -1)
+    messages = jax.nn.sigmoid(dense("link", cards)) * (target < 52)[:, None]  # A King has no target.
+    links = (pairs @ messages).reshape(MOVERS, -1)
     involved = jnp.stack([movers, neighbours[movers, 0], target[movers]], 1)
     move_inputs = gather(cards, involved), jnp.tile(table, (MOVERS, 1)), jnp.log1p(links)
     scores = dense("score", jax.nn.relu(dense("move", *move_inputs)))

@@ -7,7 +7,8 @@ prints a report that compares them.
 
 PQN (Gallici and others, "Simplifying Deep Temporal Difference Learning", ICLR 2025) is Q(lambda) on many
 envs at once, with layer normalisation in place of a replay buffer and a target network. Here one network
-computes each legal move's Q-value from that move's features.
+computes each legal move's Q-value from that move's features. An action of `ScorpionMoves-v0` is a slot, which
+is an index into the list of legal moves.
 """
 
 import argparse

@@ -84,7 +84,8 @@ def _flat_fields(positions: Position) -> dict[str, Array]:
 
 
 def _build_games(fields: dict[str, Array], rules: Rules) -> Games:
-    """Build games from their observations and hidden cards. `to_games` detects an index that was clipped."""
+    """Build games from their observations and hidden cards."""
+    # An index that is out of range is clipped here, and `to_games` then detects the difference.
     column = np.minimum(fields["column"].astype(np.uint8), LIFTED)
     row = np.minimum(fields["row"].astype(np.uint8), DECK - 1)
     # These two arrays have an extra column for the reserve, and another for the lifted cards.
