@@ -53,7 +53,7 @@ SEARCH = record(
     ("pruning", np.int64),
     ("next_dive", np.int64),  # the value of `positions` at which the next dive is due
     ("stamp", np.int64),  # marks this search's table entries, so the table never needs clearing
-    ("lost_stamp", np.int64),  # marks the entries that related searches have proven lost
+    ("lost_stamp", np.int64),  # marks the entries proven lost that `start_related_search` keeps
     ("lost", np.int64),  # the number of entries with `lost_stamp`
     ("reserve", np.int64, RESERVE),  # the reserve at the root
     ("entered", np.bool_),  # whether the top frame's moves have been listed

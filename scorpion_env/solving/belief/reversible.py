@@ -32,12 +32,10 @@ def reversible_moves(view: Array) -> dict[int, Array]:
         if action == DEAL:
             continue
         is_first, to_empty = position.row_of[card] == 0, position.height[column] == 0
-        if position.any_fills_gap:
-            can_return = (int(position.built) >> card) & 1 or (
-                is_first and (to_empty or not _has_only_runs(view))
-            )
-        else:
-            can_return = is_first and to_empty
+        can_return = is_first and to_empty
+        if position.any_fills_gap and not can_return:
+            # The card can go back to its target, or back to the column that it leaves empty.
+            can_return = (int(position.built) >> card) & 1 or (is_first and not _has_only_runs(view))
         if can_return:
             after = records.from_bytes(view.tobytes())
             calls.play_if_legal(after, action)

@@ -1,7 +1,10 @@
 """The records and arrays that store the belief graph.
 
-Records refer to each other by index. The bounds are numbers of layouts. They are stored as floats, which
-cannot overflow and which count exactly for up to 18 unseen cards.
+Records refer to each other by index, and NONE means no record. The *pool* is one array of integers that holds
+all the lists of variable length.
+
+The bounds are numbers of layouts. They are stored as floats, which cannot overflow and which count exactly
+for up to 18 unseen cards.
 """
 
 from typing import NamedTuple

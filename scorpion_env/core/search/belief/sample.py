@@ -1,7 +1,7 @@
 """The mode in which a node holds part of a sample: the layouts that have revealed the same cards so far.
 
-A layout is dropped only when the deadlock test or the solver proves it lost. Once a reveal separates a layout
-from all the different ones, the player knows all its cards, so the solver's verdict is its value.
+A layout is dropped only when the deadlock test or the solver proves it lost. Once the revealed cards match
+only one distinct layout, the player knows every card, so the solver's verdict is the value.
 
 A layout is stored as a *row*: the hidden cards of each column from the first card on, and then the reserve.
 """
@@ -37,8 +37,8 @@ from scorpion_env.core.search.belief.line_reuse import decide
 from scorpion_env.core.search.deadlock import is_deadlocked
 from scorpion_env.core.search.depth_first import UNKNOWN, UNWINNABLE, WINNABLE
 
-# `_split` sorts one word per layout. From the top, the word holds the revealed cards (at most six), the flag
-# _UNDECIDED, and the layout's index.
+# `_split` sorts one word per layout. From its highest bits down, the word holds the revealed cards (at most
+# six), the flag _UNDECIDED, and the layout's index.
 _MAX_LAYOUTS = _UNDECIDED = 1 << 24
 _REVEALED_SHIFT = 25
 _VERDICTS_PER_WORD = 8
