@@ -9,8 +9,7 @@ import numpy as np
 from scorpion_agents.policies.runs.config import RunConfig, TrainConfig
 from scorpion_env import InputError
 
-# A run may exceed its budget by a tenth, within these bounds, so that it can finish its last rollout.
-# The upper bound is one rollout of the bundled configs.
+# The upper bound is one rollout of the bundled PPO configs.
 _MIN_ALLOWANCE, _MAX_ALLOWANCE = 64, 8192
 # An apprentice's games last about 10 frames at the start of training, and about 45 at the end.
 _TYPICAL_GAME_FRAMES = 30
@@ -38,15 +37,21 @@ def check_planned_frames(name: str, config: RunConfig) -> None:
     if isinstance(config, TrainConfig):
         rollouts = math.ceil(config.steps / config.rollout_frames)
         check_frames(name, config, rollouts * config.rollout_frames)
-    elif (round_frames := config.jobs * config.games * _TYPICAL_GAME_FRAMES) > _MAX_ALLOWANCE:
+    elif (round_frames := config.jobs * config.games * _TYPICAL_GAME_FRAMES) > _allowance(config):
         raise InputError(
             f"{name}: the apprentice trains in rounds of about {round_frames:,} frames, but a run may exceed "
-            f"its budget by at most {_MAX_ALLOWANCE:,}. Lower jobs or games in its config"
+            f"its budget by at most {_allowance(config):,}. Lower jobs or games in its config"
         )
 
 
+def _allowance(config: RunConfig) -> int:
+    """Return the frames by which a run may exceed its budget, so that it can finish its last rollout."""
+    tenth = min(max(config.steps // 10, _MIN_ALLOWANCE), _MAX_ALLOWANCE)
+    return max(tenth, config.steps // 50)
+
+
 def _check_limit(name: str, config: RunConfig, frames: int) -> None:
-    limit = config.steps + min(max(config.steps // 10, _MIN_ALLOWANCE), _MAX_ALLOWANCE)
+    limit = config.steps + _allowance(config)
     if frames > limit:
         raise InputError(
             f"{name}: the learner overspent its budget of {config.steps:,} frames, so it gets no record. It "
