@@ -26,7 +26,7 @@ from scorpion_env.replay import Replay
 from scorpion_env.rules import Rules
 from scorpion_env.solver import Solution, solve, solve_deals, solver_limit
 from scorpion_env.solving.belief.exact import BestPlay, solve_view
-from scorpion_env.solving.belief.lines import LineSolver, list_lines
+from scorpion_env.solving.belief.lines import LineList, LineSolver, list_lines
 from scorpion_env.solving.belief.sampled import SamplePlay, solve_sample
 from scorpion_env.solving.belief.upper_bound import GameBound, bound_game
 from scorpion_env.solving.labels import deal_verdicts
@@ -57,6 +57,7 @@ __all__ = [
     "Games",
     "IllegalMoveError",
     "InputError",
+    "LineList",
     "LineSolver",
     "MaskInObservation",
     "MoveFeatures",

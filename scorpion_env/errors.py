@@ -29,7 +29,7 @@ class UndecidedError(InputError):
 
 
 class UndecidedWarning(UserWarning):
-    """The solver reached its limit on some positions, so an estimate may be biased."""
+    """A search reached its limit, so an estimate may be biased or a list may be incomplete."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

@@ -141,7 +141,7 @@ class _Plan:
     def _find_bounds(self) -> None:
         """Set `lower`, `upper` and `winnable`.
 
-        The first search lets each node stand forevery layout, which works for any number of unseen cards. If
+        The first search lets each node stand for every layout, which works for any number of unseen cards. If
         there are few enough layouts, they are then listed and searched as a sample. That costs more at the
         start, but the unwinnable layouts drop out, which gives a tight upper bound at once.
         """
