@@ -139,11 +139,11 @@ def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept()
 
 
 def test_the_published_curves_are_of_the_bundled_protocols():
-    published = list(ROOT.glob("docs/curves/*.json"))
+    published = list(ROOT.glob("agents/**/reference_curves/*/protocol.json"))
     assert published
     for path in published:
         stored = json.loads(path.read_text())
-        bundled = tomllib.loads((ROOT / "configs" / "protocols" / f"{path.stem}.toml").read_text())
+        bundled = tomllib.loads((ROOT / "configs" / "protocols" / f"{path.parent.name}.toml").read_text())
         assert bundled.items() <= stored["config"].items()
 
 
