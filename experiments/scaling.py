@@ -1,8 +1,11 @@
-"""How `scorpion bench` scales with workers and with deals. Unix only; run it on an idle machine.
+"""Measure how the time and memory of `scorpion bench` grow with the number of deals.
 
-python experiments/scaling.py [workers] [deals]
+python experiments/scaling.py [--trial]
+
+The script needs Unix and an idle machine. `--trial` plays 100 deals and publishes nothing.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -13,7 +16,7 @@ from publishing import publish
 
 
 def bench(*arguments: str) -> tuple[float, float, float]:
-    """Seconds by the clock, and the main process's CPU seconds and peak megabytes, storage included."""
+    """Run the command, and return its seconds by the clock, its CPU seconds and its peak megabytes."""
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
         command = [sys.executable, "-m", "scorpion_agents", "bench", *arguments, "--out", out]
@@ -24,23 +27,13 @@ def bench(*arguments: str) -> tuple[float, float, float]:
         return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def workers() -> None:
-    bench("planner", "--deals", "5")  # fills the kernel cache
-    deals = ["--deals", "0-1999", "--winnable-only"]
-    one, two = (bench("planner", *deals, "--workers", count)[0] for count in "12")
-    print(f"planner, 2,000 deals: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}x")
-
-
-def deals() -> None:
-    bench("heuristic", "--deals", "0-9")
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trial", action="store_true")
+    trial = parser.parse_args().trial
+    bench("heuristic", "--deals", "0-9")  # This fills the kernel cache.
     rows = []
-    for count in (100_000, 1_000_000):
+    for count in [100] if trial else [100_000, 1_000_000]:
         clock, cpu, megabytes = bench("heuristic", "--deals", f"0-{count - 1}")
         rows.append([f"{count:,} deals", f"{clock:.0f}", f"{cpu:.0f}", f"{megabytes:.0f} MB"])
-    publish("scaling", ["`heuristic` on", "seconds", "CPU seconds", "peak memory"], rows)
-
-
-if __name__ == "__main__":
-    parts = {"workers": workers, "deals": deals}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    publish("scaling", ["`heuristic` on", "seconds", "CPU seconds", "peak memory"], rows, trial=trial)

@@ -1,23 +1,20 @@
-"""Steps per CPU second beside the peers, all in one run. `envs` needs open-spiel, and `jax` pgx.
+"""Measure the speed of the envs, the planning API and training, each beside a baseline in the same run.
 
-Random legal play is recorded first and then replayed under the clock, so the choice of action is not
-counted. Every step builds its observation and mask, and resets are counted. Each figure is the median
-of rounds that take the cases in turn, and each ratio has its quartiles over those rounds.
+python experiments/speed.py [memory] [envs] [cards] [threads] [planning] [training] [--trial]
 
-python experiments/speed.py [envs] [cards] [threads] [planning] [verdicts] [referee] [training]
-                            [graph] [memory] [jax]
+Random legal play is recorded first and then replayed, so the choice of action is not timed. Every step builds
+its observation and mask, and resets are included. Each figure is the median over rounds that take the cases
+in turn, and each ratio is shown with its quartiles. `envs` needs the package open-spiel. `--trial` runs one
+round and publishes nothing.
 """
 
-import cProfile
+import argparse
 import functools
 import math
-import pstats
 import random
 import resource
 import runpy
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -27,14 +24,14 @@ import gymnasium as gym
 import numpy as np
 from publishing import publish
 
-from scorpion_env import DEAL, STEP_LIMIT, Game, Games, View, kernels, solve, suite
+from scorpion_env import STEP_LIMIT, Games, View, kernels, suite
 
-Replayer = Callable[[], int]  # does the timed work, and returns the number of steps
+Replayer = Callable[[], int]  # A replayer does the timed work and returns the number of steps.
 ROUNDS = 15
 ROWS = 1024
 
 
-def open_spiel(*, as_array: bool) -> Replayer:
+def open_spiel() -> Replayer:
     import pyspiel
     from open_spiel.python.observation import make_observation
 
@@ -52,7 +49,7 @@ def open_spiel(*, as_array: bool) -> Replayer:
             state = game.new_initial_state()
             for is_chance, action in moves:
                 if not is_chance:
-                    observer.set_from(state, 0) if as_array else state.observation_tensor(0)
+                    observer.set_from(state, 0)
                     state.legal_actions_mask()
                 state.apply_action(action)
         return sum(not is_chance for moves in games for is_chance, _ in moves)
@@ -98,22 +95,9 @@ def batch(size: int, name: str = "Scorpion-v0", **options: Any) -> Replayer:
     def replay() -> int:
         held: Any = envs.reset(seed=2**32)
         for action in actions:
-            held = envs.step(action)  # a training loop holds one step's arrays during the next
+            held = envs.step(action)  # A training loop keeps one step's arrays during the next step.
         del held
         return size * len(actions)
-
-    return replay
-
-
-def filling(size: int) -> Replayer:
-    """No game at all: only the 1,093 bytes of a step written to new arrays."""
-
-    def replay() -> int:
-        steps = max(20, 1_000_000 // size)
-        for _ in range(steps):
-            held = [np.full((size, width), 1, np.int8) for width in (364, 364, 365)]
-        del held
-        return size * steps
 
     return replay
 
@@ -121,31 +105,35 @@ def filling(size: int) -> Replayer:
 def rates(
     cases: dict[str, Replayer], clock: Callable[[], float] = time.process_time, rounds: int = ROUNDS
 ) -> dict[str, list[float]]:
+    """Return the steps per second of each case in each round."""
     found: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(rounds + 1):
         for name, replay in cases.items():
             start = clock()
             found[name].append(replay() / (clock() - start))
-    return {name: values[1:] for name, values in found.items()}  # the first round loads the kernels
+    return {name: values[1:] for name, values in found.items()}  # The first round loads the kernels.
 
 
 def rate(values: list[float]) -> str:
+    """Format the median of the rates."""
     median = statistics.median(values)
     if median >= 1e6:
-        return f"{median / 1e6:.{int(median < 2e7)}f} million"
+        digits = 1 if median < 2e7 else 0
+        return f"{median / 1e6:.{digits}f} million"
     return f"{float(f'{median:.3g}'):,.0f}"
 
 
 def ratio(values: list[float], beside: list[float]) -> str:
+    """Format the median and the quartiles of the ratios between two cases."""
     if values is beside:
         return "1"
     low, median, high = np.quantile(np.divide(values, beside), [0.25, 0.5, 0.75])
-    digits = sum(median < limit for limit in (2, 10))
+    digits = 2 if median < 2 else 1 if median < 10 else 0
     return f"{median:.{digits}f} ({low:.{digits}f}-{high:.{digits}f})"
 
 
 def rows_of(found: dict[str, list[float]]) -> list[list[str]]:
-    """Each case's name, its rate, and its ratio to the first."""
+    """Return each case's name, its rate and its ratio to the first case."""
     first = next(iter(found.values()))
     return [[name, rate(values), ratio(values, first)] for name, values in found.items()]
 
@@ -155,11 +143,9 @@ def show(found: dict[str, list[float]], unit: str) -> None:
         print(f"{name:48}{median:>14} {unit}, times the first: {times}", flush=True)
 
 
-def against(
-    ours: Replayer, theirs: Replayer, clock: Callable[[], float] = time.process_time, rounds: int = ROUNDS
-) -> tuple[str, str]:
-    """Our rate, and its ratio to theirs."""
-    found = rates({"theirs": theirs, "ours": ours}, clock, rounds)
+def against(ours: Replayer, theirs: Replayer, rounds: int) -> tuple[str, str]:
+    """Return our rate, and its ratio to theirs."""
+    found = rates({"theirs": theirs, "ours": ours}, rounds=rounds)
     return rate(found["ours"]), ratio(found["ours"], found["theirs"])
 
 
@@ -173,7 +159,7 @@ def repeated(work: Callable[[], object], size: int, times: int = 1) -> Replayer:
 
 
 def stepping_games() -> Replayer:
-    """Twenty moves of random play, in games that are all still going."""
+    """Return a replayer of twenty random moves, in games that last at least that long."""
     start, rng, moves = Games.deal(range(2**32, 2**32 + 8 * ROWS)), np.random.default_rng(0), []
     games = start
     for _ in range(20):
@@ -191,40 +177,8 @@ def stepping_games() -> Replayer:
     return repeated(play, len(start) * len(moves), 50)
 
 
-def move_verdicts_in_python(games: list[Game]) -> None:
-    for game in games:
-        for action in game.legal_actions():
-            game.play(action)
-            solve(game)
-            game.undo()
-
-
-def verdicts() -> None:
-    deals, rng = Games.deal(suite("validation")[:ROWS]), np.random.default_rng(0)
-    later = winnable = Games.deal(suite("validation-winnable")[:ROWS])
-    for _ in range(10):
-        later = later.step(np.where(later.is_over, -1, random_legal(later.action_mask(), rng)))
-    positions = {
-        "`validation` deals": deals,
-        "`validation-winnable` deals": winnable,
-        "those, ten random moves on": later,
-    }
-    rows = []
-    for name, games in positions.items():
-        in_python = repeated(functools.partial(move_verdicts_in_python, list(games)), ROWS)
-        one, two = (repeated(functools.partial(games.verdicts, threads=count), ROWS, 2) for count in (1, 2))
-        moves = against(repeated(games.move_verdicts, ROWS), in_python, rounds=7)
-        rows.append([name, *moves, against(two, one, time.perf_counter)[1]])
-    headings = [
-        "positions",
-        "`move_verdicts`, games per CPU second",
-        "times play, `solve` and undo in Python",
-    ]
-    publish("verdicts", [*headings, "`verdicts` on two threads, times one"], rows)
-
-
 def tree_search_on_game(root: View, simulations: int, exploration: float) -> None:
-    """The search of examples/tree_search.py, on `Game` and `View`."""
+    """Run the search of examples/tree_search.py with `Game` and `View` in place of the kernels."""
     rng, pick = np.random.default_rng(0), random.Random(0).choice
     nodes = {root: ([0] * len(root.legal_actions()), [0.0] * len(root.legal_actions()))}
     for _ in range(simulations):
@@ -252,80 +206,57 @@ def tree_search_on_game(root: View, simulations: int, exploration: float) -> Non
             totals[move] += reward
 
 
-def tree() -> tuple[str, str]:
+def tree(rounds: int) -> tuple[str, str]:
     example = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "tree_search.py"))
     views, stream = Games.deal(suite("validation-winnable")[:4]).views(), kernels.new_stream(0)
     on_game = functools.partial(tree_search_on_game, simulations=1000, exploration=example["EXPLORATION"])
     roots = kernels.to_positions(views)
     on_kernels = repeated(lambda: [example["search"](root, 1000, stream) for root in roots], 4000, 10)
-    return against(on_kernels, repeated(lambda: list(map(on_game, views)), 4000), rounds=7)
+    return against(on_kernels, repeated(lambda: list(map(on_game, views)), 4000), rounds)
 
 
-def sampling() -> tuple[str, str]:
+def sampling(rounds: int) -> tuple[str, str]:
     views, rng = Games.deal(suite("validation")[:ROWS]).views(), np.random.default_rng(0)
     listed = list(views)
     one_by_one = repeated(lambda: [view.sample(rng) for view in listed], ROWS, 5)
-    return against(repeated(lambda: views.sample(rng), ROWS, 200), one_by_one)
+    return against(repeated(lambda: views.sample(rng), ROWS, 200), one_by_one, rounds)
 
 
-def planning() -> None:
+def planning(trial: bool) -> None:
     search = "[tree search on the kernels](../../examples/tree_search.py), from 4 views"
+    rounds = 1 if trial else ROUNDS
+    stepping = against(stepping_games(), batch(ROWS), rounds)
     cases = [
-        ("`Games.step` and `action_mask`", "steps", "the vector env", against(stepping_games(), batch(ROWS))),
-        ("`Views.sample`", "layouts", "`View.sample`", sampling()),
-        (search, "simulations", "the same search on `Game`", tree()),
+        ("`Games.step` and `action_mask`", "steps", "the vector env", stepping),
+        ("`Views.sample`", "layouts", "`View.sample`", sampling(rounds)),
+        (search, "simulations", "the same search on `Game`", tree(min(rounds, 7))),
     ]
     rows = [[name, f"{median} {unit}", beside, times] for name, unit, beside, (median, times) in cases]
-    publish("planning", ["", "per CPU second", "beside", "ratio"], rows)
+    publish("planning", ["", "per CPU second", "beside", "ratio"], rows, trial=trial)
 
 
-def referee() -> None:
-    from scorpion_agents import evaluate
-
-    def play() -> Any:
-        return evaluate(
-            lambda _, masks: np.where(masks[:, DEAL], DEAL, masks.argmax(1)),
-            suite="test-large",
-            first=50_000,
-            batched=True,
-            batch_size=ROWS,
-        )
-
-    steps = int(play().to_frame()["steps"].sum())
-    show(
-        rates({"native batch": batch(ROWS), "evaluate, a trivial batched policy": repeated(play, steps)}),
-        "steps/CPU s",
-    )
-
-
-def envs() -> None:
-    sizes = {f"vector env of {size:,}": size for size in (256, 1024, 4096, 65_536)}
+def envs(trial: bool) -> None:
     cases = {
-        "OpenSpiel's `solitaire`, with an observer that writes to an array": open_spiel(as_array=True),
-        "the same, with `observation_tensor`": open_spiel(as_array=False),
+        "OpenSpiel's `solitaire`, with an observer that writes to an array": open_spiel(),
         "one env through `gym.make`": single_env(),
         "vector env of 256": batch(256),
         "vector env of 1,024": batch(1024),
-        "vector env of 1,024, `copy=False`": batch(1024, copy=False),
-        "vector env of 4,096": batch(4096),
         "vector env of 65,536": batch(65_536),
         "Gymnasium's `CartPole-v1`, vector env of 256": batch(256, "CartPole-v1"),
         "the same, vector env of 1,024": batch(1024, "CartPole-v1"),
     }
-    found = rates(cases | {f"filling {name}": filling(size) for name, size in sizes.items()})
-    filled = {name: rate(found.pop(f"filling {name}")) for name in sizes}
-    rows = [[*row, filled.get(row[0], "")] for row in rows_of(found)]
-    publish("steps", ["", "steps per CPU second", "times OpenSpiel", "only filling new arrays"], rows)
+    rows = rows_of(rates(cases, rounds=1 if trial else ROUNDS))
+    publish("steps", ["", "steps per CPU second", "times OpenSpiel"], rows, trial=trial)
 
 
-def cards() -> None:
+def cards(trial: bool) -> None:
     cases = {f"{name}, batch of {ROWS:,}": batch(ROWS, name) for name in ("Scorpion-v0", "ScorpionCards-v0")}
-    show(rates(cases), "steps/CPU s")
+    show(rates(cases, rounds=1 if trial else ROUNDS), "steps/CPU s")
 
 
-def threads() -> None:
+def threads(trial: bool) -> None:
     cases = {f"batch of 16,384, threads={count}": batch(16_384, threads=count) for count in (1, 2)}
-    show(rates(cases, time.perf_counter, 9), "steps/s")
+    show(rates(cases, time.perf_counter, 1 if trial else 9), "steps/s")
 
 
 def frames_of(model: Any, frames: int) -> Replayer:
@@ -333,11 +264,11 @@ def frames_of(model: Any, frames: int) -> Replayer:
         before = model.num_timesteps
         return int(model.learn(frames, reset_num_timesteps=False).num_timesteps - before)
 
-    model.learn(1)  # loads the kernels
+    model.learn(1)  # This loads the kernels.
     return learn
 
 
-def training() -> None:
+def training(trial: bool) -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
@@ -360,45 +291,25 @@ def training() -> None:
         ),
         "`train ppo`": (build_model(ours, 0), 65_536),
     }
-    found = rates({name: frames_of(*case) for name, case in models.items()}, rounds=3)
-    publish("training-speed", ["", "frames", "ratio"], rows_of(found))
+    cases = {name: frames_of(model, 1 if trial else frames) for name, (model, frames) in models.items()}
+    found = rates(cases, rounds=1 if trial else 3)
+    publish("training-speed", ["", "frames", "ratio"], rows_of(found), trial=trial)
 
 
-def graph() -> None:
-    import torch
-
-    from scorpion_agents.policies.runs.config import load_config
-    from scorpion_agents.training.ppo.model import build_model
-
-    torch.set_num_threads(1)
-    plain: Any = build_model(load_config("ppo-graph", device="cpu"), 0)
-    plain.policy.network.compiled = False
-    ours = frames_of(build_model(load_config("ppo-graph", device="cpu"), 0), 1)
-    show(rates({"plain torch": frames_of(plain, 1), "train ppo-graph": ours}, rounds=5), "frames/CPU s")
-    with cProfile.Profile(time.process_time) as profile:
-        ours()
-    parts = "|".join(["collect_rollouts", "step_wait", "graph_batch", "evaluate_actions", "run_backward"])
-    pstats.Stats(profile).sort_stats("cumulative").print_stats(parts)
-
-
-def memory() -> None:
+def memory(trial: bool) -> None:
     replay, steps = batch(1024), 0
-    for goal in (10**6, 10**7, 10**8):
+    for goal in [10**6] if trial else [10**6, 10**7, 10**8]:
         while steps < goal:
             steps += replay()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(f"peak memory after {steps:,} steps: {peak / 1024:.1f} MB")
 
 
-def jax() -> None:
-    """In a process of its own, which pins itself to one core."""
-    subprocess.run([sys.executable, Path(__file__).with_name("jax_speed.py")], check=True)
-
-
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (memory, envs, cards, threads, planning, verdicts, referee, training, graph, jax)
-    }
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    parts = {part.__name__: part for part in (memory, envs, cards, threads, planning, training)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts)
+    parser.add_argument("--trial", action="store_true")
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        parts[part](arguments.trial)

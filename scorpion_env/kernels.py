@@ -1,7 +1,7 @@
-"""The public Numba API: functions that your own `numba.njit` code can call on positions.
+"""The public Numba API: functions on positions that your own `numba.njit` code can call.
 
 ```python
-positions = kernels.to_positions(games)  # in Python: an array of opaque records, yours to change
+positions = kernels.to_positions(games)  # This runs in Python, and returns a copy that you may change.
 
 
 @numba.njit
@@ -11,33 +11,35 @@ def first_move(position):
         kernels.play(position, actions[0])
 ```
 
-**The kernels check nothing.** An illegal action, an array that is too short or a view in place of a game
-gives a wrong answer or a crash. Only the Python functions `to_positions`, `to_games`, `to_views`,
-`new_stream` and `new_solver` check their input. Take a spare position from `local(POSITION)`. A row does not
-keep its array alive in Numba, so `np.empty(1, POSITION)[0]` is freed at once.
+**The kernels do not check their input.** An illegal action, an array that is too short or a view in place of
+a game gives a wrong answer or a crash. Only the Python functions `to_positions`, `to_games`, `to_views`,
+`new_stream` and `new_solver` check their input.
 
-A kernel gives the same answers in every release; a stronger test or solver takes a new name or version.
+Use `local(POSITION)` for a temporary position. In Numba, a record does not keep its array alive, so the
+memory of `np.empty(1, POSITION)[0]` is freed at once.
+
+A kernel gives the same answers in every release. A stronger test or solver gets a new name or version.
 
 Attributes:
-    POSITION: The dtype of an opaque record that is a game or a view.
-    MAX_MOVES: The length of the int16 array that `list_moves` needs, 313.
+    POSITION: The dtype of an opaque record that holds a game or a view.
+    MAX_MOVES: The largest possible number of legal actions, 313.
     ACTIONS: The number of actions, 365.
     COLUMNS: The number of columns, 7.
     DECK: The number of cards, 52.
     SUITS: The number of suits, 4.
-    FACE_DOWN: Stands for a card that the player cannot see, 52.
-    NO_CARD: Stands for an empty place, 53.
-    FACTS: The dtype for `write_facts`: version 1 of the move features, unscaled, as fields with their names.
-        `write_features` writes the same features scaled.
-    OUTLOOK_SIZE: How many unscaled counts `write_outlook` gives: docs/reference/observations.md#version-2.
-    EFFECTS_SIZE: How many counts `write_effects` gives per action. Its `cycles` needs `1 + 2 * count` rows.
-    CYCLE_TRAITS: The name of each trait of a cycle: docs/reference/observations.md#cycles. A row of `cycles`
-        gets the traits of as many cycles as are sure to fit, and then -1.
-    CYCLE_SHAPES: A trait below this number closes a cycle.
-    MAX_TRAITS: The length that the apprentice gives a row of `cycles`.
-    Array: The annotation for a NumPy array.
-    Record: The annotation for one element of an array of `POSITION`, or of a dtype from `record`.
-    Solver: The annotation for what `new_solver` returns.
+    FACE_DOWN: The code for a card that the player cannot see, 52.
+    NO_CARD: The code for an empty place, 53.
+    FACTS: The dtype that `write_facts` fills. It has a float32 field for each move feature of version 1.
+    OUTLOOK_SIZE: The number of counts that `write_outlook` writes.
+    EFFECTS_SIZE: The number of counts that `write_effects` writes for each action.
+    CYCLE_TRAITS: The name of each trait that a cycle can have. A cycle is a group of cards that cannot all
+        reach their targets unless another card moves first.
+    CYCLE_SHAPES: The number of traits that describe a cycle's shape. They come first in `CYCLE_TRAITS`, and
+        each cycle's list of traits ends with exactly one of them.
+    MAX_TRAITS: The length of the array of traits that the apprentice uses for one position.
+    Array: The type annotation for a NumPy array.
+    Record: The type annotation for one element of an array of `POSITION`, or of a dtype from `record`.
+    Solver: The type annotation for the result of `new_solver`.
 """
 
 from typing import TypeAlias
@@ -126,7 +128,7 @@ __all__ = [
     "write_outlook",
 ]
 
-# Opaque. A plain tuple, because Numba takes several times as long to receive a named one.
+# This opaque type is a plain tuple, because Numba is several times slower to receive a named one.
 Solver: TypeAlias = tuple[Array, Array, Array, int, int]
 
 _MAX_SOLVER_POSITIONS = 50_000_000
@@ -134,25 +136,44 @@ _MAX_SOLVER_POSITIONS = 50_000_000
 
 @kernel
 def copy(target: Record, source: Record) -> None:
-    """Copy a position, or any other record, over one of the same type."""
+    """Copy a position, or any other record, over another record of the same dtype.
+
+    Args:
+        target: The record to overwrite.
+        source: The record to copy.
+    """
     copy_record(target, source)
 
 
 @kernel
 def unseen_count(view: Record) -> int:
-    """How many cards a view does not show, the reserve's included."""
+    """Count the cards that a view does not show.
+
+    Args:
+        view: A `POSITION` record that holds a view.
+
+    Returns:
+        The number of unseen cards, including those in the reserve. It is 0 for a game.
+    """
     return count_bits(unseen_cards(view))
 
 
 @kernel
 def hash_position(position: Record) -> int:
-    """An int64 that is equal for equal positions, and almost never for others. Not for storage."""
+    """Return a hash of a position. It may change between releases, so do not store it.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+
+    Returns:
+        An int64 that is equal for equal positions, and almost never equal for different ones.
+    """
     bits = np.uint64(position.lifted) << np.uint64(1) | np.uint64(position.undealt)
     for column in range(COLUMNS):
         word = np.uint64(position.hidden[column]) << np.uint64(8) | np.uint64(position.height[column])
         for row in range(position.height[column]):
             word = word << np.uint64(8) | np.uint64(position.cards[column, row])
-            if row % 8 == 5:  # the word is full
+            if row % 8 == 5:  # The word is full.
                 bits, word = mix(bits ^ word), np.uint64(0)
         bits = mix(bits ^ word) + np.uint64(1)
     for slot in range(len(position.reserve)):
@@ -162,32 +183,72 @@ def hash_position(position: Record) -> int:
 
 @kernel
 def observe(position: Record, tableau: Array, face_down: Array, completed: Array) -> bool:
-    """Write an observation's three int8 arrays, with no hidden card; say whether the reserve is undealt."""
+    """Write the arrays of a `Scorpion-v0` observation, which shows no hidden card.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        tableau: A C-contiguous int8 array of shape `(7, 52)`. It receives the cards, by column and row.
+        face_down: A C-contiguous int8 array of shape `(7, 52)`. It receives 1 for each face-down card.
+        completed: An int8 array of shape `(4,)`. It receives 1 for each finished suit.
+
+    Returns:
+        True if the reserve has not been dealt.
+    """
     write_observation(position, False, tableau, face_down, completed)
     return bool(position.undealt)
 
 
 @kernel
 def search_key(game: Record, root: Record) -> tuple[int, int]:
-    """Two words that tell apart exactly the games that can follow `root`, whatever the columns' order."""
+    """Return an exact key for a game in a search, which ignores the order of interchangeable columns.
+
+    Args:
+        game: A `POSITION` record that holds a game, with every card known.
+        root: The game from which the search started. Keys are comparable only if they have the same root.
+
+    Returns:
+        Two integers, which distinguish all the games that can follow `root`.
+    """
     return depth_first.position_key(game, root.reserve)
 
 
 @kernel
 def random_below(stream: Array, bound: int) -> int:
-    """A number from 0 to `bound - 1`, for a bound below 2**31."""
+    """Draw a random integer.
+
+    Args:
+        stream: A random number generator from `new_stream`. It is advanced.
+        bound: The exclusive upper limit, which must be positive and below `2**31`.
+
+    Returns:
+        An integer from 0 to `bound - 1`.
+    """
     return next_below(stream[0], bound)
 
 
 @kernel
 def sample(game: Record, view: Record, stream: Array) -> None:
-    """Fill `game` with `view`, its unseen cards placed uniformly at random."""
+    """Draw a layout (a determinization) of a view, with the unseen cards placed uniformly at random.
+
+    Args:
+        game: A `POSITION` record. It receives the layout.
+        view: A `POSITION` record that holds a view.
+        stream: A random number generator from `new_stream`. It is advanced.
+    """
     sample_layout(game, view, stream[0])
 
 
 @kernel
 def solve(game: Record, solver: Solver) -> int:
-    """1 if the game can be won, 0 if not, and -1 if the solver's limits leave it undecided."""
+    """Decide whether a game can be won by a player who sees every card.
+
+    Args:
+        game: A `POSITION` record that holds a game, with every card known.
+        solver: The working memory from `new_solver`.
+
+    Returns:
+        1 if the game is winnable, 0 if it is not, and -1 if the solver reached one of its limits first.
+    """
     search, frames, table, limit, pruning = solver
     depth_first.start_search(search[0], frames, game, pruning)
     return max(depth_first.run_search(search[0], frames, table, limit), depth_first.UNKNOWN)
@@ -195,9 +256,17 @@ def solve(game: Record, solver: Solver) -> int:
 
 @kernel
 def winning_line(solver: Solver, steps: Array) -> int:
-    """After `solve` gave 1: write its line to `steps`, int16 of the solver's `max_moves`; return its length.
+    """Write the winning moves that the last call of `solve` found. That call must have returned 1.
 
-    A step is not an action. It names a move so that it still applies when piles lie in other columns.
+    The moves are written as steps, which are not actions. A step identifies a move so that it still
+    applies when the piles lie in other columns. `follow_line` and `mend_line` play steps.
+
+    Args:
+        solver: The solver that was passed to `solve`.
+        steps: An int16 array of the solver's `max_moves` entries. It receives the steps.
+
+    Returns:
+        The number of steps.
     """
     search, frames, _, _, _ = solver
     return depth_first.write_line(search[0], frames, steps)
@@ -205,18 +274,50 @@ def winning_line(solver: Solver, steps: Array) -> int:
 
 @kernel
 def follow_line(game: Record, steps: Array, length: int, played: Array) -> int:
-    """Whether the steps that are legal still win a game: -1 if not, else how many went to `played`."""
+    """Test whether a sequence of steps wins a game, skipping each step that is not legal in its turn.
+
+    Args:
+        game: A `POSITION` record that holds a game. It is not changed.
+        steps: An int16 array of steps, as from `winning_line`.
+        length: The number of steps.
+        played: An int16 array of at least `length` entries. It receives the steps that were played.
+
+    Returns:
+        The number of steps played if they win the game, and otherwise -1.
+    """
     return line.follow_line(game, steps, length, -1, played)
 
 
 @kernel
 def mend_line(game: Record, steps: Array, length: int, played: Array) -> int:
-    """As `follow_line`, but a step that is not legal in its turn waits until it is. It fails less often."""
+    """Test whether a sequence of steps wins a game, postponing each step until it is legal.
+
+    This finds a win more often than `follow_line` does.
+
+    Args:
+        game: A `POSITION` record that holds a game. It is not changed.
+        steps: An int16 array of steps, as from `winning_line`.
+        length: The number of steps.
+        played: An int16 array of at least `length` entries. It receives the steps that were played.
+
+    Returns:
+        The number of steps played if they win the game, and otherwise -1.
+    """
     return line.mend_line(game, steps, length, played)
 
 
 def to_positions(source: Game | View | Games | Views) -> Array:
-    """A new array of POSITION with a row for each game or view."""
+    """Copy games or views into an array that kernels can work on.
+
+    Args:
+        source: One game or view, or a batch of them.
+
+    Returns:
+        A new array of dtype `POSITION` and shape `(n,)`, where `n` is 1 for a single game or view.
+
+    Raises:
+        InputError: If `source` is of any other type.
+    """
     if isinstance(source, Game | View):
         return records.from_bytes(source.key())
     if not isinstance(source, Games | Views):
@@ -225,30 +326,73 @@ def to_positions(source: Game | View | Games | Views) -> Array:
 
 
 def to_games(positions: Array, *, rules: Rules = SCORPION) -> Games:
-    """`Games` with a copy of positions in which every card is known."""
+    """Copy an array of positions into a `Games` batch.
+
+    Args:
+        positions: An array of dtype `POSITION` and shape `(n,)`, in which every card is known.
+        rules: The rules that the positions were made with.
+
+    Returns:
+        A batch of `n` games.
+
+    Raises:
+        InputError: If the array does not hold positions under these rules, or if any of them is a view.
+    """
     copied = records.checked_positions(positions, rules)
     if not records.all_known(copied):
-        raise InputError("some of these positions are views: to_views takes those")
+        raise InputError("some of these positions are views; use to_views for them")
     return Games._at(copied, rules)
 
 
 def to_views(positions: Array, *, rules: Rules = SCORPION) -> Views:
-    """What the player can see of positions. A view in which a card turned up unseen is refused."""
+    """Return what the player can see of an array of positions, as a `Views` batch.
+
+    Args:
+        positions: An array of dtype `POSITION` and shape `(n,)`, which may hold games or views.
+        rules: The rules that the positions were made with.
+
+    Returns:
+        A batch of `n` views.
+
+    Raises:
+        InputError: If the array does not hold positions under these rules, or if a view was played past a
+            reveal, so that one of its face-up cards is unknown.
+    """
     return Views.from_observation(
         Games._at(records.checked_positions(positions, rules), rules).observation(), rules=rules
     )
 
 
 def new_stream(seed: int) -> Array:
-    """A random generator for `sample` and `random_below`. One thread at a time may use it."""
+    """Create a random number generator for `sample` and `random_below`.
+
+    Args:
+        seed: An integer from 0 to `2**64 - 1`.
+
+    Returns:
+        An array that holds the generator's state. Only one thread at a time may use it.
+
+    Raises:
+        InputError: If the seed is not an integer in that range.
+    """
     return np.array([(whole_number("a seed", seed, 0, 2**64 - 1),)], STREAM)
 
 
 def new_solver(max_positions: int, *, max_moves: int = 256, version: int = 1) -> Solver:
-    """Memory for `solve`, at most 96 bytes per position. One thread at a time may use it.
+    """Allocate the working memory for `solve`.
 
-    Version 2 is quicker on the positions that a planner asks about. It never contradicts version 1.
-    See docs/results/solver.md#inside-a-planner.
+    Args:
+        max_positions: The number of positions after which a search gives up, at most 50 million. The solver
+            needs at most 96 bytes for each.
+        max_moves: The length of the longest sequence of moves that a search may try.
+        version: The solver's version, 1 or 2. Version 2 is faster on the positions that a planner asks about,
+            and it never contradicts version 1.
+
+    Returns:
+        An opaque solver. Only one thread at a time may use it.
+
+    Raises:
+        InputError: If an argument is not an integer in its range.
     """
     limit = whole_number("max_positions", max_positions, 1, _MAX_SOLVER_POSITIONS)
     depth = whole_number("max_moves", max_moves, 1, depth_first.MAX_DEPTH)

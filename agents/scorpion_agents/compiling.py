@@ -1,4 +1,4 @@
-"""Compiling every kernel now, for a container image or a cluster's nodes."""
+"""Compile every kernel ahead of time, for a container image or the nodes of a cluster."""
 
 import contextlib
 import copy
@@ -46,16 +46,24 @@ from scorpion_env import (
 )
 
 _WINNABLE_DEAL = 5
-_HARD_DEAL = 25_062  # its search outgrows the first table
+_HARD_DEAL = 25_062  # The search of this deal outgrows the solver's first table.
 _PAST_FIRST_TABLE = 200_000
-_MOST_WORKERS = 4  # more would mostly compile the same shared kernels
+_MAX_WORKERS = 4  # More workers would mostly compile the same shared kernels twice.
 _SMALL_SEARCH = {"samples": 60, "lines": 20, "simulations": 10}
 _SHORT_PPO = {"envs": 2, "rollout_steps": 2, "batch_size": 4, "device": "cpu"}
 
 
 def compile_kernels(*, on_progress: OnProgress = silent) -> None:
-    """Use everything once, on up to four cores, so that no later process has to compile."""
-    # The long parts come first, and neighbours need different shared kernels.
+    """Compile and cache every kernel, so that no later process has to compile.
+
+    This uses each part of the project once, on up to four cores. The kernels for training are included if
+    the `train` extra is installed.
+
+    Args:
+        on_progress: A function that is called after each part, with the name of the task, the number of
+            parts done, the total number of parts and the name of the unit.
+    """
+    # The slowest parts come first. Adjacent parts run at the same time, so they use different shared kernels.
     parts = [
         _best_play,
         _apprentice,
@@ -67,20 +75,20 @@ def compile_kernels(*, on_progress: OnProgress = silent) -> None:
         _envs,
         _policies,
     ]
-    said: set[str] = set()
+    printed: set[str] = set()
     on_progress("compiling", 0, len(parts), "parts")
-    with open_workers(min(loky.cpu_count(), _MOST_WORKERS)) as pool:
+    with open_workers(min(loky.cpu_count(), _MAX_WORKERS)) as pool:
         run: Callable[[Any], Any] = _notices_of if pool.are_remote else operator.call
         for done, notices in enumerate(pool.map(run, parts), 1):
             for line in notices or ():
-                if line not in said:
-                    said.add(line)
+                if line not in printed:
+                    printed.add(line)
                     print(line, file=sys.stderr)
             on_progress("compiling", done, len(parts), "parts")
 
 
 def _notices_of(part: Callable[[], None]) -> list[str]:
-    """Run it, and keep what it says, which every worker would say alike."""
+    """Run a part and return the lines that it printed, so that the caller can drop the duplicates."""
     with contextlib.redirect_stderr(io.StringIO()) as text:
         part()
     return text.getvalue().splitlines()
@@ -119,7 +127,7 @@ def _batches() -> None:
 
 
 def _kernels_api() -> None:
-    """As a user's `numba.njit` code would call them, with int64 for every number, or an action as listed."""
+    """Call the public kernels with the types that users pass: int64 numbers and int16 or int64 actions."""
     game, view, other = kernels.to_positions(Games.deal([_WINNABLE_DEAL] * 3))
     actions, steps = np.zeros((2, kernels.MAX_MOVES), np.int16)
     stream, solver = kernels.new_stream(0), kernels.new_solver(1000)
@@ -132,22 +140,22 @@ def _kernels_api() -> None:
     kernels.sample(other, view, stream)
     kernels.nth_layout(other, view, 0)
     kernels.random_below(stream, 2)
-    for of_two in (kernels.copy, kernels.shows, kernels.search_key):
-        of_two(other, game)
-    for of_one in (
+    for pair_kernel in (kernels.copy, kernels.shows, kernels.search_key):
+        pair_kernel(other, game)
+    for position_kernel in (
         kernels.is_won,
         kernels.is_deadlocked,
         kernels.hidden_count,
         kernels.unseen_count,
         kernels.hash_position,
     ):
-        of_one(game)
+        position_kernel(game)
     for action in (actions[0], DEAL):
-        for of_move in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
-            of_move(other, action)
+        for move_kernel in (kernels.is_shift, kernels.is_reversible, kernels.breaks_pair, kernels.play):
+            move_kernel(other, action)
     kernels.solve(game, solver)
-    for of_line in (kernels.follow_line, kernels.mend_line):
-        of_line(game, steps, kernels.winning_line(solver, steps), actions)
+    for line_kernel in (kernels.follow_line, kernels.mend_line):
+        line_kernel(game, steps, kernels.winning_line(solver, steps), actions)
     outlook = np.zeros(kernels.OUTLOOK_SIZE, np.float32)
     count = kernels.list_moves(view, actions)
     cycles = np.zeros((1 + 2 * count, kernels.MAX_TRAITS), np.int16)
@@ -158,6 +166,7 @@ def _kernels_api() -> None:
 
 
 def _play(searches: bool) -> None:
+    """Play one deal with each built-in agent that searches, or with each one that does not."""
     for version, agent in VERSIONS.items():
         small = [f"{key}={size}" for key, size in _SMALL_SEARCH.items() if key in agent.settings.model_fields]
         if bool(small) == searches:
@@ -184,14 +193,14 @@ def _best_play() -> None:
 
 
 def _apprentice() -> None:
-    """With its self-play, which a cluster's workers run without torch."""
+    """Use the apprentice and its self-play, which the workers of a cluster run without torch."""
     apprentice = builtin_recipe("apprentice", {}, "").build()
     apprentice.values(Games.deal([0]).views())
     play_games(Job(apprentice.network, Rules(), None, games=1, layouts=1, td_lambda=0.5, seed=(0,)))
 
 
 def _training() -> None:
-    """A few steps of each bundled kind of network. Its sizes are part of some kernels' types."""
+    """Train each bundled network briefly, because a network's sizes are part of some kernels' types."""
     try:
         require("train", "training")
     except InputError:

@@ -1,1 +1,1 @@
-"""Numba kernels on plain records. They check nothing, so callers validate first."""
+"""Numba kernels that work on plain records. They do not check their input, so callers must validate it."""

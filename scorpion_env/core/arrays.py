@@ -5,4 +5,4 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any  # One element of a structured array.
+Record: TypeAlias = Any  # This is one element of a structured array.

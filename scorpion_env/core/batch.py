@@ -1,4 +1,4 @@
-"""Entry points for an array of positions."""
+"""The kernels that Python calls on an array of positions."""
 
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
@@ -8,7 +8,7 @@ from scorpion_env.core.deal import deal_number
 from scorpion_env.core.moves import LEGAL, MOVES, illegal_reason, list_moves, play
 from scorpion_env.core.position import hide_cards, index_cards, is_won
 
-STAY = -1  # in place of an action: leave the row as it is
+STAY = -1  # This pseudo-action leaves a row unchanged.
 
 
 @kernel
@@ -26,7 +26,7 @@ def index_all(positions: Array) -> None:
 
 @kernel
 def step_all(before: Array, actions: Array, after: Array) -> int:
-    """Play each row's action into `after`. Return the first row whose action is not legal, or -1."""
+    """Play each row's action, and write the result to `after`. Return the first illegal row, or -1."""
     for index in range(len(before)):
         action = actions[index]
         copy_record(after[index], before[index])

@@ -1,4 +1,4 @@
-"""Sets of cards as bits."""
+"""Sets of cards, stored as the bits of an integer."""
 
 from scorpion_env.core.compiler.intrinsics import lowest_bit
 from scorpion_env.core.compiler.jit import inlined
@@ -6,5 +6,5 @@ from scorpion_env.core.compiler.jit import inlined
 
 @inlined
 def take_lowest(cards: int) -> tuple[int, int]:
-    """The lowest card of a set that is not empty, and the rest of the set."""
+    """Return the lowest card of a non-empty set, and the set without that card."""
     return lowest_bit(cards), cards & (cards - 1)

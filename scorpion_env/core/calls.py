@@ -1,42 +1,42 @@
-"""Entry points for one position held in an array of length one.
+"""The kernels that Python calls on one position, which is held in an array of length one.
 
-Python passes an array to a kernel several times faster than it passes a record.
+Numba receives an array from Python several times faster than it receives a record.
 """
 
 from scorpion_env.core import moves
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.compiler.jit import light
+from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.deal import deal_number, lay_out
 from scorpion_env.core.moves import LEGAL, illegal_reason, play
 from scorpion_env.core.position import finished_suits, hide_cards, is_won
 
 
-@light
+@kernel
 def deal(position: Array, number: int) -> None:
     deal_number(position[0], number)
 
 
-@light
+@kernel
 def deal_deck(position: Array, deck: Array) -> None:
     lay_out(position[0], deck)
 
 
-@light
+@kernel
 def arrange(position: Array) -> None:
     moves.arrange(position[0])
 
 
-@light
+@kernel
 def legal_actions(position: Array, actions: Array) -> int:
     return moves.write_moves(position[0], actions)
 
 
-@light
+@kernel
 def judge(position: Array, action: int) -> int:
     return illegal_reason(position[0], action)
 
 
-@light
+@kernel
 def play_if_legal(position: Array, action: int) -> bool:
     if illegal_reason(position[0], action) != LEGAL:
         return False
@@ -44,16 +44,16 @@ def play_if_legal(position: Array, action: int) -> bool:
     return True
 
 
-@light
+@kernel
 def won(position: Array) -> bool:
     return is_won(position[0])
 
 
-@light
+@kernel
 def finished(position: Array) -> int:
     return finished_suits(position[0])
 
 
-@light
+@kernel
 def hide(position: Array) -> None:
     hide_cards(position[0])

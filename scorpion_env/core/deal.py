@@ -1,4 +1,4 @@
-"""Deal numbers, and the generator that shuffles."""
+"""Turn a deal number into a position, with a SplitMix64 random number generator."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.core.position import index_cards
 
 FIRST_TRAINING_DEAL = 2**32
-"""The suites lie below this deal number, and no deal that an env draws does."""
-STREAM = record(("state", np.uint64))  # a SplitMix64 generator
+"""Every suite lies below this deal number, and an env draws its random deals from this number up."""
+STREAM = record(("state", np.uint64))
 PACK = record(("cards", np.uint8, DECK))
 _ROWS = 7
 _HIDDEN_ROWS = 3
@@ -20,7 +20,7 @@ _HIDDEN_ROWS = 3
 
 @kernel
 def mix(bits: Any) -> Any:
-    """SplitMix64's output function, on a uint64."""
+    """Apply SplitMix64's output function to a uint64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
@@ -34,11 +34,13 @@ def next_bits(stream: Record) -> Any:
 
 @kernel
 def next_below(stream: Record, bound: int) -> int:
+    """Return a random integer from 0 to `bound - 1`."""
     return (wide(next_bits(stream) >> np.uint64(32)) * bound) >> 32
 
 
 @kernel
 def shuffle(pack: Record, count: int, stream: Record) -> None:
+    """Shuffle the first `count` cards with the Fisher-Yates algorithm."""
     for i in range(count - 1, 0, -1):
         j = next_below(stream, i + 1)
         pack.cards[i], pack.cards[j] = pack.cards[j], pack.cards[i]
@@ -46,7 +48,7 @@ def shuffle(pack: Record, count: int, stream: Record) -> None:
 
 @kernel
 def lay_out(position: Record, deck: Array) -> None:
-    """Deal `deck` column by column. The position keeps its rules."""
+    """Deal `deck` column by column, with the last three cards as the reserve. Keep the position's rules."""
     fill_bytes(position.cards, NO_CARD)
     for column in range(COLUMNS):
         for row in range(_ROWS):

@@ -1,6 +1,7 @@
-"""Episodes: rewards, step limits and resets, for one env and for a batch.
+"""Rewards, step limits and resets, for a single env and for a vector env.
 
-A batch writes its small outputs to two blocks, `counts` and `flags`, with a row for each name below.
+A vector env writes its scalar outputs to two arrays, `counts` and `flags`. Each has a column for each env,
+and the constants that end in `_ROW` name its rows.
 """
 
 import inspect
@@ -10,25 +11,25 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS
 from scorpion_env.core.compiler.intrinsics import count_bits, local, prefetch, record, wide
-from scorpion_env.core.compiler.jit import inlined, kernel, light
+from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL, STREAM, deal_number, mix, next_bits
 from scorpion_env.core.moves import LEGAL, illegal_reason, play
 from scorpion_env.core.observe import write_mask, write_observation
 from scorpion_env.core.position import finished_suits, hidden_count, is_won
 
 ILLEGAL_REWARD = -0.01
-_LOOK_AHEAD = 3
+_PREFETCH_DISTANCE = 3
 
-# Values of `next_deal` other than a deal number.
-KEEP_POSITION = -1  # the caller has laid the cards out
-FROM_STREAM = -2
+# These are the special values of `next_deal`.
+KEEP_POSITION = -1  # The caller has already laid out the cards.
+FROM_STREAM = -2  # The deal is drawn at random.
 
 EPISODE = record(
-    ("stream", np.uint64),  # the state of the generator that later deals are drawn from
+    ("stream", np.uint64),  # The state of the generator that draws later deals.
     ("deal", np.int64),
     ("next_deal", np.int64),
     ("steps", np.int32),
-    ("last_action", np.int16),  # -1 before the first move
+    ("last_action", np.int16),  # This is -1 before the first move.
     ("hidden_at_start", np.int8),
     ("suits_at_start", np.int8),
     ("revealed", np.int8),
@@ -41,7 +42,7 @@ SETTINGS = record(
     ("suit_reward", np.float64),
     ("win_reward", np.float64),
     ("gamma", np.float64),
-    ("max_steps", np.int64),  # read by the batch alone
+    ("max_steps", np.int64),  # Only the vector env reads this.
     ("potential", np.bool_),
     ("is_open", np.bool_),
 )
@@ -56,14 +57,14 @@ OUTCOME = record(
     ("suits", np.int8),
 )
 
-BEGIN = -1  # in place of an action: start the next game
+BEGIN = -1  # This pseudo-action starts the next game.
 
 RESERVE_ROW, DEAL_ROW, REVEALED_ROW, SUITS_ROW = range(4)
 TERMINATED_ROW, TRUNCATED_ROW, SUCCESS_ROW, ILLEGAL_ROW = range(4)
 
 
 def seeded_streams(seeds: Array) -> Array:
-    """The `stream` for each uint64 seed. NumPy runs the kernel's source, which saves compiling it."""
+    """Return the generator state for each uint64 seed. This runs `mix` in NumPy, to avoid compiling it."""
     streams: Array = inspect.unwrap(mix)(~seeds)
     return streams
 
@@ -89,7 +90,7 @@ def _begin(position: Record, episode: Record) -> None:
 
 @inlined
 def _reward(position: Record, episode: Record, settings: Record, over: bool) -> float:
-    """The shaping reward of the move just played, which this also adds to the episode's counts."""
+    """Return the shaping reward of the move just played, and update the episode's counts."""
     old_revealed, old_suits = wide(episode.revealed), wide(episode.suits)
     revealed = wide(episode.hidden_at_start) - hidden_count(position)
     suits = count_bits(finished_suits(position)) - wide(episode.suits_at_start)
@@ -106,7 +107,7 @@ def _reward(position: Record, episode: Record, settings: Record, over: bool) -> 
 def _act(
     position: Record, episode: Record, settings: Record, action: int, mask: Array, outcome: Record
 ) -> None:
-    """Play the action if it is legal, or BEGIN. Write the mask and the outcome."""
+    """Play the action if it is legal, or start a game if it is BEGIN. Write the mask and the outcome."""
     illegal = False
     if action == BEGIN:
         _begin(position, episode)
@@ -125,7 +126,7 @@ def _act(
     outcome.revealed, outcome.suits = episode.revealed, episode.suits
 
 
-@light
+@kernel
 def step_one(
     position: Array,
     episode: Array,
@@ -137,14 +138,17 @@ def step_one(
     mask: Array,
     outcome: Array,
 ) -> None:
-    """The single env's reset and step: one kernel, so that a first run compiles the rules once."""
+    """Reset or step the single env. One kernel does both, so that a first run compiles the rules once."""
     _act(position[0], episode[0], settings[0], action, mask, outcome[0])
     write_observation(position[0], settings[0].is_open, tableau, face_down, completed)
 
 
 @kernel
 def first_refused(positions: Array, episodes: Array, actions: Array, strict: bool) -> int:
-    """The first env whose action is out of range or, if `strict`, illegal; or -1. Ended envs are skipped."""
+    """Return the first env whose action is out of range, or -1. Envs whose episode has ended are skipped.
+
+    If `strict` is true, an illegal action counts too.
+    """
     for index in range(len(actions)):
         action = actions[index]
         if (action < 0 or action >= ACTIONS) and not episodes[index].ended:
@@ -155,7 +159,7 @@ def first_refused(positions: Array, episodes: Array, actions: Array, strict: boo
 
 
 @inlined
-def _report(position: Record, episode: Record, index: int, counts: Array) -> None:
+def _write_counts(position: Record, episode: Record, index: int, counts: Array) -> None:
     counts[RESERVE_ROW, index] = position.undealt
     counts[DEAL_ROW, index] = episode.deal
     counts[REVEALED_ROW, index] = episode.revealed
@@ -178,10 +182,10 @@ def step_batch(
     counts: Array,
     flags: Array,
 ) -> None:
-    """Step the envs from `start` to `stop`; one that has ended starts its next deal instead."""
+    """Step the envs from `start` up to `stop`. An env whose episode has ended starts its next deal."""
     outcome = local(OUTCOME)
     for index in range(start, stop):
-        ahead = min(index + _LOOK_AHEAD, stop - 1)  # a large batch does not fit the cache
+        ahead = min(index + _PREFETCH_DISTANCE, stop - 1)  # A large batch does not fit in the CPU's cache.
         prefetch(positions, ahead)
         prefetch(tableau, ahead)
         prefetch(face_down, ahead)
@@ -190,16 +194,16 @@ def step_batch(
         _act(
             position, episode, settings[0], BEGIN if episode.ended else actions[index], masks[index], outcome
         )
-        cut = episode.steps >= settings[0].max_steps
-        episode.ended = outcome.terminated or cut
-        if len(tableau):  # an env with another observation asks for none
+        truncated = episode.steps >= settings[0].max_steps
+        episode.ended = outcome.terminated or truncated
+        if len(tableau):  # An env with another kind of observation passes an empty array.
             write_observation(
                 position, settings[0].is_open, tableau[index], face_down[index], completed[index]
             )
-        _report(position, episode, index, counts)
+        _write_counts(position, episode, index, counts)
         rewards[index] = outcome.reward
         flags[TERMINATED_ROW, index] = outcome.terminated
-        flags[TRUNCATED_ROW, index] = cut
+        flags[TRUNCATED_ROW, index] = truncated
         flags[SUCCESS_ROW, index] = outcome.won
         flags[ILLEGAL_ROW, index] = outcome.illegal
 
@@ -218,7 +222,7 @@ def reset_batch(
     counts: Array,
     flags: Array,
 ) -> None:
-    """Start the next deal in each chosen env, and write the outputs of those or of all."""
+    """Start the next deal in each chosen env, and write its outputs. `write_all` writes every env's."""
     for index in range(len(positions)):
         position, episode = positions[index], episodes[index]
         if chosen[index]:
@@ -229,6 +233,6 @@ def reset_batch(
                 write_observation(
                     position, settings[0].is_open, tableau[index], face_down[index], completed[index]
                 )
-            _report(position, episode, index, counts)
+            _write_counts(position, episode, index, counts)
             flags[SUCCESS_ROW, index] = is_won(position)
             flags[ILLEGAL_ROW, index] = False

@@ -22,7 +22,7 @@ from scorpion_env.core.position import LIFTED, end_card, ends_run, index_cards, 
 
 MOVES = record(("total", np.int64), ("actions", np.int16, MAX_MOVES))
 
-# What `illegal_reason` can answer.
+# These are the results of `illegal_reason`.
 LEGAL = 0
 GAME_WON = 1
 ALREADY_DEALT = 2
@@ -31,7 +31,7 @@ NOT_FACE_UP = 4
 OWN_COLUMN = 5
 WRONG_TARGET = 6
 NOT_A_KING = 7
-IDLE = 8
+IDLE = 8  # The move would only shift a whole column, to no effect.
 
 
 @inlined
@@ -42,7 +42,7 @@ def _builds_on_end(position: Record, card: int, column: int) -> bool:
 
 @inlined
 def card_illegal_reason(position: Record, card: int, column: int) -> int:
-    """Why `card` cannot go to `column`, or LEGAL."""
+    """Return the reason why `card` cannot move to `column`, or LEGAL."""
     if _builds_on_end(position, card, column):
         return LEGAL
     if not is_face_up(position, card):
@@ -61,7 +61,15 @@ def card_illegal_reason(position: Record, card: int, column: int) -> int:
 
 @kernel
 def is_shift(position: Record, action: int) -> bool:
-    """Whether a legal action only moves a whole column into an empty one."""
+    """Return whether a legal action only moves a whole column into an empty column.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        action: An action that is legal in the position.
+
+    Returns:
+        True if the action changes nothing but the order of the columns.
+    """
     return bool(
         action != DEAL and position.row_of[action // COLUMNS] == 0 and position.height[action % COLUMNS] == 0
     )
@@ -69,18 +77,34 @@ def is_shift(position: Record, action: int) -> bool:
 
 @kernel
 def is_reversible(position: Record, action: int) -> bool:
-    """False only if play can never return to this position after the legal action."""
+    """Return whether play might come back to this position after a legal action.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        action: An action that is legal in the position.
+
+    Returns:
+        False only if the position can never occur again. True does not prove that it can.
+    """
     return bool(position.any_fills_gap and action != DEAL) or is_shift(position, action)
 
 
 @kernel
 def breaks_pair(position: Record, action: int) -> bool:
-    """Whether a legal action takes a card off its target, as only Wasp allows."""
+    """Return whether a legal action takes a card off its target, which only Wasp's rules allow.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        action: An action that is legal in the position.
+
+    Returns:
+        True if the moved card lies on the card one rank higher in its suit.
+    """
     return bool((position.built >> (action // COLUMNS)) & 1)
 
 
 @kernel
-def _offer(position: Record, moves: Record, card: int, column: int) -> None:
+def _add_if_legal(position: Record, moves: Record, card: int, column: int) -> None:
     if card_illegal_reason(position, card, column) == LEGAL:
         moves.actions[moves.total] = COLUMNS * card + column
         moves.total += 1
@@ -88,7 +112,7 @@ def _offer(position: Record, moves: Record, card: int, column: int) -> None:
 
 @inlined
 def list_moves(position: Record, moves: Record) -> None:
-    """Fill `moves` with the legal actions, by destination column, the reserve last."""
+    """Fill `moves` with the legal actions, ordered by destination column, with DEAL last."""
     moves.total = 0
     if is_won(position):
         return
@@ -99,10 +123,10 @@ def list_moves(position: Record, moves: Record) -> None:
             moves.total += _builds_on_end(position, card, column)
         elif position.any_fills_gap:
             for card in range(DECK):
-                _offer(position, moves, card, column)
+                _add_if_legal(position, moves, card, column)
         else:
             for suit in range(SUITS):
-                _offer(position, moves, RANKS * suit + KING, column)
+                _add_if_legal(position, moves, RANKS * suit + KING, column)
     if position.undealt:
         if position.deal_when_stuck:
             for index in range(moves.total):
@@ -114,7 +138,16 @@ def list_moves(position: Record, moves: Record) -> None:
 
 @shared
 def write_moves(position: Record, actions: Array) -> int:
-    """Write the legal actions to `actions`, which has room for MAX_MOVES, and count them."""
+    """List the legal actions of a position.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        actions: An int16 array of shape `(MAX_MOVES,)`. It receives the actions, ordered by destination
+            column, with the action that deals the reserve last.
+
+    Returns:
+        The number of legal actions, which is 0 when the game is over.
+    """
     moves = local(MOVES)
     list_moves(position, moves)
     for index in range(moves.total):
@@ -124,7 +157,7 @@ def write_moves(position: Record, actions: Array) -> int:
 
 @inlined
 def illegal_reason(position: Record, action: int) -> int:
-    """Why `action` is illegal, or LEGAL."""
+    """Return the reason why `action` is illegal, or LEGAL."""
     if is_won(position):
         return GAME_WON
     if action != DEAL:
@@ -143,13 +176,21 @@ def _may_deal(position: Record) -> bool:
 
 @kernel
 def play(position: Record, action: int) -> None:
-    """Play a legal action. In a view, a card that turns up stays unseen."""
+    """Play a legal action, changing the position in place.
+
+    In a view, a card that is turned face up remains unknown. You can test such a view for deadlock, but you
+    cannot play on past the reveal.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+        action: An action that is legal in the position. The kernel does not check this.
+    """
     if action == DEAL:
         position.undealt = False
         for column in range(RESERVE):
             card = wide(position.reserve[column])
             position.reserve[column] = NO_CARD
-            _note_support(position, card, column)
+            _update_built(position, card, column)
             if card < DECK:
                 position.column_of[card] = column
                 position.row_of[card] = position.height[column]
@@ -159,7 +200,7 @@ def play(position: Record, action: int) -> None:
         return
     card, column = action // COLUMNS, action % COLUMNS
     source, start = wide(position.column_of[card]), wide(position.row_of[card])
-    _note_support(position, card, column)
+    _update_built(position, card, column)
     height = wide(position.height[column])
     for row in range(start, wide(position.height[source])):
         carried = position.cards[source, row]
@@ -175,7 +216,8 @@ def play(position: Record, action: int) -> None:
 
 
 @inlined
-def _note_support(position: Record, card: int, column: int) -> None:
+def _update_built(position: Record, card: int, column: int) -> None:
+    """Record whether `card` will lie on its target once it is placed on `column`."""
     if (NOT_KINGS >> card) & 1 and end_card(position, column) == card + 1:
         position.built |= 1 << card
     else:
@@ -184,7 +226,7 @@ def _note_support(position: Record, card: int, column: int) -> None:
 
 @inlined
 def settle(position: Record, column: int) -> None:
-    """Turn up the column's end card and lift finished runs, until neither applies."""
+    """Turn the column's end card face up and lift finished suits, until neither applies."""
     while True:
         height = wide(position.height[column])
         position.hidden[column] = min(wide(position.hidden[column]), max(height - 1, 0))
@@ -208,7 +250,7 @@ def _lift_run(position: Record, column: int, ace: int) -> None:
 
 @kernel
 def arrange(position: Record) -> None:
-    """Complete a position whose columns were written directly."""
+    """Derive the other fields of a position whose columns were written directly, and settle each column."""
     index_cards(position)
     for column in range(COLUMNS):
         settle(position, column)

@@ -1,13 +1,13 @@
-"""Between positions and the arrays of an observation."""
+"""Convert positions to the arrays of an observation, and observations back to views."""
 
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
 from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, fill_bytes, local, wide
-from scorpion_env.core.compiler.jit import inlined, kernel, light
+from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.moves import MOVES, list_moves
 from scorpion_env.core.position import end_card, ends_run, finished_suits, index_cards
 
-# What `read_observation` can find wrong.
+# These are the results of `read_observation`. SOUND means that the observation is valid.
 SOUND = 0
 BAD_VALUE = 1
 BAD_COLUMN = 2
@@ -34,7 +34,7 @@ def write_observation(
 
 @inlined
 def write_mask(position: Record, mask: Array) -> int:
-    """Mark the legal actions, and count them."""
+    """Write the action mask, and return the number of legal actions."""
     moves = local(MOVES)
     list_moves(position, moves)
     fill_bytes(mask, 0)
@@ -43,9 +43,9 @@ def write_mask(position: Record, mask: Array) -> int:
     return wide(moves.total)
 
 
-@light
+@kernel
 def observe(position: Array, is_open: bool, tableau: Array, face_down: Array, completed: Array) -> bool:
-    """Write the observation of one position, and say whether the reserve is undealt."""
+    """Write the observation of one position, and return whether the reserve is undealt."""
     write_observation(position[0], is_open, tableau, face_down, completed)
     return bool(position[0].undealt)
 
@@ -64,7 +64,7 @@ def write_masks(positions: Array, masks: Array) -> None:
 
 @kernel
 def write_hidden_places(positions: Array, places: Array) -> None:
-    """The column and row of each hidden card, with the reserve as one more column; -1 for the others."""
+    """Write the column and row of each hidden card, and -1 for other cards. The reserve is column 7."""
     fill_bytes(places, -1)
     for index in range(len(positions)):
         position, place = positions[index], places[index]
@@ -104,7 +104,11 @@ def _read_column(view: Record, column: int, cards: Array, face_down: Array) -> i
 
 @kernel
 def read_observation(view: Record, tableau: Array, face_down: Array, reserve: int, completed: Array) -> int:
-    """Fill `view`, which has its rules, from any int8 arrays of the right shapes. Open cards are hidden."""
+    """Fill `view` from an observation, and return SOUND or the first fault found.
+
+    The view must already hold its rules. The int8 arrays must have the right shapes, but may hold any values.
+    Face-down cards are hidden in the view even if the observation shows them.
+    """
     if reserve != 0 and reserve != 1:
         return BAD_VALUE
     fill_bytes(view.cards, NO_CARD)
@@ -147,7 +151,7 @@ def read_one(view: Array, tableau: Array, face_down: Array, reserve: int, comple
 def read_observations(
     views: Array, tableau: Array, face_down: Array, reserve: Array, completed: Array
 ) -> tuple[int, int]:
-    """The first fault and its place in the batch."""
+    """Fill `views` from a batch. Return the first fault and its row, or SOUND and 0."""
     for index in range(len(views)):
         fault = read_observation(
             views[index], tableau[index], face_down[index], wide(reserve[index]), completed[index]

@@ -1,10 +1,10 @@
-"""A position as one record, and the questions asked of it.
+"""The record that holds a position, and the basic queries on it.
 
     cards[column, row]      row 0      1     2    3    4
     column 0                  <KC>  <TH>   TS   9S   --      height 4, hidden 2
     column 1                    --    --   --   --   --      height 0, hidden 0
 
-A player's view is the same record with FACE_DOWN in place of each card that they cannot see.
+A view is the same record with FACE_DOWN in place of each card that the player cannot see.
 """
 
 import numpy as np
@@ -26,19 +26,19 @@ from scorpion_env.core.cards import (
 from scorpion_env.core.compiler.intrinsics import record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 
-# Values of `column_of` for a card that is in no column.
+# These are the values of `column_of` for a card that is in no column.
 IN_RESERVE = 7
 LIFTED = 8
 UNSEEN = 9
 
 POSITION = record(
-    ("built", np.int64),  # the cards that lie on their face-up target, and the lifted ones
+    ("built", np.int64),  # The set of cards that lie on their face-up target or were lifted.
     ("height", np.uint8, COLUMNS),
     ("hidden", np.uint8, COLUMNS),
     ("reserve", np.uint8, RESERVE),
     ("undealt", np.bool_),
-    ("lifted", np.uint8),  # a bit for each suit
-    ("hidden_columns", np.uint8),  # this and the next three are the rules
+    ("lifted", np.uint8),  # One bit for each suit.
+    ("hidden_columns", np.uint8),  # This field and the next three hold the rules.
     ("any_fills_gap", np.bool_),
     ("deal_when_stuck", np.bool_),
     ("lift_suits", np.bool_),
@@ -50,20 +50,28 @@ POSITION = record(
 
 @kernel
 def end_card(position: Record, column: int) -> int:
+    """Return the last card of the column, or NO_CARD if the column is empty."""
     height = wide(position.height[column])
-    return wide(position.cards[column, max(height - 1, 0)])  # NO_CARD in an empty column
+    return wide(position.cards[column, max(height - 1, 0)])
 
 
 @kernel
 def is_face_up(position: Record, card: int) -> bool:
     column = wide(position.column_of[card])
-    # `&`, not `and`, here and in other hot tests: a mispredicted branch costs more than the work it saves.
+    # Hot code uses `&` in place of `and`, because a mispredicted branch costs more than the skipped work.
     return bool((column < COLUMNS) & (position.row_of[card] >= position.hidden[min(column, COLUMNS - 1)]))
 
 
 @inlined
 def hidden_count(position: Record) -> int:
-    """Face-down cards in the columns; the reserve does not count."""
+    """Count the face-down cards in the columns.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+
+    Returns:
+        The number of face-down cards, not counting the reserve.
+    """
     count = 0
     for column in range(COLUMNS):
         count += wide(position.hidden[column])
@@ -72,14 +80,14 @@ def hidden_count(position: Record) -> int:
 
 @kernel
 def ends_run(position: Record, card: int) -> bool:
-    """Whether the card is the Ace of a suit that lies face up from King to Ace, or was lifted."""
+    """Return whether the card is the Ace of a suit that lies face up from King to Ace, or was lifted."""
     below_king = ONE_SUIT >> 1
     return bool(((ACES >> card) & 1 == 1) & ((position.built >> card) & below_king == below_king))
 
 
 @inlined
 def finished_suits(position: Record) -> int:
-    """A bit for each finished suit."""
+    """Return the finished suits, as one bit for each suit."""
     if position.lift_suits:
         return wide(position.lifted)
     finished = 0
@@ -90,7 +98,14 @@ def finished_suits(position: Record) -> int:
 
 @inlined
 def is_won(position: Record) -> bool:
-    """Whether every suit is finished, and lifted or in a column of its own."""
+    """Return whether the game is won.
+
+    Args:
+        position: A `POSITION` record that holds a game or a view.
+
+    Returns:
+        True if every suit runs from King to Ace, and was lifted or has a column to itself.
+    """
     if position.built & NOT_KINGS != NOT_KINGS or finished_suits(position) != (1 << SUITS) - 1:
         return False
     for suit in range(SUITS):
@@ -129,7 +144,7 @@ def index_cards(position: Record) -> None:
 
 @kernel
 def unseen_cards(position: Record) -> int:
-    """The cards whose place a view does not show; none in a full position."""
+    """Return the set of cards whose place is unknown. The set is empty unless the position is a view."""
     unseen = 0
     for card in range(DECK):
         unseen |= wide(position.column_of[card] == UNSEEN) << card
@@ -138,7 +153,11 @@ def unseen_cards(position: Record) -> int:
 
 @kernel
 def hide_cards(position: Record) -> None:
-    """Turn a position into the player's view of it."""
+    """Turn a game into the player's view of it, by erasing the face-down cards and the reserve in place.
+
+    Args:
+        position: A `POSITION` record. Copy it first if you still need the game.
+    """
     for column in range(COLUMNS):
         for row in range(position.hidden[column]):
             _forget(position, wide(position.cards[column, row]))
@@ -157,7 +176,15 @@ def _forget(position: Record, card: int) -> None:
 
 @kernel
 def shows(view: Record, game: Record) -> bool:
-    """Whether `view` is what the player sees of `game`."""
+    """Return whether a view is what the player sees of a game.
+
+    Args:
+        view: A `POSITION` record that holds a view.
+        game: A `POSITION` record that holds a game. The two records' rules are not compared.
+
+    Returns:
+        True if the game is one of the view's layouts.
+    """
     for column in range(COLUMNS):
         if game.height[column] != view.height[column] or game.hidden[column] != view.hidden[column]:
             return False

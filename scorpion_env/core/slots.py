@@ -1,4 +1,4 @@
-"""The list of legal moves as slots: each slot's action and features, straight from the envs' positions."""
+"""The kernels of `ScorpionMoves-v0`, where each legal move fills one slot of the observation."""
 
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.compiler.intrinsics import copy_bytes, copy_record, fill_bytes, local, wide
@@ -10,9 +10,10 @@ from scorpion_env.core.position import POSITION, hide_cards
 
 @kernel
 def describe_changed(positions: Array, words: Array, seen: Array, actions: Array, rows: Array) -> None:
-    """List and describe the moves of each game whose `words`, its bytes as int64, are not those `seen`.
+    """Write the legal actions and their features for each game that has changed since the last call.
 
-    `actions` ends in -1. The `rows` of empty slots are left alone.
+    `words` is `positions` viewed as int64, and `seen` is its copy from the last call. Empty slots get the
+    action -1, and their `rows` are not written.
     """
     view = local(POSITION)
     for index in range(len(positions)):
@@ -31,7 +32,7 @@ def describe_changed(positions: Array, words: Array, seen: Array, actions: Array
 
 @kernel
 def copy_rows(actions: Array, rows: Array, features: Array) -> None:
-    """Copy the rows of the slots that hold an action, and zero the others. Both are viewed as bytes."""
+    """Copy `rows` to `features` for the filled slots, and zero the others. Both arrays are bytes."""
     for index in range(len(actions)):
         count = 0
         while count < actions.shape[1] and actions[index, count] >= 0:
@@ -42,7 +43,7 @@ def copy_rows(actions: Array, rows: Array, features: Array) -> None:
 
 @kernel
 def write_slot_actions(positions: Array, slots: Array, actions: Array) -> None:
-    """The action in each game's slot or, if that is empty or out of range, some illegal action."""
+    """Write the action in each game's chosen slot, or an illegal action if that slot holds no move."""
     moves = local(MOVES)
     for index in range(len(positions)):
         count, action = write_moves(positions[index], moves.actions), 0

@@ -29,7 +29,7 @@ envs.step([DEAL] * 3)
 [load_agent(name).scores(Games.deal([5, 6]).views()) for name in ("ppo-mlp", "ppo-graph", "apprentice")]
 load_agent("apprentice").values(Games.deal([5]).views())
 bench(["rollout", "planner,samples=9", "champion,samples=60", "oracle"], deals=[6, 11])
-bench(["champion-v1,samples=60", "champion-v2,samples=60", "pomcp"], deals=[6, 11])
+bench(["pomcp"], deals=[6, 11])
 results = evaluate("random", deals=range(20))
 report(results, risk=True, samples=1).to_markdown()
 analyse(results.replay(6)), hint(Game.deal(1).view()), render.to_png(Game.deal(1)), solve(Game.deal(9)).reason
@@ -59,7 +59,7 @@ def python(folder, *arguments):
 
 
 def kernels_that_python_calls():
-    """Each kernel that a plain function of either package names."""
+    """Yield each kernel that an uncompiled function of either package refers to."""
     for package in (scorpion_env, scorpion_agents):
         root = Path(package.__file__).parent
         for path in root.rglob("*.py"):
@@ -69,7 +69,7 @@ def kernels_that_python_calls():
                 module = importlib.import_module(
                     ".".join(path.relative_to(root.parent).with_suffix("").parts)
                 )
-            except (ImportError, scorpion_env.InputError):  # an adapter, whose library is not installed
+            except (ImportError, scorpion_env.InputError):  # An adapter's library is not installed.
                 continue
             for function in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(function, ast.FunctionDef) and not is_kernel(
@@ -100,13 +100,16 @@ def test_nothing_compiles_after_scorpion_compile(tmp_path):
     assert notices == ["scorpion-env: compiling kernels; later runs load them from a cache."]
     files = {path.name for path in tmp_path.rglob("*.nbc")}
 
-    # The source shows a kernel that was missed.
+    # Only code from Numba's default pipeline calls its runtime, NRT, to count references.
+    assert [path.name for path in tmp_path.rglob("*.nbc") if b"NRT_" in path.read_bytes()] == []
+
+    # Reading the source finds a kernel that the command missed.
     public = filter(is_kernel, (getattr(kernels, name) for name in kernels.__all__))
     wanted = set(map(file_stem, [*kernels_that_python_calls(), *public]))
     assert len(wanted) > 80
-    assert wanted - {name.partition("-")[0] for name in files} <= {"deal.mix"}  # NumPy runs its source
+    assert wanted - {name.partition("-")[0] for name in files} <= {"deal.mix"}  # It runs uncompiled.
 
-    # Use shows types that were missed.
+    # Using the project finds argument types that the command missed.
     python(tmp_path, "-c", USES.format(example=str(ROOT / "examples" / "tree_search.py")))
     python(tmp_path, "-c", TRAINING.format(configs=str(ROOT / "configs")))
     assert {path.name for path in tmp_path.rglob("*.nbc")} - files == set()

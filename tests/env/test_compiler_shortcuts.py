@@ -1,4 +1,4 @@
-"""The short cuts through Numba's compiler give the types and the values that Numba itself gives."""
+"""The fast pipeline's shortcuts give the same types and values as Numba's default pipeline."""
 
 import numba
 import numpy as np
@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scorpion_env.kernels import kernel, record, shared
+from scorpion_env.core.compiler.pipeline import compile_entry
+from scorpion_env.kernels import kernel, record
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="it compares two compilers")
 
@@ -43,13 +44,14 @@ def both(function):
 ARITHMETIC, LOOPS, INDEXING = map(both, (arithmetic, loops, indexing))
 
 
-@pytest.fixture(autouse=True)
-def no_falling_back():
-    yield
-    for ours, _ in (ARITHMETIC, LOOPS, INDEXING):
-        assert all(
-            one.type_annotation in (None, "None") for one in ours.overloads.values()
-        )  # Numba's has one
+def test_these_functions_take_the_fast_pipeline():
+    calls = [
+        (ARITHMETIC, (1, 2)),
+        (LOOPS, (1, 2, 3)),
+        (INDEXING, (np.zeros(2, GRID), np.zeros((3, 5)), 0, 0)),
+    ]
+    for (ours, _), arguments in calls:
+        assert compile_entry(ours, tuple(map(numba.typeof, arguments)), None)
 
 
 @pytest.mark.parametrize(
@@ -76,21 +78,3 @@ def test_indexing(row, column):
         return function(grids, table, row, column), grids["cells"].tolist(), table.tolist()
 
     assert outcome(INDEXING[0]) == outcome(INDEXING[1])
-
-
-@shared
-def refuse_zero(number):
-    if number == 0:
-        raise ValueError("zero")
-    return number, 0.5
-
-
-@kernel
-def call_refuser(number):
-    return refuse_zero(number)
-
-
-def test_a_shared_kernel_returns_and_raises_through_its_caller():
-    assert call_refuser(2) == (2, 0.5)
-    with pytest.raises(ValueError, match="zero"):
-        call_refuser(0)

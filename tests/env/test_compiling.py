@@ -1,4 +1,4 @@
-"""The kernel cache cannot go stale, and nothing about it or Numba's private parts can crash a run."""
+"""The kernel cache never goes stale, and no failure of the cache or of Numba's private parts ends a run."""
 
 import concurrent.futures
 import os
@@ -40,6 +40,47 @@ from trial.kernels import answer
 def twice():
     return 2 * answer()
 """
+INDIRECT = {
+    "overload": """
+def helper(): ...
+
+@numba.extending.overload(helper)
+def implement():
+    return lambda: TENS
+""",
+    "ufunc": """
+@numba.vectorize
+def add_tens(number):
+    return number + TENS
+
+helper = kernel(lambda: add_tens(0))
+""",
+    "jitclass": """
+@numba.experimental.jitclass([("tens", numba.int64)])
+class Box:
+    def __init__(self):
+        self.tens = TENS
+
+helper = kernel(lambda: Box().tens)
+""",
+    "recursion": """
+@numba.njit
+def count(number):
+    return 1 + count(number - 1) if number else 0
+
+helper = kernel(lambda: count(TENS))
+""",
+}
+CLOSURES = """
+import numba
+from scorpion_env.kernels import kernel
+
+def make(number):
+    return kernel(lambda: number)
+
+one, two = make(1), make(2)
+both = numba.njit(lambda: (one(), two()))
+"""
 
 
 def cached(folder):
@@ -60,7 +101,10 @@ def python(code, folder, *before, **environment):
 
 @pytest.fixture
 def trial(tmp_path):
-    """Writes a package whose kernel answers with these digits, runs code, and says whether it compiled."""
+    """Return a function that writes a package whose kernel returns `digits`, and then runs `code`.
+
+    The function returns the output, and whether anything had to be compiled.
+    """
     package = tmp_path / "trial"
     package.mkdir()
     (package / "middle.py").write_text(MIDDLE)
@@ -83,7 +127,7 @@ def test_the_cache_notices_an_edit_however_it_is_imported(trial, tmp_path):
         ("211", True),
         ("121", True),
     ]
-    # `look_up` was only ever a part of its caller, so the quick way through the compiler was taken.
+    # `look_up` has no file of its own, which shows that the fast pipeline linked it into its caller.
     assert cached(tmp_path) == {"kernels.answer", "middle.helper"}
     assert "failed" not in trial.notices
 
@@ -102,7 +146,7 @@ def test_a_damaged_file_costs_one_compilation(trial, tmp_path):
     trial("111")
     (entry,), (helper,) = tmp_path.rglob("kernels.answer-*"), tmp_path.rglob("middle.helper-*")
     helper.write_bytes(b"")
-    assert trial("111") == ("111", False)  # a caller's file holds all that it needs
+    assert trial("111") == ("111", False)  # The caller's file contains the shared kernel too.
     again = "; from scorpion_env.kernels import kernel; from trial.middle import helper"
     assert trial("111", f"{ASK}{again}; print(kernel(lambda: helper() + 1)(), answer())")[0] == "111\n11 111"
     content = entry.read_bytes()
@@ -184,7 +228,42 @@ def test_an_edit_between_the_import_and_the_first_call(trial):
 def test_a_numba_without_the_private_names_says_so_once_and_compiles(trial, removal):
     code = f"from numba.core import codegen, compiler; {removal}; {ASK}"
     assert trial("111", code)[0] == "111"
-    assert trial.notices.count("The standard way gives the same answers") == 1
+    assert trial.notices.count("default pipeline is used instead") == 1
+
+
+@pytest.mark.slow
+def test_an_untested_numba_neither_reads_nor_writes_the_cache(trial, tmp_path):
+    trial("111")
+    files = set(tmp_path.rglob("*.nb?"))
+    private = "import sys; print('scorpion_env.core.compiler.pipeline' in sys.modules)"
+    code = f"import numba; numba.__version__ = '0.999.0'; {ASK}; {private}"
+    assert [trial(digits, code)[0] for digits in ("111", "121")] == ["111\nFalse", "121\nFalse"]
+    assert trial.notices.count("not tested with Numba 0.999.0") == 1
+    assert set(tmp_path.rglob("*.nb?")) == files
+
+
+@pytest.mark.slow
+def test_a_folder_that_only_claims_to_be_writable_is_passed_over(trial, tmp_path):
+    (tmp_path / "file").touch()
+    code = f"import os; os.access = lambda *_, **__: True; {ASK}"
+    runs = [trial("111", code, NUMBA_CACHE_DIR=str(tmp_path / "file")) for _ in range(2)]
+    assert runs == [("111", True), ("111", False)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dependency", INDIRECT)
+def test_the_cache_notices_an_edit_to_other_kinds_of_compiled_code(trial, tmp_path, dependency):
+    header = "import numba\nfrom scorpion_env.kernels import kernel\nfrom .constants import TENS\n"
+    (tmp_path / "trial" / "middle.py").write_text(header + INDIRECT[dependency])
+    assert [trial(digits)[0] for digits in ("111", "121", "121")] == ["111", "121", "121"]
+
+
+@pytest.mark.slow
+def test_closures_that_were_cached_by_different_processes_stay_distinct(trial, tmp_path):
+    (tmp_path / "mine.py").write_text(CLOSURES)
+    for name in ("one", "two"):
+        trial("111", f"import mine; mine.{name}()")
+    assert trial("111", "import mine; print(mine.both())")[0] == "(1, 2)"
 
 
 def test_heavy_libraries_load_only_when_needed(tmp_path):

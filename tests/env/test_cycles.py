@@ -1,4 +1,4 @@
-"""The cycles of features version 2, beside a slow search for them."""
+"""The cycles of version 2 of the move features, compared with a slow search for them."""
 
 import itertools
 from collections import Counter
@@ -16,7 +16,7 @@ EXAMPLES = 6 if numba.config.DISABLE_JIT else 300
 
 
 def cycles(view, room=4 * kernels.MAX_TRAITS):
-    """Each cycle's trait names."""
+    """Return the trait names of each cycle."""
     outlook, traits = np.empty(kernels.OUTLOOK_SIZE, np.float32), np.full(room + 1, 7777, np.int16)
     kernels.write_outlook(kernels.to_positions(view)[0], outlook, traits[:room])
     assert traits[room] == 7777
@@ -27,7 +27,7 @@ def cycles(view, room=4 * kernels.MAX_TRAITS):
 
 
 def slow_cycles(view):
-    """How many go through one suit, and through two."""
+    """Count the cycles within one suit and across two suits."""
     lines = [line.replace(":", "").split() for line in view.to_text().splitlines()[-7:]]
     columns = [[word if word == "??" else card_from_text(word) for word in line] for line in lines]
     under = {
@@ -47,31 +47,33 @@ def slow_cycles(view):
             chain.append(on[chain[-1] + 1])
         return set(chain[1:])
 
-    def climb(low, high):
+    def unmoved_between(low, high):
         return (loose | unseen) & set(range(low, high + 1)) if low // 13 == high // 13 else set()
 
-    def is_open(members, ways):
-        return not ways & members.union(*map(earlier, members & loose))
+    def is_open(members, separators):
+        return not separators & members.union(*map(earlier, members & loose))
 
-    drops = []
+    arcs = []
     for card in loose | unseen:
         if card % 13 < 12 and card + 1 in under:
             pile = [one for one in [card + 1, *under[card + 1]] if one in loose]
-            drops += [
+            arcs += [
                 (card, onto, set(pile[:depth]))
                 for depth, onto in enumerate(pile)
                 if 0 < depth <= 4 and onto % 13 < 12
             ]
     found = Counter()
-    for card, onto, ways in drops:
-        found["one"] += 0 < len(climb(onto, card)) <= 5 and is_open(climb(onto, card), ways)
-    for (card, onto, ways), (other, back, more) in itertools.combinations(drops, 2):
-        there, home = climb(onto, other), climb(back, card)
-        if there and home and card // 13 != other // 13 and max(len(ways), len(more)) <= 3:
+    for card, onto, separators in arcs:
+        found["one"] += 0 < len(unmoved_between(onto, card)) <= 5 and is_open(
+            unmoved_between(onto, card), separators
+        )
+    for (card, onto, separators), (other, back, more) in itertools.combinations(arcs, 2):
+        there, home = unmoved_between(onto, other), unmoved_between(back, card)
+        if there and home and card // 13 != other // 13 and max(len(separators), len(more)) <= 3:
             found["two"] += (
-                len(ways | more) <= 4
-                and len(there | home | ways | more) <= 7
-                and is_open(there | home, ways | more)
+                len(separators | more) <= 4
+                and len(there | home | separators | more) <= 7
+                and is_open(there | home, separators | more)
             )
     return +found
 

@@ -1,4 +1,4 @@
-"""The door to compiled code, used from `numba.njit` as a user would."""
+"""The public kernels, called from `numba.njit` code as a user would call them."""
 
 import numba
 import numpy as np
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
 
 @numba.njit
 def tour(games, stream, solver, actions, features):
-    """Row 0 is a game; the next rows become its view, a layout of that, and the game a move on."""
+    """From the game in row 0, fill the next rows with its view, a layout and the game after one move."""
     game, view, layout, moved = games[0], games[1], games[2], games[3]
     kernels.copy(view, game)
     kernels.hide(view)

@@ -1,4 +1,4 @@
-"""A tour of the kernels that is short enough to run with `NUMBA_DISABLE_JIT=1`, for their coverage."""
+"""Tests that are short enough to run with `NUMBA_DISABLE_JIT=1`, which measures the kernels' coverage."""
 
 import contextlib
 import copy
@@ -33,7 +33,7 @@ from tests.honest_reference import best_chances, endgame, game_of, guesses, layo
 from tests.reference import Table, can_be_won
 from tests.support import random_actions, small_table
 
-pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # the generator wraps on purpose
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # SplitMix64 overflows on purpose.
 RULES = [Rules(), Rules(7, "kings", "when_stuck", False), Rules(2, "any", "anytime", False)]
 
 

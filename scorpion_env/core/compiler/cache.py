@@ -1,8 +1,8 @@
-"""Compiled kernels on disk.
+"""The cache of compiled kernels on disk.
 
-Numba's own cache misses a change in another file, gives one file name to different code in turn, and
-ignores a folder that it cannot write to. Here the name holds a digest of everything that went into the
-code, and the content has a checksum. So a file is the right code, or it is not used.
+Numba's own cache does not notice a change in another source file, reuses file names for different code, and
+ignores read-only folders. Here a file's name contains a digest of everything that the code depends on, and
+its content has a checksum, so a stale or damaged file is never used.
 """
 
 import contextlib
@@ -22,36 +22,40 @@ import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
+from numba.core.sigutils import normalize_signature
 
 from scorpion_env.core.compiler import notices
-from scorpion_env.core.compiler.digest import digest
+from scorpion_env.core.compiler.digest import UnknownDependencyError, digest
 
 _SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT")
-# Read on import, so that it is the compiler that is running.
+# The files are read on import, so the digest describes the running compiler even if they are edited later.
 _COMPILER = digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
-# The shared kernels whose machine code this process holds, by symbol.
+# This maps the symbol of each shared kernel that this process has loaded to its code library.
 libraries: dict[str, Any] = {}
 
 
-def code_name(kernel: Any, *variant: Any) -> str:
-    """A name for the machine code of a kernel, which no other code has."""
+def code_name(kernel: Any, *variant: Any) -> str | None:
+    """Return a unique name for the kernel's machine code, or None if the kernel cannot be cached safely."""
     versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__, _COMPILER)
-    settings = tuple(getattr(numba.config, name, None) for name in _SETTINGS)
+    settings = tuple(repr(getattr(numba.config, name, None)) for name in _SETTINGS)
     machine = kernel.targetctx.codegen().magic_tuple()
-    key = digest(kernel, repr(variant), versions, settings, machine)
+    try:
+        key = digest(kernel, variant, versions, settings, machine)
+    except UnknownDependencyError:
+        return None
     return f"{kernel.__module__.rpartition('.')[2]}.{kernel.py_func.__code__.co_name.strip('<>')}-{key[:24]}"
 
 
 def load(kernel: Any, name: str) -> Any:
-    """What was saved under that name, or None. The shared kernels that it calls are then ready to run."""
+    """Return the saved content and symbols, or None. Also load the shared kernels that the code calls."""
     for folder in _folders(kernel.py_func.__code__.co_filename)[0]:
         with contextlib.suppress(OSError):
             stored = (folder / f"{name}.nbc").read_bytes()
             checksum, code = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
             if hashlib.sha256(code).digest() == checksum:
-                if b"NRT_" in code:  # only then, since loading Numba's runtime doubles the start-up
+                if b"NRT_" in code:  # Loading Numba's runtime doubles the start-up time.
                     kernel.targetctx.refresh()
                 content, symbols = pickle.loads(code)
                 for symbol, library in symbols.items():
@@ -62,7 +66,7 @@ def load(kernel: Any, name: str) -> Any:
 
 
 def save(kernel: Any, name: str, content: Any, symbols: dict[str, Any]) -> None:
-    """A file holds the shared kernels that it calls, callees first, so it needs no other file."""
+    """Save the content together with the shared kernels that it calls, so that it needs no other file."""
     folder = _folders(kernel.py_func.__code__.co_filename)[1]
     code, draft = dumps((content, symbols)), folder / f"{uuid.uuid4().hex}.tmp"
     try:
@@ -76,32 +80,48 @@ def save(kernel: Any, name: str, content: Any, symbols: dict[str, Any]) -> None:
 
 @functools.cache
 def _folders(source: str) -> tuple[list[Path], Path]:
-    """Where to look, and where to write: the first folder that is writable. Read-only ones are read too."""
+    """Return the folders to read, and the folder to write, for the kernels of a source file.
+
+    The first writable folder is read and written. Read-only folders are read too, so that a container image
+    keeps its kernels.
+    """
     folders = [Path(numba.config.CACHE_DIR, "scorpion-env").absolute()] if numba.config.CACHE_DIR else []
     folders += [Path(source).absolute().with_name("__pycache__")] if Path(source).is_file() else []
     folders += [platformdirs.user_cache_path("scorpion-env") / "kernels"]
-    own = next(filter(_make_writable, folders), folders[0])
-    return [folder for folder in folders if folder == own or not os.access(folder, os.W_OK)], own
+    destination = next(filter(_can_write, folders), folders[0])
+    existing = filter(os.path.isdir, folders)
+    read_only = [folder for folder in existing if not _can_write(folder)]
+    return [destination, *read_only], destination
 
 
-def _make_writable(folder: Path) -> bool:
-    with contextlib.suppress(OSError):
+@functools.cache
+def _can_write(folder: Path) -> bool:
+    """Create the folder, and try to write in it. On Windows, `os.access` calls every folder writable."""
+    probe = folder / f"{uuid.uuid4().hex}.tmp"
+    try:
         folder.mkdir(parents=True, exist_ok=True)
-    return os.access(folder, os.W_OK)
+        probe.write_bytes(b"")
+        probe.unlink()
+    except OSError:
+        return False
+    return True
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
-    """What a dispatcher asks before it compiles, and tells afterwards. Nothing here raises."""
+    """The cache interface of a Numba dispatcher. A failure here prints a notice and never raises."""
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
-        self._names: dict[Any, str] = {}
+        self._names: dict[Any, str | None] = {}
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             name = self._names[signature] = code_name(self._kernel, signature)
-            if found := load(self._kernel, name):
-                return CompileResult._rebuild(context, *found[0])
+            if name and (found := load(self._kernel, name)):
+                compiled = CompileResult._rebuild(context, *found[0])
+                # Unpickling makes a new class for a named tuple that was defined in a script.
+                if compiled.signature.args == tuple(normalize_signature(signature)[0]):
+                    return compiled
         except Exception as error:
             notices.fell_back(self._kernel, error)
         notices.compiling()
@@ -109,8 +129,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
-            if not compiled.library.has_dynamic_globals and not compiled.lifted:  # those hold addresses
-                symbols = getattr(compiled.library, "symbols", {})
-                save(self._kernel, self._names[signature], compiled._reduce(), symbols)
+            if (name := self._names[signature]) and not _holds_addresses(compiled):
+                save(self._kernel, name, compiled._reduce(), getattr(compiled.library, "symbols", {}))
         except Exception as error:
             notices.fell_back(self._kernel, error)
+
+
+def _holds_addresses(compiled: Any) -> bool:
+    """Return whether the code needs addresses in this process, as large arrays and recursive calls do."""
+    variables = compiled.library._final_module.global_variables
+    is_recursive = any(variable.name.startswith(".numba.unresolved") for variable in variables)
+    return bool(is_recursive or compiled.library.has_dynamic_globals or compiled.lifted)

@@ -1,4 +1,4 @@
-"""Machine-level operations that Numba does not offer, each with a twin for `NUMBA_DISABLE_JIT=1`."""
+"""Low-level operations that Numba lacks. Each also has a Python version, for `NUMBA_DISABLE_JIT=1`."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,17 +11,24 @@ from numba.extending import intrinsic
 
 from scorpion_env.core.arrays import Array, Record
 
-# Bytes are widened on reading, because uncompiled NumPy arithmetic on them overflows.
+# Kernels widen each byte that they read to int64, because NumPy's arithmetic on bytes overflows uncompiled.
 wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    """A dtype whose fields read as attributes, compiled or not."""
+    """Return an aligned record dtype whose fields are attributes, both in kernels and in Python.
+
+    Args:
+        *fields: One tuple for each field, as for `numpy.dtype`: `(name, dtype)` or `(name, dtype, shape)`.
+
+    Returns:
+        The dtype, for use with `local` or for an array of records.
+    """
     return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
 
 
 def overlaid(kind: Any, names: list[str]) -> np.dtype[Any]:
-    """A record of named numbers, which its field `numbers` also reads as one array."""
+    """Return a record dtype with a field for each name, and an array field `numbers` that overlays them."""
     size = np.dtype(kind).itemsize
     layout = {
         "names": ["numbers", *names],
@@ -40,7 +47,18 @@ if TYPE_CHECKING or numba.config.DISABLE_JIT:
         return int(bits).bit_count()
 
     def local(dtype: np.dtype[Any]) -> Record:
-        """An uninitialised record that lives until the calling kernel returns."""
+        """Allocate an uninitialised record on the stack. Only compiled code can call this function.
+
+        The record lives until the calling function returns. Neither the record nor an array inside it may
+        be returned, stored in a container or kept across a `yield`; use a copy instead. `kernel` refuses a
+        function that plainly returns such memory or is a generator, but `numba.njit` checks nothing.
+
+        Args:
+            dtype: `POSITION`, `FACTS` or a dtype from `record`.
+
+        Returns:
+            A record of that dtype, with arbitrary contents.
+        """
         return np.frombuffer(bytearray(b"\x55" * dtype.itemsize), dtype)[0]
 
     def copy_record(target: Record, source: Record) -> None:
@@ -49,7 +67,7 @@ if TYPE_CHECKING or numba.config.DISABLE_JIT:
             target[name] = source[name]
 
     def copy_bytes(target: Array, source: Array) -> None:
-        """Copy between contiguous byte arrays of one size."""
+        """Copy between two contiguous byte arrays of the same size."""
         target[...] = source
 
     def fill_bytes(target: Array, value: int) -> None:
@@ -76,10 +94,11 @@ else:
 
     @intrinsic
     def local(_: Any, dtype: Any) -> Any:
-        """An uninitialised record that lives until the calling function returns. For compiled code only."""
+        """Allocate an uninitialised record on the stack, which lives until the calling function returns."""
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            with builder.goto_entry_block():  # not `alloca_once`: its zero fill is slow to compile and to run
+            # Numba's `alloca_once` would fill the record with zeros, which is slow to compile and to run.
+            with builder.goto_entry_block():
                 slot = builder.alloca(context.get_data_type(dtype.dtype))
             slot.align = 64
             return slot
@@ -122,3 +141,6 @@ else:
                 builder.call(hint, [builder.gep(start, [offset]), word(0), word(3), word(1)])
 
         return types.void(array, types.intp), emit
+
+
+INTRINSICS = (lowest_bit, count_bits, local, copy_record, copy_bytes, fill_bytes, prefetch)

@@ -1,7 +1,7 @@
 """The decorators that compile kernels.
 
-The cache and the pipeline use private parts of Numba. Where a release of Numba lacks them, kernels
-are plain `numba.njit` functions: the same answers, after a longer compilation and a notice.
+The fast pipeline and the cache use private parts of Numba, so they run only on the versions of Numba that
+they were tested with. On any other version, a kernel is a plain `numba.njit` function without a cache.
 """
 
 import importlib
@@ -14,70 +14,112 @@ from scorpion_env.core.compiler import notices
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Before adding a version, run tests/env/test_compiler*.py and tests/env/test_compiling.py on it.
+TESTED_NUMBA = ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
+
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use, without the GIL, and cache it on disk.
+    """Compile a function with Numba on first use, and cache its machine code on disk.
 
-    Unlike `numba.njit(cache=True)`, this notices a change in any function or constant that it uses.
-    A kernel cannot allocate, so it pays for no reference counting: use `local`, or pass arrays in.
+    The function behaves as it would under `numba.njit(nogil=True, error_model="numpy")`. In particular, a
+    division by zero does not raise an exception. Unlike `numba.njit(cache=True)`, the cache notices a change
+    in any function or constant that the kernel uses.
+
+    A kernel compiles faster, and runs without reference counting, if it only computes with numbers, indexes
+    arrays and records, calls other such kernels and returns numbers. Numba's default pipeline compiles every
+    other kernel, such as one that allocates an array, returns an array or raises an exception.
+
+    Args:
+        function: A function that Numba can compile in nopython mode.
+
+    Returns:
+        The compiled function, which can be called from Python, from other kernels and from `numba.njit` code.
     """
     return _compile(function, "plain")
 
 
 def shared(function: F) -> F:
-    """A large kernel with several callers. It is compiled once, where a plain one is copied for each."""
+    """Compile a function as `kernel` does, but only once for all the kernels that call it.
+
+    The code of an ordinary kernel is optimised again inside each caller. This decorator saves that time for
+    a large function with several callers, but the compiler can then no longer inline the function.
+
+    Args:
+        function: A function that Numba can compile in nopython mode.
+
+    Returns:
+        The compiled function.
+    """
     return _compile(function, "shared")
 
 
 def unrolled(function: F) -> F:
-    """A shared kernel, of the only kind whose loops are unrolled: slow to compile, so for short, hot ones."""
-    return _compile(function, "unrolled")
+    """Compile a function exactly as `shared` does. The compiler unrolls short loops in every kind of kernel.
+
+    Args:
+        function: A function that Numba can compile in nopython mode.
+
+    Returns:
+        The compiled function.
+    """
+    return shared(function)
 
 
 def inlined(function: F) -> F:
-    """A kernel that is copied into its callers: faster to run and slower to compile, so for a step only."""
+    """Compile a kernel that is always inlined into its callers, which runs faster but compiles slower."""
     return _compile(function, "inlined")
 
 
-def light(function: F) -> F:
-    """A kernel that is hardly optimised, because Python takes longer to call it than it takes to run."""
-    return _compile(function, "light")
+light = kernel
 
 
 def specialised(function: F, *arguments: Any) -> F:
-    """The kernel for arguments of exactly these types. It skips the type check, which is half of a call."""
+    """Return the kernel's entry point for the types of `arguments`.
+
+    The entry point skips Numba's type check, which takes half the time of a short call. The caller must
+    therefore pass exactly these types.
+    """
     if numba.config.DISABLE_JIT:
         return function
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
-def _compile(function: F, kind: Literal["plain", "shared", "unrolled", "inlined", "light"]) -> F:
+def _compile(function: F, kind: Literal["plain", "shared", "inlined"]) -> F:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if ".".join(numba.__version__.split(".")[:2]) not in TESTED_NUMBA:
+        notices.untested_numba(TESTED_NUMBA[-1])
+        return cast(F, compiled)
     compiled.kernel_kind = kind
     try:
-        _prefer_pipeline(compiled)
+        _prefer_fast_pipeline(compiled)
         compiled._cache = _module("cache").KernelCache(compiled)
     except Exception as error:
         notices.fell_back(function, error)
     return cast(F, compiled)
 
 
-def _prefer_pipeline(kernel: Any) -> None:
-    stock = kernel._compiler._compile_core
+def _prefer_fast_pipeline(kernel: Any) -> None:
+    compile_by_default = kernel._compiler._compile_core
 
     def compile_core(arguments: Any, return_type: Any) -> Any:
+        failure = None
         try:
-            return _module("pipeline").compile_entry(kernel, arguments, return_type)
+            if compiled := _module("pipeline").compile_entry(kernel, arguments, return_type):
+                return compiled
         except Exception as error:
             failure = error
-        compiled = stock(arguments, return_type)  # if the kernel is at fault, this says best what is wrong
-        notices.fell_back(kernel, failure)
+        # If the kernel itself is at fault, the default pipeline raises the clearer error.
+        compiled = compile_by_default(arguments, return_type)
+        _module("escapes").refuse_escaping_local(compiled)
+        if failure:
+            notices.fell_back(kernel, failure)
         return compiled
 
     kernel._compiler._compile_core = compile_core
 
 
 def _module(name: str) -> Any:
+    """Import a sibling module on demand, so that a process with a warm cache never loads the pipeline."""
     return importlib.import_module(f"{__package__}.{name}")

@@ -1,7 +1,7 @@
-"""From LLVM's language to machine code.
+"""The code libraries that turn the fast pipeline's LLVM IR into machine code.
 
-Numba optimises each function twice, and makes machine code for it, even if only other kernels call it.
-Here such a callee is a `Part`, which is only translated. A `Whole` links its parts and is optimised once.
+Numba optimises each function twice and generates machine code for it, even if only other kernels call it.
+Here a `CalleeLibrary` only holds IR. An `EntryLibrary` links the IR of its callees and is optimised once.
 """
 
 from typing import Any
@@ -16,8 +16,8 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
     def __init__(self, kernel: Any) -> None:
         super().__init__(kernel.targetctx.codegen(), kernel.py_func.__qualname__)
         self.enable_object_caching()
-        self.kind = kernel.kernel_kind
-        self.symbols: dict[str, Any] = {}  # the code of the shared kernels that it calls, callees first
+        # This maps each shared kernel that the code calls to its machine code, with callees first.
+        self.symbols: dict[str, Any] = {}
 
     def add_llvm_module(self, module: Any) -> None:
         module.data_layout = str(self._codegen.target_data)
@@ -25,13 +25,15 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
 
     def add_linking_library(self, library: Any) -> None:
         self._linking_libraries.append(library)
-        if isinstance(library, Part):
+        if isinstance(library, CalleeLibrary):
             known = set(self._linking_libraries)
             self._linking_libraries += [other for other in library._linking_libraries if other not in known]
             self.symbols |= library.symbols
 
 
-class Part(_Unoptimised):
+class CalleeLibrary(_Unoptimised):
+    """The IR of a kernel that another kernel calls."""
+
     def finalize(self) -> None:
         self._finalized = True
 
@@ -39,26 +41,24 @@ class Part(_Unoptimised):
         return self._final_module
 
 
-class Whole(_Unoptimised):
-    """A kernel that Python calls."""
+class EntryLibrary(_Unoptimised):
+    """The code of a kernel that Python calls."""
 
     def finalize(self) -> None:
         self._exported = {function.name for function in self.get_defined_functions()}
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        light = self.kind == "light"
         for function in self.get_defined_functions():
             if function.name not in self._exported:
-                function.linkage = llvm.Linkage.internal  # so that no spare copy is kept
-        tuning = llvm.create_pipeline_tuning_options(speed_level=1 if light else 3)
-        tuning.loop_vectorization = tuning.slp_vectorization = not light
-        tuning.loop_unrolling = self.kind == "unrolled"
+                function.linkage = llvm.Linkage.internal  # LLVM can then drop it after inlining.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = tuning.slp_vectorization = True
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
     def _get_module_for_linking(self) -> Any:
-        """For plain `numba.njit` callers. They get the shared kernels too, as their own cache would not."""
+        """Return the IR for a `numba.njit` caller, including shared kernels, which its cache would miss."""
         if self._shared_module is None:
             module = super()._get_module_for_linking()
             for symbol in reversed(self.symbols):
@@ -66,14 +66,14 @@ class Whole(_Unoptimised):
         return self._shared_module
 
 
-class Symbol(Whole):
-    """A shared kernel's machine code, which other kernels call by name."""
+class SharedLibrary(EntryLibrary):
+    """The machine code of a shared kernel, which other kernels call by its symbol."""
 
-    def __init__(self, kernel: Any, symbol: str, part: Part, function: str) -> None:
+    def __init__(self, kernel: Any, symbol: str, callee: CalleeLibrary, function: str) -> None:
         super().__init__(kernel)
-        self.add_llvm_module(part._final_module)
+        self.add_llvm_module(callee._final_module)
         self.get_function(function).name = symbol
-        self._linking_libraries, self.symbols = part._linking_libraries, part.symbols
+        self._linking_libraries, self.symbols = callee._linking_libraries, callee.symbols
         self.finalize()
 
     def _get_module_for_linking(self) -> Any:

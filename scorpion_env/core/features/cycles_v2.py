@@ -1,8 +1,23 @@
-"""Find a view's cycles: the tangles that are yet to form. They belong to version 2 of the features.
+"""Find the cycles of a view, for version 2 of the move features. The package docstring defines the terms.
 
-Once a card has moved, it is in the pile of each loose card under its target, unless one of the loose cards
-between, its *ways*, has carried the target off: it *drops* to them. Cards also *climb* their suit, each onto
-the next. Where these close a ring, the last of its *members* to move has its target in its own pile.
+A *cycle* is a group of cards, its *members*, that cannot all reach their targets unless another card, a
+separator, moves first. In this example the members are 5H and 6H, and the separator is 7H:
+
+    now                  if 6H moves first       if 5H moves first
+    column 1: 5H 7H      column 1: 5H 7H 6H      column 1:
+    column 2: 6H         column 2:               column 2: 6H 5H 7H
+
+If 6H moves onto 7H, then the target of 5H is in 5H's own pile. If 5H moves onto 6H, it carries 7H along, and
+the target of 6H is in 6H's own pile. Either way the second member is tangled until 7H leaves.
+
+Cycles are found in a directed graph on the cards that have not moved yet. It has two kinds of arc:
+
+- From a card to each loose card beneath its target (6H to 5H). The card will land in that card's pile,
+  unless a loose card between them carries the target away first. Those loose cards are the separators.
+- From a card to the next higher unmoved card of its suit (5H to 6H), in whose pile it must end.
+
+A cycle within one suit has one arc of the first kind, and a cycle across two suits has two. `traits_v2`
+turns each cycle into the list of traits that a network reads.
 """
 
 import numpy as np
@@ -13,77 +28,91 @@ from scorpion_env.core.cards import DECK, NOT_KINGS, RANKS, SUITS
 from scorpion_env.core.compiler.intrinsics import count_bits, local, record
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.features.outlook_v2 import OUTLOOK_FACTS
-from scorpion_env.core.features.traits_v2 import NOTES, TRAITS_A_CARD, describe_cycle, take_notes
+from scorpion_env.core.features.traits_v2 import (
+    CYCLE_STATE,
+    MAX_TRAITS_PER_CARD,
+    classify_tangles,
+    describe_cycle,
+)
 
 MAX_TRAITS = 1024
 
-# Larger rings seldom close, and those through three suits told a fitted network nothing more.
-_MOST_WAYS, _MOST_MEMBERS, _MOST_IN_TWO_SUITS = 4, 5, 7
+# Larger cycles seldom become tangles, and cycles through three suits did not improve a trained network.
+_MAX_SEPARATORS, _MAX_MEMBERS, _MAX_CARDS_IN_TWO_SUITS = 4, 5, 7
 _GAPS, _SURE_GAPS = ([name for name, _ in OUTLOOK_FACTS].index(name) for name in ("gaps", "sure_gaps"))
 
-_PAIRS, _ROOM = SUITS * SUITS, RANKS * _MOST_WAYS
-_DROPS = record(  # by the suits that they leave and reach
+_PAIRS, _MAX_ARCS = SUITS * SUITS, RANKS * _MAX_SEPARATORS
+_ARCS = record(  # Each field is indexed first by the pair of suits that an arc leaves and reaches.
     ("count", np.int64, _PAIRS),
-    ("card", np.int64, (_PAIRS, _ROOM)),
-    ("onto", np.int64, (_PAIRS, _ROOM)),
-    ("ways", np.int64, (_PAIRS, _ROOM)),
+    ("card", np.int64, (_PAIRS, _MAX_ARCS)),
+    ("onto", np.int64, (_PAIRS, _MAX_ARCS)),
+    ("separators", np.int64, (_PAIRS, _MAX_ARCS)),
 )
 
 
 @inlined
-def _climb(links: Record, low: int, high: int) -> int:
-    """The cards of one suit, from `low` up to `high`, that have yet to move."""
+def _unmoved_between(links: Record, low: int, high: int) -> int:
+    """Return the cards of one suit, from `low` to `high` inclusive, that have not moved yet."""
     return int((links.loose | links.unseen) & ((2 << high) - (1 << low)))
 
 
 @kernel
 def _within_suits(
-    view: Record, links: Record, chains: Record, drops: Record, notes: Record, traits: Array
+    view: Record, links: Record, chains: Record, arcs: Record, state: Record, traits: Array
 ) -> None:
-    """Describe the cycles of one drop, and keep the drops that reach another suit."""
+    """Describe the cycles within one suit, and store the arcs that lead to another suit."""
     rest = (links.loose | links.unseen) & NOT_KINGS & ~(links.unseen >> 1)
     while rest:
         card, rest = take_lowest(rest)
-        onto, ways = card + 1, 0
-        while onto < DECK and count_bits(ways) <= _MOST_WAYS:
-            if ways and ((links.loose & NOT_KINGS) >> onto) & 1:
+        onto, separators = card + 1, 0
+        while onto < DECK and count_bits(separators) <= _MAX_SEPARATORS:
+            if separators and ((links.loose & NOT_KINGS) >> onto) & 1:
                 if onto // RANKS != card // RANKS:
                     pair = SUITS * (card // RANKS) + onto // RANKS
-                    at = drops.count[pair]
-                    drops.card[pair, at], drops.onto[pair, at], drops.ways[pair, at] = card, onto, ways
-                    drops.count[pair] += count_bits(ways) < _MOST_WAYS
-                elif onto <= card and count_bits(_climb(links, onto, card)) <= _MOST_MEMBERS:
-                    describe_cycle(view, links, chains, _climb(links, onto, card), ways, 1, notes, traits)
-            ways |= links.loose & 1 << onto
+                    slot = arcs.count[pair]
+                    arcs.card[pair, slot], arcs.onto[pair, slot] = card, onto
+                    arcs.separators[pair, slot] = separators
+                    arcs.count[pair] += count_bits(separators) < _MAX_SEPARATORS
+                elif onto <= card and count_bits(_unmoved_between(links, onto, card)) <= _MAX_MEMBERS:
+                    members = _unmoved_between(links, onto, card)
+                    describe_cycle(view, links, chains, members, separators, 1, state, traits)
+            separators |= links.loose & 1 << onto
             onto = links.under[onto] if links.under[onto] != onto else DECK
 
 
 @kernel
 def _across_suits(
-    view: Record, links: Record, chains: Record, drops: Record, notes: Record, traits: Array
+    view: Record, links: Record, chains: Record, arcs: Record, state: Record, traits: Array
 ) -> None:
+    """Describe the cycles that consist of an arc to another suit and an arc back."""
     for pair in range(_PAIRS):
         back = SUITS * (pair % SUITS) + pair // SUITS
-        for out in range(drops.count[pair] if pair < back else 0):
-            card, onto = drops.card[pair, out], drops.onto[pair, out]
-            for home in range(drops.count[back]):
-                other, under = drops.card[back, home], drops.onto[back, home]
+        for outgoing in range(arcs.count[pair] if pair < back else 0):
+            card, onto = arcs.card[pair, outgoing], arcs.onto[pair, outgoing]
+            for returning in range(arcs.count[back]):
+                other, under = arcs.card[back, returning], arcs.onto[back, returning]
                 if onto <= other and under <= card:
-                    ways = drops.ways[pair, out] | drops.ways[back, home]
-                    members = _climb(links, onto, other) | _climb(links, under, card)
-                    if count_bits(ways) <= _MOST_WAYS and count_bits(members | ways) <= _MOST_IN_TWO_SUITS:
-                        describe_cycle(view, links, chains, members, ways, 2, notes, traits)
+                    separators = arcs.separators[pair, outgoing] | arcs.separators[back, returning]
+                    members = _unmoved_between(links, onto, other) | _unmoved_between(links, under, card)
+                    if (
+                        count_bits(separators) <= _MAX_SEPARATORS
+                        and count_bits(members | separators) <= _MAX_CARDS_IN_TWO_SUITS
+                    ):
+                        describe_cycle(view, links, chains, members, separators, 2, state, traits)
 
 
 @shared
 def write_cycles(view: Record, links: Record, chains: Record, outlook: Array, traits: Array) -> None:
-    """Write the traits of as many of a surveyed view's cycles as are sure to fit, and then -1."""
-    drops, notes = local(_DROPS), local(NOTES)
-    notes.count = 0
-    if len(traits) > TRAITS_A_CARD:
+    """Write the traits of the view's cycles, followed by -1. Skip any cycle that might not fit.
+
+    `links`, `chains` and `outlook` must come from `compute_outlook` on the same view.
+    """
+    arcs, state = local(_ARCS), local(CYCLE_STATE)
+    state.count = 0
+    if len(traits) > MAX_TRAITS_PER_CARD:
         for pair in range(_PAIRS):
-            drops.count[pair] = 0
-        take_notes(links, chains, 2 if outlook[_GAPS] else 1 if outlook[_SURE_GAPS] else 0, notes)
-        _within_suits(view, links, chains, drops, notes, traits)
-        _across_suits(view, links, chains, drops, notes, traits)
-    traits[notes.count] = -1
+            arcs.count[pair] = 0
+        classify_tangles(links, chains, 2 if outlook[_GAPS] else 1 if outlook[_SURE_GAPS] else 0, state)
+        _within_suits(view, links, chains, arcs, state, traits)
+        _across_suits(view, links, chains, arcs, state, traits)
+    traits[state.count] = -1

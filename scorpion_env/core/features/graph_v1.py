@@ -1,6 +1,7 @@
-"""Where each card of a view lies, and its neighbours: version 1 of the card graph. Do not change it.
+"""Version 1 of the card graph: the place and the neighbours of each card.
 
-It reads only what lies face up, so a game and its view give the same graph.
+The kernel reads only face-up cards, so a game and its view give the same graph. Trained agents depend on
+every value, so none may change.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from scorpion_env.core.cards import ACE, ALL_CARDS, COLUMNS, DECK, KING, NOT_KIN
 from scorpion_env.core.compiler.intrinsics import wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 
-# Name, and the largest value.
+# Each entry is a name, and the largest value.
 FACTS = (
     ("rank", KING),
     ("unseen", 1),
@@ -31,11 +32,12 @@ FACTS = (
     ("target_below", 1),
 )
 
-# A card's facts are written as two words and its neighbours as one, a byte each, to save stores.
+# To save stores, a card's facts are packed into two words and its neighbours into one. These are bit offsets.
 _UNSEEN, _LIFTED, _UNDEALT, _GAPS, _FACE_UP, _COLUMN_HIDDEN, _TAKES_RESERVE = range(8, 64, 8)
 _COVERED_BY, _ENDS, _ON_TARGET, _ON_HIDDEN, _ON_TABLE, _TARGET_ABOVE, _TARGET_BELOW = range(8, 64, 8)
 _OVER, _TARGET, _FOLLOWER = range(8, 32, 8)
-_COUNTS, _ROW_UP = (1 << _ENDS) - 1, 1 - (1 << _COVERED_BY)  # one more card beneath, and one fewer on top
+_COUNTS = (1 << _ENDS) - 1  # This masks `row` and `covered_by`.
+_ROW_UP = 1 - (1 << _COVERED_BY)  # Adding this increments `row` and decrements `covered_by`.
 
 _RANK_OF = np.arange(DECK) % RANKS
 _SUIT_LINKS = (
@@ -60,7 +62,7 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
         for row in range(hidden, last + 1):
             card = wide(position.cards[column, row])
             over = wide(position.cards[column, min(row + 1, last)])
-            # A hidden card is never above a face-up one, so this tells nothing of it.
+            # A hidden card is never above a face-up card, so this test leaks nothing.
             above = wide((position.column_of[card + 1] == column) & (position.row_of[card + 1] > row))
             sides = (above << _TARGET_ABOVE | (below >> card >> 1 & 1) << _TARGET_BELOW) * (
                 NOT_KINGS >> card & 1
@@ -83,6 +85,9 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
 
 @kernel
 def write_graphs(positions: Array, words: Array, columns: Array, links: Array) -> None:
-    """`words` is the int8 array of facts viewed as int64, and `links` that of neighbours as int32."""
+    """Write the card graph of each position.
+
+    `words` is the int8 array of facts viewed as int64, and `links` is the neighbours viewed as int32.
+    """
     for index in range(len(positions)):
         _write_graph(positions[index], words[index], columns[index], links[index])

@@ -1,4 +1,7 @@
-"""Facts about a view as a whole. Version 1 of the move features is built on these: do not change them."""
+"""Version 1 of the outlook: counts that describe a whole view. The package docstring defines the terms.
+
+Trained agents depend on every value, so none may change.
+"""
 
 import numpy as np
 
@@ -29,29 +32,29 @@ from scorpion_env.core.search.deadlock import (
     link_cards,
 )
 
-# Name, and the count that maps to 1.
+# Each entry is a name, and the count that is scaled to 1.
 OUTLOOK_FACTS = (
-    ("hidden", 12),  # face-down cards in the columns
+    ("hidden", 12),  # Face-down cards in the columns.
     ("hiding_columns", 4),
     ("undealt", 1),
     ("gaps", 3),
-    ("loose", 40),  # visible cards that have yet to reach their target
+    ("loose", 40),
     ("loose_kings", 4),
     ("unseen_kings", 4),
-    ("open_ends", 7),  # end cards that are not Aces
-    ("ends_awaiting_unseen", 6),  # end cards whose next card is unseen
+    ("open_ends", 7),  # End cards that are not Aces.
+    ("ends_awaiting_unseen", 6),  # End cards whose follower is unseen.
     ("ready_moves", 6),
-    ("sure_moves", 20),  # moves in reach without an unseen card or an empty column
+    ("sure_moves", 20),
     ("sure_reveals", 3),
     ("sure_gaps", 3),
-    ("tight_tangles", 2),  # cards under their own target, with one loose card to part them
-    ("fair_tangles", 3),  # with two
-    ("wide_tangles", 6),  # with more
-    ("doubtful_tangles", 4),  # tangles that the sure moves do not undo
-    ("blocking_tangles", 3),  # doubtful ones that hold up a reveal
-    ("tangle_risk", 3),  # doubtful ones, each weighted by 1 / its ways out
+    ("tight_tangles", 2),  # Tangles with at most one separator.
+    ("fair_tangles", 3),  # Tangles with two separators.
+    ("wide_tangles", 6),  # Tangles with more than two.
+    ("doubtful_tangles", 4),  # Tangles that the sure moves do not undo.
+    ("blocking_tangles", 3),  # Doubtful tangles that prevent a reveal.
+    ("tangle_risk", 3),  # Doubtful tangles, each divided by its number of separators.
     ("blocking_risk", 2),
-    ("reserve_covers_aces", 3),  # what the reserve would land on now
+    ("reserve_covers_aces", 3),  # These four count what the reserve would land on if it were dealt now.
     ("reserve_covers_gaps", 3),
     ("reserve_covers_awaiting", 3),
     ("reserve_covers_hidden", 9),
@@ -61,13 +64,13 @@ OUTLOOK_FACTS = (
 OUTLOOK_SIZE = len(OUTLOOK_FACTS)
 OUTLOOK = overlaid(np.float32, [name for name, _ in OUTLOOK_FACTS])
 
-# Where a chain of moves, each onto the card that the last one uncovered, stops.
+# These are the places where a chain can stop.
 AT_REVEAL, AT_GAP, AT_ACE, AT_UNSEEN = range(4)
 
 
 @kernel
 def follow_chain(links: Record, card: int) -> tuple[int, int]:
-    """From the bare `card`: how many moves the chain has, and where it stops."""
+    """Return the number of moves in the chain that starts on a bare card, and where the chain stops."""
     length = 0
     while length < DECK:
         if card == FACE_DOWN:
@@ -84,19 +87,19 @@ def follow_chain(links: Record, card: int) -> tuple[int, int]:
 
 
 @kernel
-def ways_out(links: Record, card: int) -> int:
-    """The loose cards that could carry the target out of the card's pile, or -1 if it will not be there."""
-    step, ways, needs = card + 1, 0, links.needs[card]
+def find_separators(links: Record, card: int) -> int:
+    """Return the set of separators of a tangled card, or -1 if the card is not tangled."""
+    step, separators, needs = card + 1, 0, links.needs[card]
     for _ in range(DECK):
         if step == card:
-            return ways
+            return separators
         if step >= DECK or (links.unseen >> step) & 1 or (needs & KINGS) >> step & 1:
             break
         if (needs >> step) & 1:
             step += 1
             continue
         if (links.loose >> step) & 1 and not (links.needs[step] >> card) & 1:
-            ways |= 1 << step
+            separators |= 1 << step
         step = links.under[step]
     return -1
 
@@ -104,19 +107,19 @@ def ways_out(links: Record, card: int) -> int:
 @kernel
 def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record) -> None:
     waiting, suspects = links.loose & NOT_KINGS & ~(links.unseen >> 1), 0
-    while waiting:  # most targets lie on nothing that leads to the card, and need no walk
+    while waiting:  # This quick test rules out most cards, which saves calling `find_separators` on them.
         card, waiting = take_lowest(waiting)
         suspects |= wide(links.below[card + 1] & (links.needs[card] | 1 << card) != 0) << card
     while suspects:
         card, suspects = take_lowest(suspects)
-        ways = ways_out(links, card)
-        if ways < 0:
+        separators = find_separators(links, card)
+        if separators < 0:
             continue
-        count = max(count_bits(ways), 1)
+        count = max(count_bits(separators), 1)
         outlook.tight_tangles += count == 1
         outlook.fair_tangles += count == 2
         outlook.wide_tangles += count > 2
-        if not ways & sure:
+        if not separators & sure:
             blocks = (reveals_need >> card) & 1
             outlook.doubtful_tangles += 1
             outlook.blocking_tangles += blocks
@@ -149,22 +152,22 @@ def _count_column(view: Record, links: Record, column: int, outlook: Record) -> 
 
 
 @kernel
-def survey(view: Record, links: Record, outlook: Record) -> bool:
-    """Fill `outlook` and `links` for the view, and say whether it is provably lost."""
-    return survey_reach(view, links, local(REACH), outlook)
+def compute_outlook(view: Record, links: Record, outlook: Record) -> bool:
+    """Fill `outlook` and `links` for the view, and return whether the view is provably lost."""
+    return compute_outlook_and_reach(view, links, local(REACH), outlook)
 
 
 @shared
-def survey_reach(view: Record, links: Record, reach: Record, outlook: Record) -> bool:
-    """As `survey`, and leave the sure moves in `reach`."""
+def compute_outlook_and_reach(view: Record, links: Record, reach: Record, outlook: Record) -> bool:
+    """Do what `compute_outlook` does, and also leave the sure moves in `reach`."""
     for fact in range(OUTLOOK_SIZE):
         outlook.numbers[fact] = 0
-    hopeful = local(REACH)
+    optimistic = local(REACH)
     link_cards(view, links, reach)
-    copy_record(hopeful, reach)
-    advance(view, links, reach, TEST_V1, 0)  # the sure moves: no unseen card helps
+    copy_record(optimistic, reach)
+    advance(view, links, reach, TEST_V1, 0)  # Without help from unseen cards, this finds the sure moves.
     forget_moves(links)
-    is_lost = gets_stuck(view, links, hopeful, TEST_V1)
+    is_lost = gets_stuck(view, links, optimistic, TEST_V1)
 
     reveals_need = 0
     for column in range(COLUMNS):

@@ -1,4 +1,8 @@
-"""A cycle as a list of traits. They belong to version 2 of the features: do not change them."""
+"""Describe a cycle as a list of traits, for version 2 of the move features.
+
+A trait is an index into CYCLE_TRAITS. `cycles_v2` explains cycles, and the traits' names call a separator a
+"way". Trained agents depend on every value, so none may change.
+"""
 
 import itertools
 
@@ -10,40 +14,42 @@ from scorpion_env.core.cards import DECK, KINGS, NOT_KINGS
 from scorpion_env.core.compiler.intrinsics import count_bits, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.features.outlook_v2 import (
-    EXITS,
     FOR_KING,
     FOR_UNSEEN,
+    SEPARATOR_BINS,
     STOPS,
+    TARGET_STATES,
     WAITS,
-    WAYS,
-    soonest,
-    ways_index,
+    earliest_wait,
+    separator_bin,
 )
 
-_FEW = ("0", "1", "2", "3")  # the last stands for more too
+_UP_TO_THREE = ("0", "1", "2", "3")  # The last bin also holds larger counts.
 _GAPS = ("no_gap", "sure_gap", "gap")
 
-# Name, and the kinds along each axis.
+# Each table of traits has a name, and the labels along each of its axes.
 _TABLES: tuple[tuple[str, tuple[tuple[str, ...], ...]], ...] = (
-    ("shape", (("one_suit", "two_suits"), ("1", "2", "3", "4"), _FEW)),  # by members and ways that count
-    ("stage", (tuple(str(unseen) for unseen in range(0, 16, 2)), _FEW)),  # and ways that wait for those
-    ("unseen_member", (EXITS, STOPS)),
-    ("early_member", (WAITS,)),  # it comes before another member in a chain, so it cannot be the last
-    ("member_is_way", (STOPS,)),  # out of a tangle that has no more than two
+    # The numbers of suits, of members that could move last, and of separators that could move first.
+    ("shape", (("one_suit", "two_suits"), ("1", "2", "3", "4"), _UP_TO_THREE)),
+    # The numbers of unseen cards, and of separators that wait for one.
+    ("stage", (tuple(str(unseen) for unseen in range(0, 16, 2)), _UP_TO_THREE)),
+    ("unseen_member", (TARGET_STATES, STOPS)),
+    ("early_member", (WAITS,)),  # A member that precedes another in a chain, and so cannot move last.
+    ("member_is_way", (STOPS,)),  # A member that is one of at most two separators of a tangle.
     ("idle_way", (("after_way", "after_members"),)),
     ("way_after_member", (WAITS,)),
-    ("way_awaits", ((*EXITS, "member"),)),  # the unseen card that starts its chain
+    ("way_awaits", ((*TARGET_STATES, "member"),)),  # The unseen card that starts a separator's chain.
     ("way_is", (("king", "for_unseen_target"),)),
     ("way_lands", (("in_own_column", "on_member"), WAITS)),
-    ("way_hides", (_FEW,)),  # face-down cards in its column
+    ("way_hides", (_UP_TO_THREE,)),  # The face-down cards in a separator's column.
     *(
         (f"{role}_{name}", axes)
         for role in ("member", "way")
         for name, axes in (
             ("chain", (WAITS, STOPS)),
-            ("after", (WAITS, _FEW)),  # moves before it in its chain
+            ("after", (WAITS, _UP_TO_THREE)),  # The number of earlier moves in the card's chain.
             ("under_reserve", ()),
-            ("tangled", (WAYS, WAITS)),  # it, or else the first in its chain; as in the outlook
+            ("tangled", (SEPARATOR_BINS, WAITS)),  # The kind of tangle that holds up the card.
             ("king", (_GAPS, STOPS)),
         )
     ),
@@ -52,76 +58,86 @@ _NAMES = [["_".join((name, *kinds)) for kinds in itertools.product(*axes)] for n
 CYCLE_TRAITS = tuple(itertools.chain(*_NAMES))
 CYCLE_SHAPES = len(_NAMES[0])
 _STARTS = list(itertools.accumulate(map(len, _NAMES), initial=0))
-_SHAPE, _STAGE, _UNSEEN, _EARLY, _IS_WAY, _IDLE, _AFTER_MEMBER, _AWAITS, _IS, _LANDS, _HIDES = _STARTS[:11]
-_MEMBER, _WAY = _STARTS[11], _STARTS[16]
+_SHAPE, _STAGE, _UNSEEN, _EARLY, _IS_SEPARATOR, _IDLE, _AFTER_MEMBER, _AWAITS, _IS, _LANDS, _HIDES = _STARTS[
+    :11
+]
+_MEMBER, _SEPARATOR = _STARTS[11], _STARTS[16]
 _AFTER, _UNDER_RESERVE, _TANGLED, _KING = (start - _MEMBER for start in _STARTS[12:16])
-_STOPS, _WAITS, _EXITS = len(STOPS), len(WAITS), len(EXITS)
-TRAITS_A_CARD = 11  # at most
+_STOPS, _WAITS, _TARGET_STATES = len(STOPS), len(WAITS), len(TARGET_STATES)
+MAX_TRAITS_PER_CARD = 11
 
-NOTES = record(
-    ("count", np.int64),  # traits written
-    ("gaps", np.int64),
-    ("few_ways", np.int64),
-    ("tangle", np.int8, DECK),  # a loose card's kind in the table "tangled", or -1
+CYCLE_STATE = record(
+    ("count", np.int64),  # The number of traits written so far.
+    ("gaps", np.int64),  # An index into _GAPS.
+    ("scarce_separators", np.int64),  # The separators of the tangles that have at most two.
+    ("tangle", np.int8, DECK),  # Each loose card's index in the table "tangled", or -1.
 )
 
 
 @kernel
-def take_notes(links: Record, chains: Record, gaps: int, notes: Record) -> None:
-    notes.gaps, notes.few_ways, tangled = gaps, 0, 0
+def classify_tangles(links: Record, chains: Record, gaps: int, state: Record) -> None:
+    """Fill `state` for a view. An untangled card gets the kind of the first tangle in its chain."""
+    state.gaps, state.scarce_separators, tangled = gaps, 0, 0
     rest = links.loose & NOT_KINGS & ~(links.unseen >> 1)
     while rest:
         card, rest = take_lowest(rest)
-        ways = links.below[card + 1] & ~links.below[card] & links.loose
-        if (links.below[card + 1] >> card) & 1 and not ways & chains.before[card]:
-            notes.tangle[card] = _WAITS * ways_index(count_bits(ways)) + soonest(chains, ways)
-            notes.few_ways |= ways if count_bits(ways) <= 2 else 0
+        separators = links.below[card + 1] & ~links.below[card] & links.loose
+        if (links.below[card + 1] >> card) & 1 and not separators & chains.before[card]:
+            state.tangle[card] = _WAITS * separator_bin(count_bits(separators)) + earliest_wait(
+                chains, separators
+            )
+            state.scarce_separators |= separators if count_bits(separators) <= 2 else 0
             tangled |= 1 << card
     rest = links.loose & ~tangled
     while rest:
         card, rest = take_lowest(rest)
-        blockers, notes.tangle[card] = chains.before[card] & tangled, -1
+        blockers, state.tangle[card] = chains.before[card] & tangled, -1
         while blockers:
             blocker, blockers = take_lowest(blockers)
             if not chains.before[blocker] & tangled:
-                notes.tangle[card] = notes.tangle[blocker]
+                state.tangle[card] = state.tangle[blocker]
 
 
 @inlined
-def _put(notes: Record, traits: Array, trait: int, holds: int) -> None:
-    traits[notes.count] = trait
-    notes.count += holds != 0
+def _append_if(state: Record, traits: Array, trait: int, holds: int) -> None:
+    """Append the trait if `holds` is not zero. It is always written, which avoids a branch."""
+    traits[state.count] = trait
+    state.count += holds != 0
 
 
 @inlined
-def _describe_mover(chains: Record, card: int, role: int, notes: Record, traits: Array) -> None:
+def _describe_mover(chains: Record, card: int, role: int, state: Record, traits: Array) -> None:
     wait, stop = wide(chains.wait[card]), wide(chains.stop[card])
-    _put(notes, traits, role + _STOPS * wait + stop, 1)
-    _put(notes, traits, role + _AFTER + 4 * wait + min(count_bits(chains.before[card]), 3), 1)
-    _put(notes, traits, role + _UNDER_RESERVE, (chains.under_reserve >> card) & 1)
-    _put(notes, traits, role + _TANGLED + wide(notes.tangle[card]), wide(notes.tangle[card] >= 0))
-    _put(notes, traits, role + _KING + _STOPS * notes.gaps + stop, wide(wait == FOR_KING))
+    _append_if(state, traits, role + _STOPS * wait + stop, 1)
+    _append_if(state, traits, role + _AFTER + 4 * wait + min(count_bits(chains.before[card]), 3), 1)
+    _append_if(state, traits, role + _UNDER_RESERVE, (chains.under_reserve >> card) & 1)
+    _append_if(state, traits, role + _TANGLED + wide(state.tangle[card]), wide(state.tangle[card] >= 0))
+    _append_if(state, traits, role + _KING + _STOPS * state.gaps + stop, wide(wait == FOR_KING))
 
 
 @inlined
-def _describe_way(
-    view: Record, links: Record, chains: Record, members: int, way: int, notes: Record, traits: Array
+def _describe_separator(
+    view: Record, links: Record, chains: Record, members: int, separator: int, state: Record, traits: Array
 ) -> None:
-    wait, start, column = wide(chains.wait[way]), wide(chains.start[way]), view.column_of[way]
-    _describe_mover(chains, way, _WAY, notes, traits)
-    _put(notes, traits, _AFTER_MEMBER + wait, chains.before[way] & members)
-    _put(notes, traits, _HIDES + min(wide(view.hidden[column]), 3), 1)
+    wait, start, column = (
+        wide(chains.wait[separator]),
+        wide(chains.start[separator]),
+        view.column_of[separator],
+    )
+    _describe_mover(chains, separator, _SEPARATOR, state, traits)
+    _append_if(state, traits, _AFTER_MEMBER + wait, chains.before[separator] & members)
+    _append_if(state, traits, _HIDES + min(wide(view.hidden[column]), 3), 1)
     if wait == FOR_UNSEEN:
-        _put(notes, traits, _AWAITS + wide(chains.exit[start]), 1)
-        _put(notes, traits, _AWAITS + _EXITS, (members >> start) & 1)
-    if (KINGS >> way) & 1:
-        _put(notes, traits, _IS, 1)
-    elif (links.unseen >> (way + 1)) & 1:
-        _put(notes, traits, _IS + 1, 1)
-    elif view.column_of[way + 1] == column:
-        _put(notes, traits, _LANDS + wait, 1)
+        _append_if(state, traits, _AWAITS + wide(chains.target_state[start]), 1)
+        _append_if(state, traits, _AWAITS + _TARGET_STATES, (members >> start) & 1)
+    if (KINGS >> separator) & 1:
+        _append_if(state, traits, _IS, 1)
+    elif (links.unseen >> (separator + 1)) & 1:
+        _append_if(state, traits, _IS + 1, 1)
+    elif view.column_of[separator + 1] == column:
+        _append_if(state, traits, _LANDS + wait, 1)
     else:
-        _put(notes, traits, _LANDS + _WAITS + wait, links.below[way + 1] & members)
+        _append_if(state, traits, _LANDS + _WAITS + wait, links.below[separator + 1] & members)
 
 
 @kernel
@@ -130,44 +146,54 @@ def describe_cycle(
     links: Record,
     chains: Record,
     members: int,
-    ways: int,
+    separators: int,
     suits: int,
-    notes: Record,
+    state: Record,
     traits: Array,
 ) -> None:
-    """Add its traits, with its shape last; or none, if a way is sure to move in time or there is no room."""
+    """Append the traits of a cycle, ending with its shape.
+
+    Nothing is appended if a separator is certain to move in time, or if the traits might not fit.
+    """
     early, rest = 0, members & links.loose
     while rest:
         member, rest = take_lowest(rest)
         early |= chains.before[member]
-    if ways & (members | early) or notes.count + TRAITS_A_CARD * count_bits(members | ways) >= len(traits):
+    if separators & (members | early) or state.count + MAX_TRAITS_PER_CARD * count_bits(
+        members | separators
+    ) >= len(traits):
         return
     rest = members
     while rest:
         member, rest = take_lowest(rest)
         if (links.unseen >> member) & 1:
-            _put(
-                notes,
+            _append_if(
+                state,
                 traits,
-                _UNSEEN + _STOPS * wide(chains.exit[member]) + wide(chains.stop_from[member]),
+                _UNSEEN + _STOPS * wide(chains.target_state[member]) + wide(chains.stop_from[member]),
                 1,
             )
         elif (early >> member) & 1:
-            _put(notes, traits, _EARLY + wide(chains.wait[member]), 1)
+            _append_if(state, traits, _EARLY + wide(chains.wait[member]), 1)
         else:
-            _describe_mover(chains, member, _MEMBER, notes, traits)
-            _put(notes, traits, _IS_WAY + wide(chains.stop[member]), (notes.few_ways >> member) & 1)
-    useful, rest = 0, ways
+            _describe_mover(chains, member, _MEMBER, state, traits)
+            _append_if(
+                state,
+                traits,
+                _IS_SEPARATOR + wide(chains.stop[member]),
+                (state.scarce_separators >> member) & 1,
+            )
+    useful, rest = 0, separators
     while rest:
-        way, rest = take_lowest(rest)
-        if chains.before[way] & ways:
-            _put(notes, traits, _IDLE, 1)
-        elif not members & ~chains.before[way]:
-            _put(notes, traits, _IDLE + 1, 1)
+        separator, rest = take_lowest(rest)
+        if chains.before[separator] & separators:
+            _append_if(state, traits, _IDLE, 1)
+        elif not members & ~chains.before[separator]:
+            _append_if(state, traits, _IDLE + 1, 1)
         else:
-            _describe_way(view, links, chains, members, way, notes, traits)
-            useful |= 1 << way
+            _describe_separator(view, links, chains, members, separator, state, traits)
+            useful |= 1 << separator
     stage, awaiting = min(count_bits(links.unseen) // 2, 7), count_bits(useful & chains.waiting[FOR_UNSEEN])
-    _put(notes, traits, _STAGE + 4 * stage + min(awaiting, 3), 1)
+    _append_if(state, traits, _STAGE + 4 * stage + min(awaiting, 3), 1)
     size = min(max(count_bits(members & ~early), 1), 4)
-    _put(notes, traits, _SHAPE + 16 * (suits - 1) + 4 * (size - 1) + min(count_bits(useful), 3), 1)
+    _append_if(state, traits, _SHAPE + 16 * (suits - 1) + 4 * (size - 1) + min(count_bits(useful), 3), 1)

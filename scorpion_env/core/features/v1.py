@@ -1,6 +1,7 @@
-"""Facts about each legal move of a view: version 1 of the move features. Do not change them.
+"""Version 1 of the move features. The package docstring defines the terms.
 
-A move's row holds its own facts, the outlook before it, and the change that it makes to the outlook.
+A move's row holds facts about the move itself, the outlook before the move, and the change that the move
+makes to the outlook. Trained agents depend on every value, so none may change.
 """
 
 import numpy as np
@@ -17,20 +18,20 @@ from scorpion_env.core.features.outlook_v1 import (
     OUTLOOK,
     OUTLOOK_FACTS,
     OUTLOOK_SIZE,
+    compute_outlook,
     follow_chain,
-    survey,
 )
 from scorpion_env.core.moves import is_shift, play, write_moves
 from scorpion_env.core.position import POSITION, end_card, finished_suits
 from scorpion_env.core.search.deadlock import LINKS, TABLE, pile_of
 
-# Name, and the count that maps to 1.
+# Each entry is a name, and the count that is scaled to 1.
 MOVE_FACTS = (
-    ("is_fatal", 1),  # the visible cards prove the game lost after it
+    ("is_fatal", 1),  # After the move, the visible cards prove that the game is lost.
     ("deals", 1),
     ("shifts_column", 1),
     ("fills_gap", 1),
-    ("breaks_pair", 1),  # only in Wasp
+    ("breaks_pair", 1),  # This happens only in Wasp.
     ("finishes_suit", 1),
     ("turns_up", 1),
     ("empties_column", 1),
@@ -38,8 +39,8 @@ MOVE_FACTS = (
     ("pile_size", 20),
     ("pile_loose", 12),
     ("pile_kings", 2),
-    ("pile_wanted_below", 4),  # cards of the pile that are targets of cards in the destination
-    ("carriers", 20),  # cards that may come to carry the target; with none, the move can trap nothing
+    ("pile_wanted_below", 4),  # Cards in the pile that are targets of cards in the destination.
+    ("carriers", 20),  # Cards that may come to carry the target. With none, the move traps no card.
     ("source_hidden", 3),
     ("source_loose", 12),
     ("source_takes_reserve", 1),
@@ -48,12 +49,12 @@ MOVE_FACTS = (
     ("destination_takes_reserve", 1),
     ("suit_unseen", 6),
     ("suit_loose", 12),
-    ("chain_length", 6),  # of the chain that starts on the uncovered card
+    ("chain_length", 6),  # This chain starts on the card that the move uncovers.
     ("chain_to_reveal", 1),
     ("chain_to_gap", 1),
     ("chain_to_ace", 1),
     ("chain_to_unseen", 1),
-    ("end_chain_length", 6),  # of the chain that starts on the end of the moved pile
+    ("end_chain_length", 6),  # This chain starts on the last card of the moved pile.
     ("end_chain_to_reveal", 1),
     ("end_chain_to_gap", 1),
     ("end_chain_to_ace", 1),
@@ -67,7 +68,7 @@ FEATURE_NAMES = (
     *(f"change_{name}" for name, _ in OUTLOOK_FACTS),
 )
 FEATURES = len(FEATURE_NAMES)
-FACTS = overlaid(np.float32, list(FEATURE_NAMES))  # the features as plain counts, before they are scaled
+FACTS = overlaid(np.float32, list(FEATURE_NAMES))  # These are the features before they are scaled.
 _COUNTS = [count for _, count in (*MOVE_FACTS, *OUTLOOK_FACTS)] + [
     max(2, count / 3) for _, count in OUTLOOK_FACTS
 ]
@@ -121,8 +122,8 @@ def _describe_card_move(view: Record, links: Record, card: int, column: int, fac
 
 
 @kernel
-def describe_own(view: Record, links: Record, action: int, after: Record, facts: Record) -> None:
-    """Fill in a legal move's own facts, except `is_fatal`."""
+def write_move_facts(view: Record, links: Record, action: int, after: Record, facts: Record) -> None:
+    """Write the facts about a legal move itself, except `is_fatal`. `after` is the view after the move."""
     for fact in range(MOVE_SIZE):
         facts.numbers[fact] = 0
     facts.deals = action == DEAL
@@ -134,12 +135,12 @@ def describe_own(view: Record, links: Record, action: int, after: Record, facts:
 
 @shared
 def _describe_move(view: Record, links: Record, now: Record, action: int, facts: Record) -> None:
-    """Fill in the facts of a legal move. `links` and `now` come from a survey of `view`."""
+    """Write all the facts of a legal move. `links` and `now` come from `compute_outlook` on `view`."""
     after, outlook = local(POSITION), local(OUTLOOK)
     copy_record(after, view)
     play(after, action)
-    describe_own(view, links, action, after, facts)
-    facts.is_fatal = survey(after, local(LINKS), outlook)
+    write_move_facts(view, links, action, after, facts)
+    facts.is_fatal = compute_outlook(after, local(LINKS), outlook)
     for fact in range(OUTLOOK_SIZE):
         facts.numbers[MOVE_SIZE + fact] = now.numbers[fact]
         facts.numbers[MOVE_SIZE + OUTLOOK_SIZE + fact] = outlook.numbers[fact] - now.numbers[fact]
@@ -147,18 +148,32 @@ def _describe_move(view: Record, links: Record, now: Record, action: int, facts:
 
 @kernel
 def write_facts(view: Record, actions: Array, count: int, facts: Array) -> None:
-    """Fill a record of FACTS for each of the first `count` actions, which are legal in the view."""
+    """Write version 1 of the move features as unscaled counts, in records with named fields.
+
+    Args:
+        view: A `POSITION` record that holds a view. Use `hide` first, since a game would leak hidden cards.
+        actions: An integer array whose first `count` entries are legal actions, as from `list_moves`.
+        count: The number of actions to describe.
+        facts: An array of dtype `FACTS` and length at least `count`. It receives a record for each action.
+    """
     links, now = local(LINKS), local(OUTLOOK)
-    survey(view, links, now)
+    compute_outlook(view, links, now)
     for index in range(count):
         _describe_move(view, links, now, wide(actions[index]), facts[index])
 
 
 @kernel
 def write_features(view: Record, actions: Array, count: int, rows: Array) -> None:
-    """Write a float32 row of features, each from -1 to 1, for each of the first `count` actions."""
+    """Write version 1 of the move features, scaled and clipped to the range from -1 to 1.
+
+    Args:
+        view: A `POSITION` record that holds a view. Use `hide` first, since a game would leak hidden cards.
+        actions: An integer array whose first `count` entries are legal actions, as from `list_moves`.
+        count: The number of actions to describe.
+        rows: A float32 array of shape `(n, 84)`, with `n >= count`. It receives a row for each action.
+    """
     links, now, facts = local(LINKS), local(OUTLOOK), local(FACTS)
-    survey(view, links, now)
+    compute_outlook(view, links, now)
     for index in range(count):
         _describe_move(view, links, now, wide(actions[index]), facts)
         for feature in range(FEATURES):
@@ -168,7 +183,7 @@ def write_features(view: Record, actions: Array, count: int, rows: Array) -> Non
 
 @kernel
 def write_all_features(views: Array, actions: Array, features: Array) -> None:
-    """Fill each view's first slots with its legal moves and their features. Other slots are left alone."""
+    """Write each view's legal actions and their features to its first slots. Skip the other slots."""
     for index in range(len(views)):
         count = write_moves(views[index], actions[index])
         write_features(views[index], actions[index], count, features[index])

@@ -1,7 +1,8 @@
-"""Facts about each legal move of a view: version 2 of the move features. Do not change them.
+"""Version 2 of the move features. The package docstring defines the terms.
 
-A move's *effects* are its own facts, the change that it makes to the outlook, and the further change once
-its chain has been played as far as it goes. Its row of features is its effects, and then the outlook.
+The *effects* of a move are the facts about the move itself, the change that it makes to the outlook, and the
+further change after its chain has been played as far as possible. A row of features holds the effects,
+followed by the current outlook. Trained agents depend on every value, so none may change.
 """
 
 import numpy as np
@@ -12,7 +13,14 @@ from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features import v1
 from scorpion_env.core.features.cycles_v2 import write_cycles
-from scorpion_env.core.features.outlook_v2 import CHAINS, OUTLOOK_FACTS, OUTLOOK_SIZE, STOPS, WAITS, survey
+from scorpion_env.core.features.outlook_v2 import (
+    CHAINS,
+    OUTLOOK_FACTS,
+    OUTLOOK_SIZE,
+    STOPS,
+    WAITS,
+    compute_outlook,
+)
 from scorpion_env.core.moves import LEGAL, card_illegal_reason, play, write_moves
 from scorpion_env.core.position import POSITION, end_card
 from scorpion_env.core.search.belief.safe import is_always_safe
@@ -20,11 +28,11 @@ from scorpion_env.core.search.deadlock import LINKS, pile_of
 
 _OWN_FACTS = (
     *v1.MOVE_FACTS,
-    ("is_safe", 1),  # it can tangle nothing, in any layout
-    ("chain_played", 6),  # moves
-    ("chain_blocked", 1),  # by a card in its target's column
+    ("is_safe", 1),  # The move creates no tangle in any layout.
+    ("chain_played", 6),  # The number of moves of the chain that can be played at once.
+    ("chain_blocked", 1),  # The chain stops because a card is in the same column as its target.
     *((f"chain_stop_{stop}", 1) for stop in STOPS),
-    *((f"end_stop_{stop}", 1) for stop in STOPS),  # of the chain that starts on the end of the moved pile
+    *((f"end_stop_{stop}", 1) for stop in STOPS),  # This chain starts on the moved pile's last card.
     *((f"pile_{wait}", 6) for wait in WAITS),
     *((f"destination_{wait}", 6) for wait in WAITS),
 )
@@ -49,15 +57,23 @@ _NO_CYCLES = record(("rows", np.int16, (1 + 2 * MAX_MOVES, 1)))
 
 @kernel
 def write_outlook(view: Record, outlook: Array, cycles: Array) -> None:
-    """Write the view's OUTLOOK_SIZE float32 counts, and the int16 traits of its cycles, ended by -1."""
+    """Write the outlook of a view, which is version 2's unscaled description of a position, and its cycles.
+
+    Args:
+        view: A `POSITION` record that holds a view. Use `hide` first, since a game would leak hidden cards.
+        outlook: A float32 array of shape `(OUTLOOK_SIZE,)`. It receives the counts, in the order of the
+            `now_` features in `move_feature_names(2)`.
+        cycles: A non-empty int16 array, usually of shape `(MAX_TRAITS,)`. It receives each cycle's traits as
+            indices into `CYCLE_TRAITS`, followed by -1. A cycle that might not fit is left out.
+    """
     links, chains = local(LINKS), local(CHAINS)
-    survey(view, links, chains, outlook)
+    compute_outlook(view, links, chains, outlook)
     write_cycles(view, links, chains, outlook, cycles)
 
 
 @kernel
 def _play_chain(view: Record, column: int, effects: Array) -> None:
-    """Play on from the card that ends the column, for as long as the next card can follow."""
+    """Play the chain that starts on the column's end card, until the next move is not legal."""
     while True:
         end = end_card(view, column)
         if end >= DECK or (ACES >> end) & 1 or view.column_of[end - 1] >= COLUMNS:
@@ -68,7 +84,9 @@ def _play_chain(view: Record, column: int, effects: Array) -> None:
         action, column = COLUMNS * (end - 1) + column, wide(view.column_of[end - 1])
         play(view, action)
         effects[_PLAYED] += 1
-        if effects[_PLAYED] == DECK:  # in Wasp, or with lifted suits, a chain need not be what it seemed
+        if (
+            effects[_PLAYED] == DECK
+        ):  # This guards against an endless chain, since Wasp's moves can be undone.
             return
 
 
@@ -91,13 +109,23 @@ def _describe_card(view: Record, links: Record, chains: Record, action: int, eff
 def write_effects(
     view: Record, actions: Array, count: int, outlook: Array, rows: Array, cycles: Array
 ) -> None:
-    """Write the view's outlook, and a row of EFFECTS_SIZE float32 counts for each of `count` actions.
+    """Write version 2 of the move features as unscaled counts, together with the cycles after each move.
 
-    `cycles` gets a row for the view, and two for each action: after it, and after its chain.
+    The effects of an action, followed by the outlook, are in the order of `move_feature_names(2)`.
+
+    Args:
+        view: A `POSITION` record that holds a view. Use `hide` first, since a game would leak hidden cards.
+        actions: An integer array whose first `count` entries are legal actions, as from `list_moves`.
+        count: The number of actions to describe.
+        outlook: A float32 array of shape `(OUTLOOK_SIZE,)`. It receives the view's outlook.
+        rows: A float32 array of shape `(n, EFFECTS_SIZE)`, with `n >= count`. It receives the effects.
+        cycles: An int16 array of at least `1 + 2 * count` rows, each filled as by `write_outlook`. Row 0 is
+            for the view, row `1 + 2 * i` for the position after action `i`, and row `2 + 2 * i` for the
+            position after that action's chain has been played.
     """
     links, chains, facts, after = local(LINKS), local(CHAINS), local(v1.FACTS), local(POSITION)
     next_outlook, last_outlook = local(_OUTLOOK).numbers, local(_OUTLOOK).numbers
-    survey(view, links, chains, outlook)
+    compute_outlook(view, links, chains, outlook)
     write_cycles(view, links, chains, outlook, cycles[0])
     for index in range(count):
         action, effects = wide(actions[index]), rows[index]
@@ -105,7 +133,7 @@ def write_effects(
         play(after, action)
         next_cycles, last_cycles = cycles[1 + 2 * index], cycles[2 + 2 * index]
         write_outlook(after, next_outlook, next_cycles)
-        v1.describe_own(view, links, action, after, facts)
+        v1.write_move_facts(view, links, action, after, facts)
         facts.is_fatal = next_outlook[_IS_LOST]
         for fact in range(_CHANGE):
             effects[fact] = facts.numbers[fact] if fact < _IS_SAFE else 0
@@ -130,7 +158,7 @@ def write_effects(
 
 @kernel
 def write_all_features(views: Array, actions: Array, features: Array) -> None:
-    """Fill each view's first slots with its legal moves and their features. Other slots are left alone."""
+    """Write each view's legal actions and their features to its first slots. Skip the other slots."""
     outlook, no_cycles, one = local(_OUTLOOK).numbers, local(_NO_CYCLES).rows, np.float32(1)
     for index in range(len(views)):
         count = write_moves(views[index], actions[index])
