@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from scorpion_env import Game, action_to_text, solve
+from scorpion_env import Game, Replay, action_to_text, solve
 
 _PROGRAMS = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
 _CHROMIUM = {"args": ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]}
@@ -107,6 +107,15 @@ class Tab:
         box = self.page.evaluate("s => document.querySelector(s).getBoundingClientRect().toJSON()", selector)
         return box["x"] + 20, box["y"] + 8
 
+    def centre(self, selector):
+        """Scroll an element into view, and return its centre."""
+        self.page.locator(selector).scroll_into_view_if_needed()
+        box = self.page.locator(selector).bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    def open_dialogs(self):
+        return self.page.locator("dialog[open]").evaluate_all("all => all.map(one => one.id)")
+
     def tap(self, *targets):
         for target in targets:
             self.page.mouse.click(*self.spot(target))
@@ -199,6 +208,19 @@ class Tab:
             f"#columns .{kind}",
             "all => all.map(one => one.dataset.card ?? [...one.parentElement.children].indexOf(one) + 1)",
         )
+
+
+@pytest.fixture
+def open_replay(tmp_path):
+    """Return a function that opens the given moves of deal 6 as a replay file."""
+
+    def choose(tab, moves):
+        Replay(deal=6, actions=moves).save(path := tmp_path / f"{len(moves)}.json")
+        if not tab.page.locator("#study").is_visible():
+            tab.press("Study")
+        tab.page.set_input_files("#replay-file", path)
+
+    return choose
 
 
 @pytest.fixture

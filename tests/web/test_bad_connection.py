@@ -3,23 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from scorpion_env import Game, Replay
+from scorpion_env import Game
 from tests.web.games import LOSING_GAME, after
 
 pytestmark = pytest.mark.slow
 
 NO_ANSWER = "The server does not answer"
-
-
-@pytest.fixture
-def open_replay(tmp_path):
-    def choose(tab, moves):
-        Replay(deal=6, actions=moves).save(path := tmp_path / f"{len(moves)}.json")
-        if not tab.page.locator("#study").is_visible():
-            tab.press("Study")
-        tab.page.set_input_files("#replay-file", path)
-
-    return choose
 
 
 @pytest.mark.parametrize("leave", ["history.back()", "location.hash = 'deal=9'"], ids=["back", "link"])
@@ -96,7 +85,7 @@ def test_a_dialog_that_comes_late_takes_the_place_of_one_opened_meanwhile(visit)
     tab.page.click("#open-new")
     tab.release()
     tab.settle()
-    assert tab.page.locator("dialog[open]").evaluate_all("all => all.map(one => one.id)") == ["share"]
+    assert tab.open_dialogs() == ["share"]
 
 
 def test_a_request_that_never_ends_is_given_up(visit):

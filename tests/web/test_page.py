@@ -227,6 +227,18 @@ def test_a_lost_game_is_announced_downloaded_and_stepped_through(visit, tmp_path
     assert other.shows(Game.deal(0))
 
 
+@pytest.mark.parametrize("length", [7, 9], ids=["the last move loses", "an earlier move loses"])
+def test_the_slider_reaches_every_position_of_a_replay(visit, open_replay, length):
+    tab, moves = visit("#deal=0"), LOSING_GAME[:length]
+    open_replay(tab, moves)
+    expect(tab.message).to_contain_text("The losing move")
+    slider = tab.page.locator("#replay-step")
+    for played in range(length, -1, -1):
+        slider.press("End" if played == length else "ArrowLeft")
+        assert tab.shows(after(moves[:played])) and slider.input_value() == str(played)
+        assert ("The losing move" in tab.message.inner_text()) == (played == 6)
+
+
 def test_an_agent_plays_this_deal_while_the_players_game_waits(visit):
     tab = visit("#deal=6")
     tab.play("deal")

@@ -45,6 +45,21 @@ def test_a_column_that_cannot_fit_says_how_many_more_cards_it_has(visit, screen)
     assert cards[-1] not in unreadable(tab) and not tab.marked("held")
 
 
+def test_a_held_card_can_be_scrolled_and_its_destination_stays_outlined(visit):
+    cards = [card_to_text(card) for card in range(52)]
+    columns = [[*cards[2:40], "AC"], ["2C"], *(cards[40 + place :: 5] for place in range(5))]
+    tab = visit(link_to("\n".join(" ".join(column) for column in columns)), **phone(667, 375))
+    board = tab.page.locator("#board")
+    tab.card("AC").dispatch_event("click")
+    assert tab.marked("open") == [2]
+    tab.page.mouse.click(tab.spot(1)[0], 365)
+    assert tab.marked("held") == ["AC"] and board.evaluate("board => board.scrollTop") > 150
+    outline = tab.page.locator(".open .target").bounding_box()
+    assert outline["y"] + outline["height"] > 300 and tab.page.locator("#reserve").bounding_box()["y"] >= 0
+    tab.page.mouse.click(outline["x"] + 20, 200)
+    assert tab.columns()[1] == ["2C", "AC"]
+
+
 def test_a_swipe_on_such_a_column_scrolls_and_picks_up_nothing(visit, chromium_only):
     link, cards = long_column(40)
     tab = visit(link, **phone(360, 640))

@@ -97,14 +97,13 @@ function fit() {
     const covered = Math.max(cards.length - 1, 1);
     const backStrip = Math.round((covered + 0.4 * hidden) * fullStrip <= room ? 0.4 * fullStrip : 5);
     const strip = Math.max(MIN_STRIP, Math.min(fullStrip, (room - hidden * backStrip) / covered));
-    const pieces = [...columns[index].children];
-    const target = pieces.pop();
+    const pieces = [...columns[index].children].slice(0, -1); // The last child is the column's outline.
     let top = 0;
     pieces.forEach((piece, row) => {
       top = Math.round(Math.min(row, hidden) * backStrip + Math.max(row - hidden, 0) * strip);
       piece.style.top = `${top}px`;
     });
-    target.style.height = `${top + height}px`;
+    columns[index].style.setProperty("--cards-height", `${top + height}px`);
     columns[index].style.minHeight = `${top + height + 4}px`;
     columns[index].style.setProperty("--strip", `${strip}px`);
   });

@@ -1,36 +1,28 @@
-// What all dialogs and their buttons share.
+// Behaviour that all dialogs and their buttons share.
 
 import { abandonSearch } from "./search.js";
 import { inTurn } from "./server.js";
 
 export const byId = (id) => document.getElementById(id);
 
-// These act once, and then give way to another button or to the table.
-const FLEETING = "#offers button, .choices button, #earlier button, .close, #replay-close";
-
-/** Run `task` in its turn. Pressing the button again while that is awaited adds nothing. */
-export function onClick(button, task) {
-  let awaited = false;
-  (typeof button === "string" ? byId(button) : button).addEventListener("click", async () => {
-    if (awaited) return;
-    awaited = true;
+/** Return a listener that queues `task`, and that ignores further events until the task has finished. */
+export function queueOnce(task) {
+  let queued = false;
+  return async (event) => {
+    event.preventDefault();
+    if (queued) return;
+    queued = true;
     await inTurn(task);
-    awaited = false;
-  });
+    queued = false;
+  };
 }
 
-/** The second half of a double click on such a button must not land on whatever took its place. */
-function dropSecondClicks() {
-  let spent = false;
-  const judge = (event) => {
-    if (event.detail < 2) spent = event.target.closest(FLEETING) !== null;
-    else if (spent) event.stopPropagation();
-  };
-  document.addEventListener("click", judge, { capture: true });
+export function onClick(id, task) {
+  byId(id).addEventListener("click", queueOnce(task));
 }
 
 export function openDialog(id) {
-  closeDialog(); // another may have been opened while this one waited for the server
+  closeDialog(); // The player may have opened another dialog while this one waited for the server.
   byId(id).querySelector(".problem")?.replaceChildren();
   byId(id).showModal();
 }
@@ -40,11 +32,20 @@ export function closeDialog() {
   document.querySelector("dialog[open]")?.close();
 }
 
+/** The `closedby` attribute would do this too, but it also reacts to the second press of a double click. */
+function closeOnClickOutside(dialog) {
+  let pressedOutside = false;
+  dialog.addEventListener("mousedown", ({ clientX: x, clientY: y }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    pressedOutside = x < left || x > right || y < top || y > bottom;
+  });
+  dialog.addEventListener("click", ({ target }) => pressedOutside && target === dialog && closeDialog());
+}
+
 export function listenToDialogs() {
-  dropSecondClicks();
   for (const dialog of document.querySelectorAll("dialog")) {
     dialog.querySelector(".close").addEventListener("click", closeDialog);
-    dialog.addEventListener("cancel", abandonSearch); // Escape, or a click outside
-    dialog.setAttribute("closedby", "any");
+    dialog.addEventListener("cancel", abandonSearch); // The browser sends this event for Escape.
+    closeOnClickOutside(dialog);
   }
 }

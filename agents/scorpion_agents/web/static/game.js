@@ -11,6 +11,8 @@ import { abandonSearch } from "./search.js";
 import { Refusal, ask } from "./server.js";
 import * as storage from "./storage.js";
 
+const NOT_SAVING = "This browser is not saving games, so a reload will lose them";
+
 /** Sends "drawn" after each change and "hinted" after a hint, each with its move if any, and "ended". */
 export const events = new EventTarget();
 
@@ -29,7 +31,7 @@ export function score() {
 }
 
 function snapshot() {
-  return game && { ...game, elapsed: clock.milliseconds() };
+  return game && storage.record(game, { elapsed: clock.milliseconds(), won: table.won });
 }
 
 export function save() {
@@ -42,10 +44,11 @@ export function save() {
  */
 export async function begin(saved, { entry, reloaded = false, newEntry = false } = {}) {
   const { start, moves = [], undone = [], challenge = null, winnable = false, elapsed = 0, opening } = saved;
-  table = await ask("table", { start, moves });
+  const firstTable = await ask("table", { start, moves });
   if (newEntry) history.pushState(null, "");
   const last = reloaded ? null : (snapshot() ?? storage.load("sessionStorage") ?? storage.load("localStorage"));
-  replaced = storage.isUnderWay(last) ? last : null;
+  replaced = storage.hasMoves(last) ? last : null;
+  table = firstTable;
   game = { start, moves, undone, challenge, winnable, opening, entry: entry ?? Math.random().toString(36).slice(2) };
   claimAddress();
   clock.set(elapsed);
@@ -63,19 +66,24 @@ export function claimAddress() {
 
 /** Begin a game that was chosen on the page. */
 export function choose(saved) {
-  const place = storage.isUnderWay(game) ? { newEntry: true } : { entry: game.entry };
+  const place = storage.hasMoves(game) ? { newEntry: true } : { entry: game.entry };
   return begin({ ...saved, opening: game.opening }, place);
 }
 
 function greet() {
   const offers = replaced ? ["back"] : [];
   if (!table.legal.length) return sayEnding("", offers);
-  if (game.challenge) return say(`The score to beat is ${scoreInWords(game.challenge)}`, "advice", offers);
-  if (game.moves.length) return say(`Your game goes on after ${plural(game.moves.length, "move")}`, "", offers);
-  const howTo = replaced
-    ? "Your last game is kept, under New"
-    : "Build each suit from King down to Ace. Tap a card to see where it can go";
-  say((game.winnable ? "This deal can be won. " : "") + howTo, "", offers);
+  const text = storage.isWorking() ? greeting() : `${greeting()}. ${NOT_SAVING}`;
+  say(text, game.challenge || !storage.isWorking() ? "advice" : "", offers);
+}
+
+function greeting() {
+  if (game.challenge) return `The score to beat is ${scoreInWords(game.challenge)}`;
+  if (game.moves.length) return `Your game continues after ${plural(game.moves.length, "move")}`;
+  const verdict = game.winnable ? "This deal can be won. " : "";
+  if (!replaced) return `${verdict}Build each suit from King down to Ace. Tap a card to see where it can go`;
+  const isKept = storage.isWorking() && storage.isListed(replaced);
+  return verdict + (isKept ? "Your last game is kept, under New" : "A new game has started");
 }
 
 export function scoreInWords({ moves, seconds }) {

@@ -2,6 +2,7 @@
 
 import { useArtwork } from "./cards.js";
 import { byId, listenToDialogs, onClick, openDialog } from "./dialogs.js";
+import { listenForDoubleClicks } from "./double-clicks.js";
 import { listenForEndings } from "./endings.js";
 import * as play from "./game.js";
 import { askForHint, listenForHints } from "./hint.js";
@@ -13,7 +14,7 @@ import * as replay from "./replay.js";
 import { fitHelpTo } from "./rules.js";
 import { Refusal, ask, askPatiently, inTurn } from "./server.js";
 import { listenForSharing } from "./share.js";
-import { load, loadEntry } from "./storage.js";
+import { load, loadEntry, upgrade } from "./storage.js";
 import { listenForStudy } from "./study.js";
 
 const MAX_LINK_SENT = 4000; // over the server's limit, so that it is the one to refuse
@@ -76,6 +77,16 @@ function firstDeal(rules) {
   );
 }
 
+/** A game that the server refuses, such as one from a file that is no longer open, counts as not won. */
+async function isWon({ start, moves }) {
+  try {
+    return (await ask("table", { start, moves })).won;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return false;
+  }
+}
+
 async function openFirstGame(setup, opening) {
   const { link, entry } = address();
   let complaint = link ? await openLink({ link, entry }, opening) : null;
@@ -106,8 +117,10 @@ async function start() {
   const opening = JSON.stringify([setup.opening, setup.rules]);
   useArtwork(setup);
   listenToKeyboard();
+  await upgrade(isWon);
   complain(await openFirstGame(setup, opening));
 
+  listenForDoubleClicks();
   listenToPointer();
   listenToDialogs();
   listenForHints();

@@ -1,13 +1,14 @@
 // The dialog for a new game, or for going back to an earlier one.
 
-import { element } from "./cards.js";
-import { byId, onClick, openDialog } from "./dialogs.js";
+import { element, moveInWords } from "./cards.js";
+import * as clock from "./clock.js";
+import { byId, onClick, openDialog, queueOnce } from "./dialogs.js";
 import * as play from "./game.js";
 import { plural } from "./message.js";
 import { variantInWords } from "./rules.js";
 import { search } from "./search.js";
-import { ask, inTurn } from "./server.js";
-import { otherGames } from "./storage.js";
+import { ask } from "./server.js";
+import * as storage from "./storage.js";
 
 const ruleChanges = [...document.querySelectorAll("#new [type=checkbox]")];
 
@@ -20,18 +21,37 @@ function openNew() {
     choice.add(new Option(variantInWords({ rules: variant }), variant));
   }
   choice.value = variant;
-  const earlier = otherGames(play.game);
-  byId("earlier-games").replaceChildren(...earlier.map(listItem));
-  byId("earlier").hidden = !earlier.length;
+  listEarlierGames();
+  byId("not-saving").hidden = storage.isWorking();
   openDialog("new");
 }
 
-function listItem(saved) {
-  const { start, moves } = saved;
-  const name = `${start.deal ? `Deal ${start.deal}` : "Custom position"}, ${plural(moves.length, "move")} `;
-  const button = element("button", "", name, element("small", "", variantInWords(start)));
-  onClick(button, () => play.choose(saved));
-  return element("li", "", button);
+function listEarlierGames() {
+  const counts = new Map();
+  const items = storage.otherGames(play.game).map((saved) => {
+    const [title, details] = [titleOf(saved), detailsOf(saved)];
+    const count = (counts.get(title + details) ?? 0) + 1;
+    counts.set(title + details, count);
+    // Different games can have the same description, so the later rows are numbered.
+    const button = element("button", "", count > 1 ? `${title} (${count}) ` : `${title} `);
+    if (saved.won) button.append(element("span", "won", "Won"));
+    button.append(element("small", "", details));
+    button.addEventListener("click", queueOnce(() => play.choose(saved)));
+    return element("li", "", button);
+  });
+  byId("earlier-games").replaceChildren(...items);
+  byId("earlier").hidden = !items.length;
+}
+
+function titleOf({ start, moves }) {
+  return `${start.deal ? `Deal ${start.deal}` : "Custom position"}, ${plural(moves.length, "move")}`;
+}
+
+function detailsOf({ start, moves, undone, elapsed }) {
+  const details = [variantInWords(start), clock.inWords(Math.floor(elapsed / 1000))];
+  if (moves.length) details.push(`last move: ${moveInWords(String(moves.at(-1)))}`);
+  if (undone.length) details.push(`${undone.length} undone`);
+  return details.join(" · ");
 }
 
 function chosenRules() {
@@ -58,8 +78,5 @@ export function listenForNewGames() {
   for (const id of ["won-new", "stuck-new", "offer-winnable"]) onClick(id, () => dealWinnable(play.game.start.rules));
   for (const id of ["new-again", "stuck-again"]) onClick(id, again);
   onClick("offer-back", () => play.replaced && play.choose(play.replaced));
-  byId("by-number").addEventListener("submit", (event) => {
-    event.preventDefault();
-    inTurn(() => deal(byId("number").value));
-  });
+  byId("by-number").addEventListener("submit", queueOnce(() => deal(byId("number").value)));
 }

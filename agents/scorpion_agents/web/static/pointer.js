@@ -2,6 +2,7 @@
 
 import { columnOf, columns, pileOf, reserve, scrollDown, scrolls } from "./board.js";
 import { moveOf } from "./cards.js";
+import { isRepeatedPress } from "./double-clicks.js";
 import * as play from "./game.js";
 import { isShowing } from "./replay.js";
 import { inTurn } from "./server.js";
@@ -15,11 +16,14 @@ let justDragged = false;
 
 function onClick({ target, detail }) {
   if (justDragged && detail) return;
-  if (target.dataset.more && !play.held) return scrollDown();
+  if (target.dataset.more) return scrollDown();
   if (isShowing() || !play.table) return;
   const column = columns.indexOf(target.closest(".column"));
+  const { card } = target.dataset;
   if (reserve.contains(target)) inTurn(() => play.attempt("deal"));
-  else if (column >= 0) inTurn(() => play.tap(column, target.dataset.card));
+  // A double click moves the card that its first press picked up, and does nothing else.
+  else if (isRepeatedPress) inTurn(() => card === play.held && play.tap(column, card));
+  else if (column >= 0) inTurn(() => play.tap(column, card));
   else if (play.held) inTurn(play.letGo);
 }
 

@@ -105,7 +105,7 @@ function verdict() {
   return sentences.filter(Boolean).join(" ");
 }
 
-/** The list and the slider both go by a move's number. The losing move is shown before it is played. */
+/** Return the first frame of a move. For the losing move, that frame shows the position before the move. */
 function frameOf(number) {
   return frames.findIndex((frame) => frame.number === number);
 }
@@ -141,7 +141,7 @@ async function goTo(wanted) {
 
 /** The slider follows the table, also when a request has failed, unless it has been slid on since. */
 function showPlace() {
-  if (slidTo === null) part("step").value = frames[at].number;
+  if (slidTo === null) part("step").value = frames[at].played;
 }
 
 function showFrame(next, itsTable, { fresh = false } = {}) {
@@ -206,10 +206,11 @@ async function resume() {
   run(true);
 }
 
+/** The slider counts the moves played, so that it reaches the positions both before and after the losing move. */
 function slide() {
-  const number = slidTo;
+  const wanted = frames.findLastIndex(({ played }) => played === slidTo);
   slidTo = null;
-  return number !== null && frameOf(number) !== at && stopAt(frameOf(number));
+  if (wanted >= 0 && wanted !== at) return stopAt(wanted);
 }
 
 export function taskFor({ key, target, altKey }) {
