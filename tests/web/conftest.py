@@ -27,7 +27,7 @@ def _serving(*arguments):
 
 @pytest.fixture(scope="session")
 def serving():
-    """Gives a context manager that runs `scorpion play` with more arguments, and yields its address."""
+    """Return a context manager that runs `scorpion play` with extra arguments, and yields its address."""
     return _serving
 
 
@@ -39,11 +39,11 @@ def url():
 
 @pytest.fixture(scope="session")
 def winning_moves():
-    """For deal 6."""
+    """Return moves that win deal 6."""
     return [action_to_text(action) for action in solve(Game.deal(6)).actions]
 
 
-# Not for the session: while Playwright runs, its event loop keeps other tests from starting their own.
+# The scope is not the session, because Playwright's event loop keeps other tests from starting their own.
 @pytest.fixture(
     scope="module", params=[pytest.param(name, marks=pytest.mark.slow) for name in ("chromium", "firefox")]
 )
@@ -70,13 +70,13 @@ def chromium_only(browser):
 
 @pytest.fixture
 def profile(browser):
-    """Gives a function that makes a fresh profile, with Playwright's options for one."""
+    """Return a function that makes a fresh browser profile from Playwright's context options."""
     contexts = []
 
     def make(**options):
         if browser.browser_type.name == "chromium":
             options = {"reduced_motion": "reduce"} | options
-        else:  # Firefox takes neither from its driver
+        else:  # Firefox's driver does not support these two options.
             options = {key: options[key] for key in options.keys() - {"reduced_motion", "is_mobile"}}
         contexts.append(browser.new_context(**options))
         contexts[-1].set_default_timeout(120_000)
@@ -88,7 +88,7 @@ def profile(browser):
 
 
 class Tab:
-    """The page, worked as a player works it."""
+    """A browser tab, with methods that act as a player would."""
 
     def __init__(self, page):
         self.page = page
@@ -101,7 +101,7 @@ class Tab:
         return self.page.locator(f"#columns [data-card='{name}']")
 
     def spot(self, target):
-        """A point that shows, of a card by name or of a column by its number from 1."""
+        """Return a visible point of a card, given by name, or of a column, given by its number from 1."""
         self.settle()
         selector = f".column:nth-child({target})" if isinstance(target, int) else f"[data-card='{target}']"
         box = self.page.evaluate("s => document.querySelector(s).getBoundingClientRect().toJSON()", selector)
@@ -130,7 +130,7 @@ class Tab:
 
     def press(self, name):
         """Click a button of the open dialog, or else of the page."""
-        self.settle()  # an answer on its way may yet open or close a dialog
+        self.settle()  # A pending answer may still open or close a dialog.
         dialog = self.page.locator("dialog[open]")
         (dialog if dialog.count() else self.page).get_by_role("button", name=re.compile(f"^{name}")).click()
         self.settle()
@@ -142,12 +142,12 @@ class Tab:
         self.settle()
 
     def drag(self, card, point):
-        """Without letting go."""
+        """Drag a card to a point, and keep the mouse button down."""
         self.page.mouse.move(*self.spot(card))
         self.page.mouse.down()
         self.page.mouse.move(*point, steps=3)
 
-    def hold_up(self, route):
+    def delay_requests(self, route):
         """Make the page's requests of this kind wait for `release`, as if the server were slow."""
         self.page.evaluate(
             """route => {
@@ -182,11 +182,11 @@ class Tab:
         self.page.evaluate("() => { window.fetch = window.online; }")
 
     def release(self):
-        """How each request that was held up ended."""
+        """Let the delayed requests proceed, and return how each one ended."""
         return self.page.evaluate("release()")
 
     def focus(self):
-        """The card that has the focus, or else the id of what has it."""
+        """Return the name of the focused card, or else the id of the focused element."""
         self.settle()
         return self.page.evaluate("document.activeElement.dataset.card ?? document.activeElement.id")
 
@@ -202,7 +202,7 @@ class Tab:
         return self.columns() == [line.split()[1:] for line in lines if line.startswith(":")]
 
     def marked(self, kind):
-        """The cards and the columns, from 1, that have this class."""
+        """Return the card names and column numbers that have this CSS class."""
         self.settle()
         return self.page.eval_on_selector_all(
             f"#columns .{kind}",
@@ -225,7 +225,7 @@ def open_replay(tmp_path):
 
 @pytest.fixture
 def visit(profile, url):
-    """Opens tabs of one fresh profile. A script error, or a request to another site, fails the test."""
+    """Return a function that opens tabs in one profile. A script error or outside request fails the test."""
     contexts, faults, sites = [], [], []
 
     def open_tab(link="", *, at=url, **options):

@@ -1,4 +1,4 @@
-"""The page stays true, and can be worked, while the server is slow or gone."""
+"""The page stays accurate and usable while the server is slow or unreachable."""
 
 import pytest
 from playwright.sync_api import expect
@@ -63,7 +63,7 @@ def test_a_request_that_hangs_is_shown_and_blocks_nothing_that_needs_no_server(v
     waiting = tab.page.get_by_text("Waiting for the server")
     open_replay(tab, LOSING_GAME)
     expect(tab.message).to_contain_text("The losing move")
-    tab.hold_up("table")
+    tab.delay_requests("table")
     tab.page.click("#replay-on")
     expect(waiting).to_be_visible()
     tab.page.click("#replay-close")
@@ -80,7 +80,7 @@ def test_a_request_that_hangs_is_shown_and_blocks_nothing_that_needs_no_server(v
 
 def test_a_dialog_that_comes_late_takes_the_place_of_one_opened_meanwhile(visit):
     tab = visit("#deal=0")
-    tab.hold_up("share")
+    tab.delay_requests("share")
     tab.page.click("#open-share")
     tab.page.click("#open-new")
     tab.release()
@@ -91,7 +91,7 @@ def test_a_dialog_that_comes_late_takes_the_place_of_one_opened_meanwhile(visit)
 def test_a_request_that_never_ends_is_given_up(visit):
     tab = visit("#deal=0")
     tab.page.clock.install()
-    tab.hold_up("table")
+    tab.delay_requests("table")
     tab.page.click("#reserve")
     tab.page.clock.fast_forward("01:00")
     expect(tab.message).to_contain_text(NO_ANSWER)
@@ -108,7 +108,7 @@ def test_a_failure_is_no_longer_shown_once_a_request_succeeds(visit):
         tab.press("Study")
         tab.press("Download my game")
     assert NO_ANSWER in tab.message.inner_text() and NO_ANSWER in problem.inner_text()
-    tab.page.evaluate("HTMLAnchorElement.prototype.click = () => {}, null")  # Firefox would open a panel
+    tab.page.evaluate("HTMLAnchorElement.prototype.click = () => {}, null")  # Firefox would open a panel.
     tab.page.locator("#download").press("Enter")
     tab.settle()
     assert tab.message.inner_text() == problem.inner_text() == ""
@@ -121,14 +121,14 @@ def test_a_double_click_goes_back_to_the_last_game_once(visit, moves, server):
     tab.play("deal")
     tab.page.evaluate("location.hash = 'deal=5'")
     expect(tab.page.locator("#deal")).to_have_text("5")
-    if moves:  # so that each game offers the way back to the other
+    if moves:  # Each game then offers a way back to the other.
         tab.play(*moves)
         tab.page.evaluate("history.back()")
         expect(tab.page.locator("#deal")).to_have_text("7")
     tab.settle()
     button = tab.page.locator("#offer-back")
     if server == "slow":
-        tab.hold_up("table")
+        tab.delay_requests("table")
         button.press("Enter")
         button.press("Enter")
         tab.release()

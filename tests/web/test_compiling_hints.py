@@ -1,4 +1,4 @@
-"""`scorpion play` compiles its hint in another process, and says so to a player who is too early."""
+"""`scorpion play` compiles hints in another process, and tells a player who asks before they are ready."""
 
 import concurrent.futures
 import os
@@ -33,7 +33,7 @@ def test_a_hint_waits_until_it_is_compiled_or_says_that_it_is_not():
 
 def test_the_page_says_that_a_hint_is_too_early_and_then_shows_it(visit):
     tab = visit("#deal=5")
-    tab.hold_up("hint")
+    tab.delay_requests("hint")
     tab.page.evaluate(
         """() => {
             const [send, tooEarly] = [window.fetch, Response.json({ compiling: true })];

@@ -123,7 +123,7 @@ def test_a_deal_number_that_is_submitted_twice_is_dealt_once(visit):
     tab.play("deal")
     tab.press("New")
     tab.page.get_by_label("Deal number").fill("7")
-    tab.hold_up("new")
+    tab.delay_requests("new")
     for _ in range(2):
         tab.page.keyboard.press("Enter")
     tab.release()

@@ -46,7 +46,7 @@ def earlier_games(tab):
 @pytest.mark.parametrize("how", ["in hand", "pressed", "dragged"])
 def test_a_late_hint_leaves_the_players_card_alone(visit, how):
     tab = visit("#deal=5")
-    tab.hold_up("hint")
+    tab.delay_requests("hint")
     tab.press("Hint")
     if how == "in hand":
         tab.tap("4C")
@@ -64,7 +64,7 @@ def test_a_late_hint_leaves_the_players_card_alone(visit, how):
 
 def test_a_late_hint_leaves_alone_a_card_that_was_picked_up_by_keyboard(visit):
     tab = visit("#deal=5")
-    tab.hold_up("hint")
+    tab.delay_requests("hint")
     tab.card("4C").focus()
     tab.keys("h", "Enter")
     tab.release()
@@ -112,7 +112,7 @@ def test_an_idle_tab_never_overwrites_a_later_game_and_a_busy_one_keeps_it(visit
     busy.play(*winning_moves[2:4])
     busy.page.close()
     idle.page.reload()
-    idle.tap("KS", 1)  # a refused move redraws the table
+    idle.tap("KS", 1)  # A refused move redraws the table.
     idle.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     assert idle.shows(after(winning_moves[:2])) and visit().shows(after(winning_moves[:4]))
 
@@ -133,9 +133,9 @@ def test_a_game_saved_in_any_format_opens_and_outlives_a_link(visit, version):
     expect(tab.page.locator("#challenge")).to_contain_text("60 moves")
     linked = visit("#deal=7")
     assert linked.shows(Game.deal(7))
-    linked.hold_up("table")
+    linked.delay_requests("table")
     earlier_games(linked).click()
-    linked.page.evaluate("setTimeout(release, 500)")  # a slow answer keeps the dialog open a while
+    linked.page.evaluate("setTimeout(release, 500)")  # A slow answer keeps the dialog open.
     linked.press("Redo")
     assert linked.shows(after(game["moves"] + game["undone"]))
 

@@ -154,7 +154,7 @@ def test_a_hint_says_when_the_deal_is_lost(visit):
 
 def test_play_goes_on_during_a_hint_and_the_late_answer_is_dropped(visit):
     tab = visit("#deal=6")
-    tab.hold_up("hint")
+    tab.delay_requests("hint")
     tab.press("Hint")
     tab.play("deal")
     assert tab.shows(after(["deal"]))
@@ -275,14 +275,14 @@ def test_a_position_from_the_command_line_never_sends_the_page_a_hidden_card(vis
         game = after(["deal"])
         assert tab.shows(game)
         hidden = re.findall(r"<(..)>", game.to_text())
-        received = [{**answer.json(), "art": None} for answer in answers]  # the art is for all 52 cards
+        received = [{**answer.json(), "art": None} for answer in answers]  # The art names all 52 cards.
         everything = tab.page.content() + tab.page.evaluate("JSON.stringify(sessionStorage)") + str(received)
         assert len(received) == 3 and not re.findall(rf"\b({'|'.join(hidden)})\b", everything)
         tab.press("Share")
         link = tab.page.get_by_label("Link to the same layout").input_value()
     tab.keys("Escape", "Control+z")
     expect(tab.message).to_contain_text("The server does not answer")
-    assert visit("#" + link.partition("#")[2]).shows(Game.deal(6))  # on another copy
+    assert visit("#" + link.partition("#")[2]).shows(Game.deal(6))  # This is another server.
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The game can be reached on a small screen, and by keyboard."""
+"""The game is usable on a small screen, and by keyboard."""
 
 import itertools
 
@@ -19,7 +19,7 @@ def phone(width, height):
 
 
 def unreadable(tab):
-    """The cards whose rank is off the screen or covered."""
+    """Return the cards whose rank is off the screen or covered."""
     return tab.page.eval_on_selector_all(
         "#columns .card",
         """all => all.filter(card => {

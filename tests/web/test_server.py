@@ -36,7 +36,7 @@ def client(url):
 
 @pytest.fixture
 def local_client():
-    """A client of a server in this process, whose parts a test can slow down."""
+    """Return a client of a server in this process, so that a test can patch the server's functions."""
     server = uvicorn.Server(uvicorn.Config(make_app(Opening(), ["*"]), log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -205,7 +205,7 @@ def test_abandoned_agents_stop_and_make_way(local_client, monkeypatch):
     monkeypatch.setattr(study, "play_game", endless_game)
     monkeypatch.setattr(study, "THINKING_SECONDS", 240)
     address, body = local_client.base_url, json.dumps({"start": SIX, "agent": "random"})
-    for _ in range(3):  # more than may run at once
+    for _ in range(3):  # This is more searches than may run at once.
         with contextlib.closing(http.client.HTTPConnection(address.host, address.port)) as page:
             page.request("POST", "/api/watch", body, {"content-type": "application/json"})
             assert started.acquire(timeout=120)

@@ -1,4 +1,4 @@
-"""What the page says is true, and is said."""
+"""The page's messages and help are accurate and complete."""
 
 import re
 
@@ -36,7 +36,7 @@ def unseen(game):
 def test_the_header_and_the_help_state_the_rules_in_force(visit):
     for rules, heading, holding, closed in [
         ("scorpion", [], "kings anytime lifts turns", 4),
-        ("wasp", ["any card fills a gap"], "any anytime lifts turns", 4),
+        ("wasp", ["any card fills an empty column"], "any anytime lifts turns", 4),
         ("scorpion-ii", ["face-down cards in 3 columns"], "kings anytime lifts turns", 3),
         (
             "hidden_columns=0,reserve=when_stuck,lift_suits=false",
@@ -106,9 +106,9 @@ def test_a_move_that_only_hindsight_favours_is_not_called_better(visit, tmp_path
 
 def test_an_abandoned_search_is_cancelled_and_the_next_one_runs(visit):
     tab = visit("#deal=6")
-    tab.hold_up("watch")
+    tab.delay_requests("watch")
     for agent in ("champion", "planner", "heuristic"):
-        if agent != "heuristic":  # the last takes the place of another without the dialog being closed
+        if agent != "heuristic":  # The last search replaces another while the dialog stays open.
             tab.keys("Escape")
             tab.press("Study")
         tab.page.get_by_label("Watch an agent").select_option(agent)
@@ -187,7 +187,7 @@ def test_a_hint_says_why_a_deal_is_lost_and_offers_another(visit):
     tab.press("Try a winnable deal")
     expect(tab.message).to_contain_text("This deal can be won")
     assert solve(Game.deal(tab.page.locator("#deal").inner_text())).status == "winnable"
-    assert tab.focus() == "reserve" and tab.page.locator("#proof").is_hidden()  # the button has gone
+    assert tab.focus() == "reserve" and tab.page.locator("#proof").is_hidden()  # The button has gone.
 
 
 def test_a_hint_in_an_endgame_gives_the_exact_chance(visit):
@@ -195,7 +195,7 @@ def test_a_hint_in_an_endgame_gives_the_exact_chance(visit):
     tab = visit(link_to(game_of(table).to_text()))
     tab.press("Hint")
     chance = float(best_chances(table, 4000)[0])
-    expect(tab.message).to_contain_text(f"The best play wins {chance:.1%} of the time; that is exact")
+    expect(tab.message).to_contain_text(f"The best play wins {chance:.1%} of the time, by an exact search")
 
 
 def test_each_card_that_turns_up_is_announced(visit, winning_moves):

@@ -1,1 +1,1 @@
-"""The browser game: a page that draws, and a server that keeps the rules and the hidden cards."""
+"""The browser game. The page only draws the table, and the server holds the rules and the hidden cards."""

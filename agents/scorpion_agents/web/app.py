@@ -1,4 +1,4 @@
-"""HTTP around the routes: the page's files, size limits, and errors as messages."""
+"""The HTTP application, which serves the page's files, limits requests and reports errors as JSON."""
 
 import functools
 import json
@@ -16,15 +16,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from scorpion_agents._util.settings import validated
-from scorpion_agents.web.lanes import SearchLane
 from scorpion_agents.web.routes import ROUTES, Context
+from scorpion_agents.web.search_pool import SearchPool
 from scorpion_agents.web.starts import Opening
 from scorpion_env import InputError, Replay
 
-MAX_REQUEST_BYTES = 2 * Replay.MAX_BYTES  # a replay grows in Base64
+MAX_REQUEST_BYTES = 2 * Replay.MAX_BYTES  # Base64 makes an uploaded replay larger.
 
 _STATIC = Path(__file__).with_name("static")
-# Not from `mimetypes`: on some Windows machines it calls a script plain text, and browsers refuse that.
+# On some Windows machines, `mimetypes` reports scripts as plain text, and browsers refuse to run them.
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'",
@@ -36,9 +36,9 @@ _HEADERS = {
 def make_app(
     opening: Opening, host_names: list[str], hints_ready: threading.Event | None = None
 ) -> Starlette:
-    """`host_names` are the names that a request may use for this server, or `*`."""
+    """Return the application. It accepts only requests for one of `host_names`, where `*` means any."""
     files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
-    lanes = {"hint": SearchLane(4), "search": SearchLane(2)}
+    pools = {"hint": SearchPool(4), "search": SearchPool(2)}
 
     def send_file(request: Request) -> Response:
         path = files.get(request.path_params.get("name", "index.html"))
@@ -50,12 +50,12 @@ def make_app(
         route = ROUTES.get(request.path_params["name"])
         if route is None:
             raise HTTPException(404, "there is no such request; reload the page")
-        asked = validated(route.takes, await _read_json(request), "the request")
+        asked = validated(route.request_type, await _read_json(request), "the request")
         abandoned = threading.Event()
-        work = functools.partial(route.answer, asked, Context(opening, abandoned, hints_ready))
-        if route.lane == "move":
+        work = functools.partial(route.handler, asked, Context(opening, abandoned, hints_ready))
+        if route.pool is None:
             return _json(await run_in_threadpool(work))
-        return _json(await lanes[route.lane].run(work, request, abandoned))
+        return _json(await pools[route.pool].run(work, request, abandoned))
 
     return Starlette(
         routes=[
@@ -69,7 +69,7 @@ def make_app(
 
 
 async def _read_json(request: Request) -> dict[str, Any]:
-    # A browser lets another site send this type only with our consent, which we never give.
+    # Requiring this type blocks requests from other sites, which would need CORS permission to send it.
     if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
         raise HTTPException(415, "a request must have the content type application/json")
     body = bytearray()
@@ -77,7 +77,7 @@ async def _read_json(request: Request) -> dict[str, Any]:
         async for chunk in request.stream():
             body += chunk
             if len(body) > MAX_REQUEST_BYTES:
-                raise HTTPException(413, f"a request is at most {MAX_REQUEST_BYTES:,} bytes long")
+                raise HTTPException(413, f"a request may be at most {MAX_REQUEST_BYTES:,} bytes long")
         fields = json.loads(body)
     except (ValueError, RecursionError, ClientDisconnect):
         raise InputError("the request is not valid JSON") from None
@@ -93,5 +93,5 @@ async def _refuse(_: Request, error: Exception) -> Response:
 
 
 def _json(value: object, status: int = 200) -> Response:
-    # Escaped to ASCII, since a message may quote text that UTF-8 cannot encode.
+    # The JSON is escaped to ASCII, because a message may quote text that UTF-8 cannot encode.
     return Response(json.dumps(value), status, _HEADERS, "application/json")

@@ -1,7 +1,7 @@
-"""Compiling the hint while the player makes their first moves.
+"""Compile the hint's kernels while the player makes their first moves.
 
-Numba holds the GIL and a global lock as it compiles, which would delay those moves. So another process
-fills the cache, and the server then only loads from it.
+Numba holds the GIL and a global lock while it compiles, which would delay those moves. A second process
+therefore fills the kernel cache, and the server only loads from that cache.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ _WINNABLE_DEAL = 5
 
 @contextlib.contextmanager
 def compiling_hints(rules: Rules) -> Iterator[threading.Event]:
-    """The event is set once a hint under `rules` is compiled, or the process has failed."""
+    """Start the process, and yield an event that is set once hints under `rules` are compiled or it fails."""
     ready = threading.Event()
     command = [sys.executable, "-P", "-m", __name__, str(rules)]
     pipe = subprocess.PIPE
@@ -39,18 +39,18 @@ def compiling_hints(rules: Rules) -> Iterator[threading.Event]:
 
 
 def _compile(rules: Rules) -> None:
-    """The first hint, and then any other: with no face-down card in the columns, a deal is an endgame."""
+    """Compile the hint for `rules` first, and then the remaining kernels, including those for endgames."""
     hint(Game.deal(_WINNABLE_DEAL, rules=rules).view())
     print("ready", flush=True)
     for other in (Rules(), Rules(hidden_columns=0)):
         hint(Game.deal(_WINNABLE_DEAL, rules=other).view())
 
 
-def _end_with_the_server() -> None:
-    os.read(sys.stdin.fileno(), 1)  # the pipe closes even if the server is killed
+def _exit_with_the_server() -> None:
+    os.read(sys.stdin.fileno(), 1)  # This returns when the pipe closes, even if the server was killed.
     os._exit(0)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    threading.Thread(target=_exit_with_the_server, daemon=True).start()
     _compile(Rules.from_text(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""The part of a shared link after the `#`. People keep links, so this format never changes."""
+"""Read and write the part of a shared link after the `#`. People keep links, so the format never changes."""
 
 import base64
 import re
@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from pydantic import Field
 
 from scorpion_agents._util.settings import Settings
-from scorpion_agents.web.starts import typed_deal
+from scorpion_agents.web.starts import parse_deal
 from scorpion_env import InputError, Replay, Rules
 from scorpion_env.errors import brief, unknown
 
@@ -23,7 +23,7 @@ class Score(Settings):
 
 def write_link(game: Replay, score: Score | None) -> str:
     fields: dict[str, object] = {"deal": game.deal}
-    if game.position is not None:  # encoded, so that a glance at the link gives no card away
+    if game.position is not None:  # Base64 keeps a player from reading the hidden cards by accident.
         fields = {"position": base64.urlsafe_b64encode(game.position.encode()).decode().rstrip("=")}
     if game.rules != Rules():
         fields["rules"] = game.rules
@@ -31,9 +31,9 @@ def write_link(game: Replay, score: Score | None) -> str:
 
 
 def read_link(link: str) -> tuple[Replay, Score | None]:
-    """The game that a link starts, and the score to beat if it has one."""
+    """Return the game that a link starts, and the score to beat if it has one."""
     if len(link) > MAX_LINK:
-        raise InputError(f"a link has at most {MAX_LINK:,} characters after the #")
+        raise InputError(f"a link may have at most {MAX_LINK:,} characters after the #")
     fields: dict[str, str] = {}
     for key, value in parse_qsl(link, keep_blank_values=True):
         if key not in _KEYS:
@@ -42,10 +42,10 @@ def read_link(link: str) -> tuple[Replay, Score | None]:
             raise InputError(f"the link gives {key} twice")
         fields[key] = value
     if ("deal" in fields) == ("position" in fields):
-        raise InputError("a link names either a deal or a position, as in #deal=7")
+        raise InputError("a link must name either a deal or a position, as in #deal=7")
     rules = Rules.from_text(fields.get("rules", "scorpion"))
     if "deal" in fields:
-        game = typed_deal(fields["deal"], rules)
+        game = parse_deal(fields["deal"], rules)
     else:
         game = Replay(position=_decoded(fields["position"]), rules=rules)
     if "moves" not in fields and "seconds" not in fields:
@@ -64,7 +64,7 @@ def _decoded(code: str) -> str:
 def _count(fields: dict[str, str], name: str, most: int) -> int:
     text = fields.get(name)
     if text is None:
-        raise InputError(f"a score to beat has both moves and seconds, and {name} is missing")
+        raise InputError(f"a score to beat needs both moves and seconds, and {name} is missing")
     if not re.fullmatch(r"[0-9]+", text) or int(text) > most:
         raise InputError(f"the {name} to beat must be a whole number from 0 to {most:,}, not {brief(text)}")
     return int(text)

@@ -1,4 +1,4 @@
-"""The requests that the page makes. They are private to it, and may change in any release."""
+"""Handlers for the page's requests. These routes are private to the page, and may change in any release."""
 
 import base64
 import threading
@@ -7,20 +7,19 @@ from typing import Any, Literal, NamedTuple
 
 from scorpion_agents._util.settings import Settings
 from scorpion_agents.web import links, study, table
-from scorpion_agents.web.starts import Opening, Progress, Start, Word, random_start, start_of, typed_deal
+from scorpion_agents.web.starts import Opening, Progress, ShortText, Start, parse_deal, random_start, start_of
 from scorpion_env import InputError, Replay, Rules, card_to_text
 from scorpion_env.kernels import DECK
 from scorpion_env.render import art
 
 Answer = dict[str, Any]
-Lane = Literal["move", "hint", "search"]
 
 _POLL_SECONDS = 0.2
 
 
 class Context(NamedTuple):
     opening: Opening
-    abandoned: threading.Event  # set once the page no longer waits for the answer
+    abandoned: threading.Event  # This is set when the page stops waiting for the answer.
     hints_ready: threading.Event | None
 
 
@@ -29,7 +28,7 @@ class Text(Settings):
 
 
 class Upload(Settings):
-    """A file's text, or its bytes in Base64."""
+    """An uploaded file, given either as `text` or as Base64 `content`."""
 
     text: str = ""
     content: str | None = None
@@ -37,16 +36,16 @@ class Upload(Settings):
 
 
 class NewDeal(Settings):
-    rules: Word
-    number: Word | None = None
+    rules: ShortText
+    number: ShortText | None = None
 
 
 class Attempt(Progress):
-    move: Word | None = None
+    move: ShortText | None = None
 
 
 class HintRequest(Progress):
-    wait: bool = True  # for the hint to be compiled, instead of saying that it is not
+    wait: bool = True  # If this is False, the answer says so when the hint is still being compiled.
 
 
 class Share(Progress):
@@ -54,14 +53,14 @@ class Share(Progress):
 
 
 class Watch(Progress):
-    agent: Word
+    agent: ShortText
 
 
 def setup(_: Settings, context: Context) -> Answer:
     opening = context.opening
     start = opening.start()
     return {
-        "opening": None if start is None else _plain(start),
+        "opening": None if start is None else _to_json(start),
         "rules": None if opening.rules is None else str(opening.rules),
         "agents": study.agent_labels(),
         "suits": art.SUIT_OUTLINES,
@@ -72,16 +71,16 @@ def setup(_: Settings, context: Context) -> Answer:
 def new_deal(asked: NewDeal, _: Context) -> Answer:
     rules = Rules.from_text(asked.rules)
     if asked.number is None:
-        return _plain(random_start(rules, winnable=False))
-    return _plain(start_of(typed_deal(asked.number, rules)))
+        return _to_json(random_start(rules, winnable=False))
+    return _to_json(start_of(parse_deal(asked.number, rules)))
 
 
 def winnable_deal(asked: NewDeal, _: Context) -> Answer:
-    return _plain(random_start(Rules.from_text(asked.rules), winnable=True))
+    return _to_json(random_start(Rules.from_text(asked.rules), winnable=True))
 
 
 def show_table(asked: Attempt, context: Context) -> Answer:
-    """The table after the moves, and after one more if that is allowed."""
+    """Describe the table after the moves so far, and after the attempted move if there is one."""
     game = asked.replay(context.opening).end()
     if asked.move is not None:
         if len(asked.moves) == Replay.MAX_MOVES:
@@ -103,7 +102,7 @@ def share(asked: Share, context: Context) -> Answer:
 
 def open_link(asked: Text, _: Context) -> Answer:
     game, score = links.read_link(asked.text)
-    return {"start": _plain(start_of(game)), "challenge": None if score is None else score.model_dump()}
+    return {"start": _to_json(start_of(game)), "challenge": None if score is None else score.model_dump()}
 
 
 def download(asked: Progress, context: Context) -> Answer:
@@ -123,7 +122,7 @@ def open_replay(asked: Upload, _: Context) -> Answer:
         replay = Replay.from_json(asked.text)
     else:
         replay = Replay.from_bytes(_decoded(asked.content), name=asked.name)
-    return {"start": _plain(start_of(replay))} | study.review(replay)
+    return {"start": _to_json(start_of(replay))} | study.review(replay)
 
 
 def _decoded(content: str) -> bytes:
@@ -133,14 +132,14 @@ def _decoded(content: str) -> bytes:
         raise InputError("the file's content must be in Base64") from None
 
 
-def _plain(start: Start) -> Answer:
+def _to_json(start: Start) -> Answer:
     return start.model_dump(exclude_none=True)
 
 
 class Route(NamedTuple):
-    takes: type[Settings]
-    answer: Callable[[Any, Context], Answer]
-    lane: Lane = "move"
+    request_type: type[Settings]
+    handler: Callable[[Any, Context], Answer]
+    pool: Literal["hint", "search"] | None = None  # Only slow routes run in a search pool.
 
 
 ROUTES = {

@@ -1,4 +1,4 @@
-"""Listening on a port, and opening the browser."""
+"""Start the server, and open the game in a browser."""
 
 import contextlib
 import ipaddress
@@ -16,24 +16,25 @@ from scorpion_agents.web.table import warm_up
 from scorpion_env import Rules
 from scorpion_env.errors import InputError, brief
 
-DEFAULT_PORT = 8752  # fixed, so that a link or a saved game finds the same address next time
+DEFAULT_PORT = 8752  # Links and saved games belong to one address, so the port should not vary.
 
 
 def serve(opening: Opening, host: str, port: int | None, *, open_browser: bool) -> None:
-    """Serve until Ctrl-C. Without a `port`, take the default, or any other if that is in use."""
+    """Serve until Ctrl-C. If `port` is None, use the default port, or any free port if that is in use."""
     with _listen(host, port) as listener, compiling_hints(opening.rules or Rules()) as hints_ready:
         bound, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(bound)
-        name = ("127.0.0.1", "::1")[address.version == 6] if address.is_unspecified else bound
+        loopback = "::1" if address.version == 6 else "127.0.0.1"
+        name = loopback if address.is_unspecified else bound
         name = f"[{name}]" if address.version == 6 else name
         url = f"http://{name}:{port}/"
-        # Refusing other names keeps out a web site that points its own name at this machine.
+        # Refusing other host names prevents DNS rebinding by a web site.
         app = make_app(opening, [name, host, "localhost"] if address.is_loopback else ["*"], hints_ready)
         warm_up()
         print(f"Scorpion is at {url} (Ctrl-C stops it)", flush=True)
         if not address.is_loopback:
             print(f"Anyone who can reach port {port} of this machine can play too.", file=sys.stderr)
-        if open_browser:  # in a thread, since some browsers do not return until they are closed
+        if open_browser:  # With some browsers, the call blocks until they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
         config = uvicorn.Config(
             app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=1
@@ -44,14 +45,14 @@ def serve(opening: Opening, host: str, port: int | None, *, open_browser: bool) 
 
 def _listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    if not host.strip():  # the system would take this to mean every address
+    if not host.strip():  # The system would treat an empty host as every address.
         raise InputError("--host needs an address, such as 127.0.0.1")
     try:
         if port is None:
             with contextlib.suppress(OSError):
                 return socket.create_server((host, DEFAULT_PORT), family=family)
         return socket.create_server((host, port or 0), family=family)
-    except (OSError, TypeError) as error:  # TypeError is for a name that cannot be encoded
+    except (OSError, TypeError) as error:  # A name that cannot be encoded raises TypeError.
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         place = f"{brief(host)}, port {DEFAULT_PORT if port is None else port}"
         raise InputError(f"cannot listen on {place}: {cause}; try another --port or --host") from None

@@ -1,4 +1,4 @@
-"""How the page names a game. The server stores none: each request brings the start and the moves."""
+"""How the page identifies a game. The server stores no games, so each request has the start and the moves."""
 
 import dataclasses
 import hashlib
@@ -12,25 +12,26 @@ from scorpion_agents._util.settings import Settings
 from scorpion_env import Game, InputError, Replay, Rules, action_from_text, solve
 from scorpion_env.errors import brief
 
-Word = Annotated[str, Field(max_length=200)]
+ShortText = Annotated[str, Field(max_length=200)]
 
 _LAST_DEAL = 2**63 - 1
-_NEW_DEALS = range(1, 1_000_000)  # short enough to read out, and below the suites
-_TRIES, _POSITIONS_A_TRY = 2000, 20_000
+_NEW_DEALS = range(1, 1_000_000)  # These numbers are short, and are in no benchmark suite.
+_TRIES, _POSITIONS_PER_TRY = 2000, 20_000
 
 
 class Start(Settings):
-    """A variant, and one of three ways to name the layout."""
+    """The start of a game: its rules, and exactly one of `deal`, `position` and `served`."""
 
-    rules: Word = "scorpion"
-    deal: Word | None = None  # as text, since JavaScript rounds large numbers
-    position: Annotated[str, Field(max_length=1000)] | None = None  # only one that the page supplied
-    served: Word | None = None  # a digest of the position that the server was started with
+    rules: ShortText = "scorpion"
+    deal: ShortText | None = None  # This is text because JavaScript rounds large integers.
+    # The server sends a position only if it came from the player's own link or replay file.
+    position: Annotated[str, Field(max_length=1000)] | None = None
+    served: ShortText | None = None  # This is a hash of the position that was given on the command line.
 
 
 @dataclasses.dataclass(frozen=True)
 class Opening:
-    """What the command line asked for. Its position stays on the server, with its hidden cards."""
+    """The game given on the command line. Its position includes hidden cards, so it stays on the server."""
 
     rules: Rules | None = None
     deal: int | str | None = None
@@ -44,7 +45,7 @@ class Opening:
 
 class Progress(Settings):
     start: Start
-    moves: Annotated[list[Word], Field(max_length=Replay.MAX_MOVES)] = Field(default_factory=list)
+    moves: Annotated[list[ShortText], Field(max_length=Replay.MAX_MOVES)] = Field(default_factory=list)
 
     def replay(self, opening: Opening) -> Replay:
         start, position = self.start, self.start.position
@@ -56,8 +57,8 @@ class Progress(Settings):
         return Replay(deal=start.deal, position=position, actions=actions, rules=Rules.from_text(start.rules))
 
 
-def typed_deal(text: str, rules: Rules) -> Replay:
-    """The deal that a player means, who may group its digits in threes."""
+def parse_deal(text: str, rules: Rules) -> Replay:
+    """Parse a deal that a player typed. The digits may be grouped in threes, as in `1,000`."""
     number = re.sub(r"(?<=[0-9])[,'\s](?=[0-9]{3}(?![0-9]))", "", text.strip().removeprefix("#"))
     try:
         return Replay(deal=number, rules=rules)
@@ -74,9 +75,9 @@ def start_of(replay: Replay) -> Start:
 def random_start(rules: Rules, *, winnable: bool) -> Start:
     for deal in random.sample(_NEW_DEALS, _TRIES):
         game = Game.deal(deal, rules=rules)
-        if not winnable or solve(game, max_positions=_POSITIONS_A_TRY).status == "winnable":
+        if not winnable or solve(game, max_positions=_POSITIONS_PER_TRY).status == "winnable":
             return Start(rules=str(rules), deal=str(deal))
-    raise InputError(f"none of {_TRIES:,} deals could be shown winnable under these rules; try again")
+    raise InputError(f"no winnable deal was found in {_TRIES:,} tries under these rules; try again")
 
 
 def _digest(position: str) -> str:

@@ -1,4 +1,4 @@
-"""Whole games for the page to step through: an agent's, or a replay with its losing move."""
+"""Play and analyse whole games for the page's replay viewer."""
 
 import contextlib
 import dataclasses
@@ -21,12 +21,13 @@ def _agents() -> dict[str, Any]:
 
 def agent_labels() -> dict[str, str]:
     return {
-        name: name + " (sees hidden cards)" * agent.sees_hidden_cards for name, agent in _agents().items()
+        name: f"{name} (sees hidden cards)" if agent.sees_hidden_cards else name
+        for name, agent in _agents().items()
     }
 
 
 def agents_for(rules: Rules) -> list[str]:
-    """The agents that can play under these rules."""
+    """Return the names of the built-in agents that can play under these rules."""
     names = []
     for name, agent in _agents().items():
         with contextlib.suppress(InputError):
@@ -36,8 +37,8 @@ def agents_for(rules: Rules) -> list[str]:
 
 
 def watch(name: str, start: Replay, abandoned: threading.Event) -> dict[str, Any]:
-    """The game that `scorpion bench` would record with seed 0, unless the agent runs out of time."""
-    if name not in builtin_agents():  # a request must never name a file or a module
+    """Return the analysed game that `scorpion bench` would record with seed 0, cut off at the time limit."""
+    if name not in builtin_agents():  # A request must never name a file or a module.
         raise unknown("agent", name, builtin_agents())
     deadline = time.monotonic() + THINKING_SECONDS
 
@@ -46,17 +47,18 @@ def watch(name: str, start: Replay, abandoned: threading.Event) -> dict[str, Any
 
     try:
         played = play_game(builtin_agents()[name], start.start(), resign=must_stop)
-    except InputError as error:  # what follows the semicolon is advice for the command line
+    except InputError as error:  # The text after the semicolon is advice for the command line.
         raise InputError(f"{name} cannot play this variant: {str(error).partition(';')[0]}") from None
     if abandoned.is_set():
         return {}
-    timed_out = played.ending == "resigned" and time.monotonic() >= deadline
-    stopped = None if played.ending in ("won", "stuck") else "time_limit" if timed_out else played.ending
+    stopped = None if played.ending in ("won", "stuck") else played.ending
+    if stopped == "resigned" and time.monotonic() >= deadline:
+        stopped = "time_limit"
     return review(dataclasses.replace(start, actions=played.actions)) | {"stopped": stopped}
 
 
 def review(replay: Replay) -> dict[str, Any]:
-    found = analyse(replay)  # its `reason` says where hidden cards lie, and so is left out
+    found = analyse(replay)  # Its `reason` would reveal hidden cards, so it is not sent.
     return {
         "moves": [action_to_text(action) for action in replay.actions],
         "outcome": found.outcome,

@@ -1,4 +1,4 @@
-"""What the page is told about a position. It is made from a view, so it cannot hold a hidden card."""
+"""Describe a position for the page. Everything is computed from a view, so no hidden card can leak."""
 
 import contextlib
 import dataclasses
@@ -8,7 +8,7 @@ from scorpion_agents import hint
 from scorpion_env import DEAL, Game, IllegalMoveError, View, action_to_text, card_to_text
 from scorpion_env.kernels import FACE_DOWN
 
-_HOPELESS = 0.01  # of the sampled layouts can be won
+_LIKELY_LOST = 0.01  # A deal is very likely lost if at most this share of sampled layouts is winnable.
 
 
 def describe(view: View) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def describe(view: View) -> dict[str, Any]:
 
 
 def warm_up() -> None:
-    """Load the kernels of a move now: Numba compiles one at a time, so later a hint could delay them."""
+    """Load the kernels for moves now. Numba loads one kernel at a time, so a hint could delay them later."""
     game = Game.deal(0)
     game.play(DEAL)
     with contextlib.suppress(IllegalMoveError):
@@ -40,16 +40,18 @@ def warm_up() -> None:
 
 
 def advise(view: View) -> dict[str, Any]:
-    """The hint's move, and how the game stands as far as the visible cards tell."""
+    """Return the suggested move, and the game's outlook as judged from the visible cards."""
     if view.is_over:
         return {"move": None, "outlook": "over", "proof": [], "chance": None, "agent": None}
     advice = hint(view)
-    hopeless = advice.winnable_layouts + advice.undecided_layouts <= _HOPELESS * advice.layouts
-    is_lost = advice.deadlock or advice.chance == 0
+    few_winnable = advice.winnable_layouts + advice.undecided_layouts <= _LIKELY_LOST * advice.layouts
+    outlook = "likely_lost" if few_winnable and not advice.chance else "open"
+    if advice.deadlock or advice.chance == 0:
+        outlook = "lost"
     has_move = advice.moves and (advice.winnable_layouts or advice.chance)
     return {
         "move": action_to_text(advice.moves[0].action) if has_move else None,
-        "outlook": "lost" if is_lost else "likely_lost" if hopeless and not advice.chance else "open",
+        "outlook": outlook,
         "proof": advice.deadlock.split("; ") if advice.deadlock else [],
         "chance": advice.chance,
         "agent": advice.agent,

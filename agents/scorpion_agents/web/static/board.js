@@ -1,45 +1,47 @@
-// Drawing the table that the server describes.
+// Draws the table that the server describes.
 
 import { RANKS, SUITS, SUIT_NAMES, cardElement, element, partsOf, suitIcon } from "./cards.js";
 import { plural } from "./message.js";
 import { glide, measure } from "./motion.js";
 
 const MAX_WIDTH = 124;
-const MIN_STRIP = 13; // pixels; a column that needs more room than this leaves makes the board scroll
-const SIGN_HEIGHT = 32; // pixels that the sign on such a column covers, as in table.css
+// A strip is the visible part of a covered card. If a column needs thinner strips than this, the board scrolls.
+const MIN_STRIP = 13;
+const SIGN_HEIGHT = 32; // This is the height of the "more" sign in table.css.
 
 const board = document.getElementById("board");
-const felt = document.getElementById("table");
+const tableElement = document.getElementById("table");
 const finished = document.getElementById("finished");
 export const reserve = document.getElementById("reserve");
 export const columns = Array.from({ length: 7 }, () => element("div", "column"));
 document.getElementById("columns").append(...columns);
 
-const seen = new Map(); // an element for each card that has been face up, so that it can be seen to travel
+// Each card keeps one element for the whole session, so that its moves can be animated.
+const cardElements = new Map();
 let shown = null;
 
 function card(name) {
-  if (!seen.has(name)) seen.set(name, cardElement(name));
-  return seen.get(name);
+  if (!cardElements.has(name)) cardElements.set(name, cardElement(name));
+  return cardElements.get(name);
 }
 
-/** The column that a face-up card lies in, or -1. */
+/** Return the index of the column that holds a face-up card, or -1. */
 export function columnOf(name) {
   return shown.columns.findIndex((column) => column.cards.includes(name));
 }
 
-/** The elements of a card and of those that lie on it. */
+/** Return the elements of a card and of the cards that lie on it. */
 export function pileOf(name) {
   const cards = shown.columns[columnOf(name)]?.cards ?? [];
   return cards.slice(cards.indexOf(name)).map(card);
 }
 
-/** Draw `table`. Cards slide from where they were, or from the reserve in a `fresh` deal. */
+/** Draw `table`. Cards slide from their previous places, or from the reserve if `fresh` is set. */
 export function draw(table, { fresh = false } = {}) {
-  const before = fresh ? new Map() : measure(felt.querySelectorAll(".card"));
+  const before = fresh ? new Map() : measure(tableElement.querySelectorAll(".card"));
   const dealt = fresh || (shown?.reserve && !table.reserve);
   shown = table;
-  for (const face of seen.values()) {
+  for (const face of cardElements.values()) {
     face.classList.remove("dragged", "end");
     face.removeAttribute("style");
     face.tabIndex = -1;
@@ -48,7 +50,7 @@ export function draw(table, { fresh = false } = {}) {
   table.columns.forEach(drawColumn);
   fit();
   clearMarks();
-  glide(felt.querySelectorAll(fresh ? ".column :is(.card, .back)" : ".card"), before, dealt ? reserve : null);
+  glide(tableElement.querySelectorAll(fresh ? ".column :is(.card, .back)" : ".card"), before, dealt ? reserve : null);
 }
 
 function drawShelf(table) {
@@ -78,19 +80,20 @@ function drawColumn({ hidden, cards }, index) {
   columns[index].setAttribute("aria-label", `Column ${index + 1}${faceDown}`);
 }
 
-/** Size the cards to the window, and close up each column until it fits. */
+/** Size the cards to the window, and overlap the cards of each column until it fits. */
 function fit() {
   if (!shown) return;
-  // Not by the board's own height, or a longer message could move the columns from under a finger.
+  // The layout depends on the window's height, not the board's. Otherwise a longer message could change the layout
+  // and move the columns from under the player's finger.
   const sharesScreen = document.body.classList.contains("replay") && innerWidth <= 800;
-  const places = felt.classList.toggle("low", innerHeight <= (sharesScreen ? 760 : 480)) ? 8 : 7;
+  const places = tableElement.classList.toggle("low", innerHeight <= (sharesScreen ? 760 : 480)) ? 8 : 7;
   const across = Math.min(board.clientWidth, Math.max(1.08 * board.clientHeight, 60 * places));
   const gap = Math.round(across / (across < 500 ? 90 : 56));
   const width = Math.min(MAX_WIDTH, Math.floor((across - (places + 1) * gap) / places));
   const height = 1.4 * width;
   const fullStrip = Math.round(0.17 * width + 14);
   for (const [name, pixels] of Object.entries({ width, gap, "full-strip": fullStrip })) {
-    felt.style.setProperty(`--${name}`, `${pixels}px`);
+    tableElement.style.setProperty(`--${name}`, `${pixels}px`);
   }
   const room = board.clientHeight - columns[0].offsetTop - height - 4;
   shown.columns.forEach(({ hidden, cards }, index) => {
@@ -108,10 +111,10 @@ function fit() {
     columns[index].style.setProperty("--strip", `${strip}px`);
   });
   board.classList.toggle("scrolls", Math.max(...columns.map(bottomOf)) > board.clientHeight);
-  signLongColumns();
+  labelLongColumns();
 }
 
-/** From the top of the table, and whatever is being dragged or animated. */
+/** Return a piece's distance from the top of the table, ignoring any drag or animation. */
 function topOf(piece) {
   return piece.parentElement.offsetTop + piece.offsetTop;
 }
@@ -120,8 +123,8 @@ function bottomOf(column) {
   return column.offsetTop + parseFloat(column.style.minHeight);
 }
 
-/** Say on each column that runs off the screen how many of its cards cannot be read. */
-function signLongColumns() {
+/** Label each column that runs off the screen with the number of its cards that cannot be read. */
+function labelLongColumns() {
   const edge = board.scrollTop + board.clientHeight - MIN_STRIP - 6;
   for (const column of columns) {
     const tops = [...column.querySelectorAll(".card")].map(topOf);
@@ -131,7 +134,7 @@ function signLongColumns() {
 }
 
 new ResizeObserver(fit).observe(board);
-board.addEventListener("scroll", signLongColumns);
+board.addEventListener("scroll", labelLongColumns);
 
 export function scrolls() {
   return board.classList.contains("scrolls");
@@ -141,12 +144,12 @@ export function scrollDown() {
   board.scrollTop += 0.8 * board.clientHeight;
 }
 
-/** Show the card that a move names, or the reserve. */
+/** Scroll to the card that a move names, or to the reserve. */
 export function bringIntoView(move) {
   scrollTo(move === "deal" ? reserve : pileOf(partsOf(move).card)[0]);
 }
 
-/** Scroll no further than it takes to show a piece of a column where it comes to rest; for any other, to the top. */
+/** Scroll just far enough to show a piece of a column. For any other element, scroll to the top. */
 export function scrollTo(piece) {
   const top = columns.includes(piece?.parentElement) ? topOf(piece) : 0;
   const least = top + 2 * SIGN_HEIGHT - board.clientHeight;
@@ -154,31 +157,31 @@ export function scrollTo(piece) {
 }
 
 export function clearMarks() {
-  for (const piece of [reserve, ...columns, ...seen.values()]) {
+  for (const piece of [reserve, ...columns, ...cardElements.values()]) {
     piece.classList.remove("held", "open", "last", "better", "losing", "stuck");
     piece.removeAttribute("aria-pressed");
   }
 }
 
-/** Light up a card with its pile, and outline the columns given. */
+/** Highlight a card with its pile, and outline the `targets` columns. */
 export function markHeld(name, targets) {
   for (const face of pileOf(name)) face.classList.add("held");
   card(name).setAttribute("aria-pressed", true);
   for (const column of targets) columns[column].classList.add("open");
 }
 
-/** Colour those of the cards that are face up, and return their elements. */
+/** Colour the named cards that are face up, and return their elements. */
 export function markStuck(names) {
   const faces = names.filter((name) => columnOf(name) >= 0).map(card);
   for (const face of faces) face.classList.add("stuck");
   return faces;
 }
 
-/** Colour the pile and the destination of a move: `kind` is "last", "better" or "losing". */
+/** Colour the pile and the destination of a move. `kind` is "last", "better" or "losing". */
 export function markMove(move, kind) {
   if (move === "deal") return reserve.classList.add(kind);
   const { card: name, column } = partsOf(move);
   const pile = pileOf(name);
-  // The two moves may share a pile, so there only the card that moves is coloured.
+  // The losing move and the better move may share a pile, so those kinds colour only the card that moves.
   for (const piece of [...(kind === "last" ? pile : pile.slice(0, 1)), columns[column]]) piece.classList.add(kind);
 }

@@ -1,4 +1,4 @@
-// How cards and moves look and are named. A card is text such as "TH", and a move "TH>3" or "deal".
+// The appearance and the names of cards and moves. A card is text such as "TH", and a move is "TH>3" or "deal".
 
 export const RANKS = [..."A23456789TJQK"];
 export const SUITS = [..."CDHS"];
@@ -10,7 +10,7 @@ const NOT_AN_EMOJI = "\ufe0e";
 
 let artwork;
 
-/** Take the outlines that the server sends; its pictures use the same ones. */
+/** Store the card artwork that the server sends, which is also used in the library's own pictures. */
 export function useArtwork({ suits, art }) {
   artwork = { suits, art };
 }
@@ -53,7 +53,7 @@ export function moveOf(card, column) {
   return `${card}>${column + 1}`;
 }
 
-/** The card and the column, counted from 0, of any move but "deal". */
+/** Return the card and the zero-based column of any move except "deal". */
 export function partsOf(move) {
   return { card: move.slice(0, 2), column: move[3] - 1 };
 }
@@ -62,10 +62,10 @@ export function moveInWords(move) {
   return move === "deal" ? "deal the reserve" : withSymbols(move);
 }
 
-/** The engine's "TH>3" as "10♥ to column 3", wherever it occurs in a sentence. */
+/** Rewrite every card and move in `text` for display. For example, "TH>3" becomes "10♥ to column 3". */
 export function withSymbols(text, arrow = " to column ") {
   return text.replace(
     /\b([2-9TJQKA])([CDHS])\b(>?)/g,
-    (_, rank, suit, moves) => rank.replace("T", "10") + SYMBOLS[suit] + NOT_AN_EMOJI + (moves && arrow),
+    (_, rank, suit, isMove) => rank.replace("T", "10") + SYMBOLS[suit] + NOT_AN_EMOJI + (isMove ? arrow : ""),
   );
 }

@@ -1,11 +1,11 @@
-// The game's timer. It stands still while the page is out of sight.
+// The game's timer, which pauses while the tab is hidden.
 
-let banked = 0;
-let since = null;
+let elapsedBefore = 0;
+let runningSince = null;
 let running = false;
 
 export function milliseconds() {
-  return banked + (since === null ? 0 : performance.now() - since);
+  return elapsedBefore + (runningSince === null ? 0 : performance.now() - runningSince);
 }
 
 export function seconds() {
@@ -13,14 +13,14 @@ export function seconds() {
 }
 
 export function set(elapsed) {
-  [banked, since] = [elapsed, null];
+  [elapsedBefore, runningSince] = [elapsed, null];
   run(false);
 }
 
 export function run(wanted) {
-  banked = milliseconds();
+  elapsedBefore = milliseconds();
   running = wanted;
-  since = running && !document.hidden ? performance.now() : null;
+  runningSince = running && !document.hidden ? performance.now() : null;
   show();
 }
 

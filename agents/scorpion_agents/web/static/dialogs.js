@@ -1,7 +1,7 @@
 // Behaviour that all dialogs and their buttons share.
 
 import { abandonSearch } from "./search.js";
-import { inTurn } from "./server.js";
+import { enqueue } from "./server.js";
 
 export const byId = (id) => document.getElementById(id);
 
@@ -12,7 +12,7 @@ export function queueOnce(task) {
     event.preventDefault();
     if (queued) return;
     queued = true;
-    await inTurn(task);
+    await enqueue(task);
     queued = false;
   };
 }

@@ -1,11 +1,11 @@
-// The dialogs for a game that is won, and for one with no move left.
+// The dialogs that announce a win, or that no move is left.
 
 import { SUITS, cardElement } from "./cards.js";
 import { byId, closeDialog, onClick, openDialog } from "./dialogs.js";
 import * as play from "./game.js";
-import { prefersStillness } from "./motion.js";
+import { prefersReducedMotion } from "./motion.js";
 import * as replay from "./replay.js";
-import { inTurn } from "./server.js";
+import { enqueue } from "./server.js";
 import { link } from "./share.js";
 
 async function openEnding() {
@@ -17,7 +17,7 @@ async function openEnding() {
   openDialog("won");
 }
 
-/** Fewer moves win, and time breaks a tie. */
+/** Compare a score with a challenge. The score with fewer moves wins, and time breaks a tie. */
 function comparison(score, challenge) {
   const lead = challenge.moves - score.moves || challenge.seconds - score.seconds;
   const verdict = lead > 0 ? "You beat" : lead < 0 ? "You did not beat" : "You equalled";
@@ -27,7 +27,8 @@ function comparison(score, challenge) {
 function onEnded() {
   const ended = play.table;
   const stillThere = () => play.table === ended && !document.querySelector("dialog[open]") && !replay.isShowing();
-  setTimeout(inTurn, prefersStillness.matches ? 0 : 650, () => stillThere() && openEnding()); // let the cards land
+  // The delay lets the animation of the last move finish.
+  setTimeout(enqueue, prefersReducedMotion.matches ? 0 : 650, () => stillThere() && openEnding());
 }
 
 export function listenForEndings() {

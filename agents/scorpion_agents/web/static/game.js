@@ -1,4 +1,4 @@
-// The player's own game: its moves, the card in hand and undo. The server judges every move.
+// The player's own game: its moves, the held card, and undo. The server checks every move.
 
 import * as board from "./board.js";
 import { moveInWords, moveOf, partsOf, withSymbols } from "./cards.js";
@@ -6,21 +6,21 @@ import * as clock from "./clock.js";
 import { closeDialog } from "./dialogs.js";
 import { showHeading } from "./heading.js";
 import { plural, say } from "./message.js";
-import { newsOf } from "./news.js";
+import { describeMove } from "./news.js";
 import { abandonSearch } from "./search.js";
 import { Refusal, ask } from "./server.js";
 import * as storage from "./storage.js";
 
 const NOT_SAVING = "This browser is not saving games, so a reload will lose them";
 
-/** Sends "drawn" after each change and "hinted" after a hint, each with its move if any, and "ended". */
+/** Emits "drawn" after each change, "hinted" after a hint and "ended". The `detail` is the move, if there is one. */
 export const events = new EventTarget();
 
 export let game = null; // { start, moves, undone, challenge, winnable, opening, entry }
-export let replaced = null; // the game under way that this one took the place of
+export let replaced = null; // This is the game that the current one replaced, if that game had any moves.
 export let table = null;
 export let held = null;
-let outlined = []; // where the held card can go, or the one column that a hint names
+let outlined = []; // These are the held card's legal destinations, or the single column that a hint names.
 
 export function progress() {
   return { start: game.start, moves: game.moves };
@@ -39,8 +39,8 @@ export function save() {
 }
 
 /**
- * Start a game, or go on with a saved one. `opening` is what the server was started with at the time.
- * Each `entry` of the tab's history has a game of its own, which Back and Forward return to.
+ * Start a game, or resume a saved one. Its `opening` records the arguments that the server was started with.
+ * Each `entry` of the tab's history has its own game, so that Back and Forward return to it.
  */
 export async function begin(saved, { entry, reloaded = false, newEntry = false } = {}) {
   const { start, moves = [], undone = [], challenge = null, winnable = false, elapsed = 0, opening } = saved;
@@ -50,7 +50,7 @@ export async function begin(saved, { entry, reloaded = false, newEntry = false }
   replaced = storage.hasMoves(last) ? last : null;
   table = firstTable;
   game = { start, moves, undone, challenge, winnable, opening, entry: entry ?? Math.random().toString(36).slice(2) };
-  claimAddress();
+  updateAddress();
   clock.set(elapsed);
   if (!reloaded) storage.saveAsLast(snapshot(), { replaces: replaced });
   closeDialog();
@@ -58,9 +58,10 @@ export async function begin(saved, { entry, reloaded = false, newEntry = false }
   greet();
 }
 
-/** Make a reload come back to this game, and not to a link or an entry that was asked for earlier. */
-export function claimAddress() {
-  if (history.state?.entry === game.entry && !location.hash) return; // browsers limit how often it may change
+/** Update the address, so that a reload opens this game instead of an earlier link or history entry. */
+export function updateAddress() {
+  // Browsers limit how often a page may change its address.
+  if (history.state?.entry === game.entry && !location.hash) return;
   history.replaceState({ entry: game.entry }, "", location.pathname);
 }
 
@@ -92,14 +93,14 @@ export function scoreInWords({ moves, seconds }) {
 
 export function sayEnding(lastMove = "", offers = []) {
   if (table.won) say(`You won, with ${scoreInWords(score())}!`, "advice", [...offers, "winnable"]);
-  else say(`${lastMove && `${lastMove}. `}No move is left`, "advice", [...offers, "review", "winnable"]);
+  else say(lastMove ? `${lastMove}. No move is left` : "No move is left", "advice", [...offers, "review", "winnable"]);
 }
 
 export function show({ fresh = false, move = null } = {}) {
   held = null;
   board.draw(table, { fresh });
   showHeading(game.start, game.moves.length);
-  // Not `disabled`, which would drop the focus.
+  // The `disabled` attribute would take the keyboard focus away from the button.
   document.getElementById("undo").ariaDisabled = !game.moves.length;
   document.getElementById("redo").ariaDisabled = !game.undone.length;
   document.getElementById("challenge").hidden = !game.challenge;
@@ -112,15 +113,15 @@ export function show({ fresh = false, move = null } = {}) {
   events.dispatchEvent(new CustomEvent("drawn", { detail: move }));
 }
 
-function goOn(moves, undone) {
+function setMoves(moves, undone) {
   const continues = game;
   game = { ...game, moves, undone };
-  claimAddress();
-  abandonSearch(); // its answer would be about the table as it was
+  updateAddress();
+  abandonSearch(); // The answer would describe the previous position.
   storage.saveAsLast(snapshot(), { continues });
 }
 
-/** Play a move, or say why not. Returns whether it was played. */
+/** Play a move, or tell the player why it is illegal. Return whether the move was played. */
 export async function attempt(move, undone = []) {
   const before = table;
   try {
@@ -131,12 +132,12 @@ export async function attempt(move, undone = []) {
     say(withSymbols(error.message), "refusal");
     return false;
   }
-  goOn([...game.moves, move], undone);
+  setMoves([...game.moves, move], undone);
   show({ move });
   if (table.legal.length) {
-    say(newsOf(move, before, table));
+    say(describeMove(move, before, table));
   } else {
-    sayEnding(newsOf(move, before, table));
+    sayEnding(describeMove(move, before, table));
     events.dispatchEvent(new Event("ended"));
   }
   return true;
@@ -146,7 +147,7 @@ export async function undo() {
   if (!game.moves.length) return;
   const [moves, move] = [game.moves.slice(0, -1), game.moves.at(-1)];
   table = await ask("table", { start: game.start, moves });
-  goOn(moves, [...game.undone, move]);
+  setMoves(moves, [...game.undone, move]);
   show();
   say(`Undone: ${moveInWords(move)}`);
 }
@@ -155,7 +156,7 @@ export async function redo() {
   if (game.undone.length) await attempt(game.undone.at(-1), game.undone.slice(0, -1));
 }
 
-/** The columns that the server says a card can go to, from the left. */
+/** Return the columns that a card can legally move to, from left to right. */
 export function targetsOf(card) {
   return table.legal.filter((move) => move.startsWith(`${card}>`)).map((move) => partsOf(move).column);
 }
@@ -172,23 +173,23 @@ export function pickUp(card) {
   say(withSymbols(numbers ? `${card} can go to column ${numbers}` : `${card} has nowhere to go now`));
 }
 
-export function letGo() {
+export function release() {
   held = null;
   board.clearMarks();
   say("");
 }
 
-/** A tap, or Enter, on a column; `card` is the face-up card under it, if there is one. */
+/** Handle a tap or Enter on a column. `card` is the face-up card that was tapped, if any. */
 export async function tap(column, card) {
-  if (card && board.columnOf(card) < 0) return; // it left the table while this tap waited its turn
+  if (card && board.columnOf(card) < 0) return; // The card left the table while this tap was queued.
   if (card) column = board.columnOf(card);
   if (!held) return card && pickUp(card);
   if (card === held) {
     if (outlined.length) return attempt(moveOf(card, outlined[0]));
-    letGo();
+    release();
     return say(withSymbols(`${card} has nowhere to go now`), "refusal");
   }
-  if (column === board.columnOf(held)) return card ? pickUp(card) : letGo();
-  // A tap on a card that can move may well be a change of mind, so a refusal leaves that card in hand.
+  if (column === board.columnOf(held)) return card ? pickUp(card) : release();
+  // If the move is illegal but the tapped card can move, the player probably meant to pick that card up instead.
   if (!(await attempt(moveOf(held, column))) && card && targetsOf(card).length) hold(card);
 }

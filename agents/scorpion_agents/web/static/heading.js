@@ -1,4 +1,4 @@
-// The variant, the deal and the move count above the table.
+// Shows the variant, the deal and the move count above the table.
 
 import { element } from "./cards.js";
 import { variantOf } from "./rules.js";

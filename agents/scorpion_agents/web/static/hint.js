@@ -1,4 +1,4 @@
-// Hints. Play goes on while the server thinks, so a hint never takes over what the player has begun to do.
+// Hints. The player can keep playing during the search, so a hint never interrupts a move that they have begun.
 
 import * as board from "./board.js";
 import { moveInWords, partsOf, withSymbols } from "./cards.js";
@@ -6,19 +6,20 @@ import * as play from "./game.js";
 import { say } from "./message.js";
 import { search } from "./search.js";
 
-const COMPILING = "Hints are still being compiled, which can take a minute the first time. Wait, or play on";
+const COMPILING = "Hints are still being compiled, which can take a minute the first time. You can keep playing";
 
-let interrupted = false; // whether the player has turned to the table since asking
+let interrupted = false; // This is true if the player has used the table since asking for the hint.
 
 export function askForHint() {
-  play.letGo();
+  play.release();
   interrupted = false;
   search("Thinking…", "hint", { ...play.progress(), wait: false }, showHint);
 }
 
 function showHint({ compiling, move, outlook, proof, chance, agent }) {
   if (compiling) return void search(COMPILING, "hint", play.progress(), showHint);
-  interrupted ||= Boolean(play.held); // asking emptied the hand, so the player has picked this card up since
+  // Asking for a hint releases the held card, so any card that is held now was picked up afterwards.
+  interrupted ||= Boolean(play.held);
   if (move && interrupted) {
     board.markMove(move, "better");
   } else if (move) {
@@ -30,7 +31,7 @@ function showHint({ compiling, move, outlook, proof, chance, agent }) {
   const inHand = interrupted && play.held ? withSymbols(`. You are holding ${play.held}`) : "";
   const advice = move && moveInWords(move) + inHand;
   const begun = play.game.moves.length > 0;
-  const waysOut = begun ? ["review", "winnable"] : ["winnable"];
+  const offers = begun ? ["review", "winnable"] : ["winnable"];
   if (outlook === "over") return play.sayEnding();
   if (outlook === "open" && move) return say(`Hint: ${advice}${basisInWords(chance, agent)}`, "advice");
   if (outlook === "open") return say("The search found no win, but cannot rule one out", "advice");
@@ -39,10 +40,10 @@ function showHint({ compiling, move, outlook, proof, chance, agent }) {
       ? `This deal is lost from ${begun ? "here" : "the start"}: ${showProof(proof)}`
       : "This deal is very likely lost: hardly any order of the hidden cards allows a win";
   const steps = proof.map((step) => withSymbols(step));
-  say(move ? `${verdict}. The best try: ${advice}` : verdict, "advice", waysOut, steps);
+  say(move ? `${verdict}. The best remaining move is ${advice}` : verdict, "advice", offers, steps);
 }
 
-/** Mark the cards that a proof is about, and return its gist. A step begins with the card that it shows stuck. */
+/** Mark the stuck cards of a proof, and return a summary. Each step begins with the card that it proves stuck. */
 function showProof(proof) {
   if (!proof.length) return "no order of the hidden cards allows a win";
   const stuck = board.markStuck(proof.map((step) => step.slice(0, 2)));
@@ -54,11 +55,13 @@ function showProof(proof) {
 function basisInWords(chance, agent) {
   if (!chance) return `. Chosen by ${agent}`;
   if (chance === 1) return ". The best play is sure to win";
-  return `. The best play wins ${Math.min(Math.max(100 * chance, 0.1), 99.9).toFixed(1)}% of the time; that is exact`;
+  const percentage = Math.min(Math.max(100 * chance, 0.1), 99.9); // An uncertain result must not round to 0 or 100.
+  return `. The best play wins ${percentage.toFixed(1)}% of the time, by an exact search`;
 }
 
 export function listenForHints() {
   document.getElementById("board").addEventListener("pointerdown", () => (interrupted = true));
-  document.getElementById("board").addEventListener("click", () => (interrupted = true)); // a screen reader's
+  // A screen reader sends a click without a pointer event.
+  document.getElementById("board").addEventListener("click", () => (interrupted = true));
   document.addEventListener("keydown", ({ key }) => (interrupted ||= /^(Arrow|Tab)/.test(key)));
 }

@@ -1,4 +1,4 @@
-// Playing by keyboard. The table is one stop for Tab, and the arrows move a cursor within it.
+// Keyboard controls. The table is a single tab stop, and the arrow keys move a cursor within it.
 
 import { columnOf, columns, pileOf, reserve, scrollTo } from "./board.js";
 import { partsOf } from "./cards.js";
@@ -7,14 +7,14 @@ import * as play from "./game.js";
 import { askForHint } from "./hint.js";
 import * as replay from "./replay.js";
 import { abandonSearch } from "./search.js";
-import { inTurn } from "./server.js";
+import { enqueue } from "./server.js";
 
 const table = document.getElementById("table");
 
 let cursor = reserve;
 let column = 0;
-let hasFocus = false; // remembered, because drawing takes the focused card out of the page for a moment
-let byKeyboard = false; // whether a key was pressed after the last touch
+let hasFocus = false; // This is stored because drawing briefly removes the focused card from the page.
+let byKeyboard = false; // This is true if the most recent input was a key.
 
 function stopsIn(index) {
   return [...columns[index].querySelectorAll("button")];
@@ -26,7 +26,7 @@ function moveTo(stop, focus = true) {
   cursor.tabIndex = 0;
   column = Math.max(columns.indexOf(stop.parentElement), 0);
   if (!focus) return;
-  // The browser would scroll to where a card is in mid-flight. Nothing may scroll from under a pointer.
+  // The browser would scroll to a card's position in mid-animation, or scroll the table from under a pointer.
   cursor.focus({ preventScroll: true });
   if (byKeyboard) scrollTo(cursor);
 }
@@ -38,14 +38,14 @@ function afterDrawing({ detail: move }) {
   moveTo(moved ?? (stays ? cursor : stopsIn(column).at(-1)), keepFocus);
 }
 
-/** The cursor goes to the card that a hint names, so that Enter plays it. */
+/** Move the cursor to the card that a hint names, so that Enter plays the move. */
 function afterHint({ detail: move }) {
   moveTo(move === "deal" ? reserve : pileOf(partsOf(move).card)[0]);
 }
 
 function cancel() {
   abandonSearch();
-  play.letGo();
+  play.release();
 }
 
 function sideways(step) {
@@ -75,17 +75,18 @@ function taskFor({ key, ctrlKey, metaKey, shiftKey, altKey, repeat }) {
   if (!table.contains(document.activeElement)) return null;
   if (key.toLowerCase() === "h") return askForHint;
   if (key !== "Enter") return null;
-  if (repeat) return () => {}; // or a key held a little long would pick a card up and move it
+  if (repeat) return () => {}; // Otherwise, holding Enter would pick a card up and then move it.
   return () => (cursor === reserve ? play.attempt("deal") : play.tap(column, cursor.dataset.card));
 }
 
 function onKey(event) {
   const task = replay.isShowing() ? replay.taskFor(event) : taskFor(event);
-  if (task === play.undo && document.getElementById("stuck").open) closeDialog(); // it offers this very thing
+  // The "No move left" dialog offers Undo, so the shortcut works there too.
+  if (task === play.undo && document.getElementById("stuck").open) closeDialog();
   if (!task || !play.table || document.querySelector("dialog[open]")) return;
   event.preventDefault();
-  if (task === replay.close) task(); // it needs no server, and so waits for none
-  else inTurn(task);
+  if (task === replay.close) task(); // Closing needs no request, so it skips the queue.
+  else enqueue(task);
 }
 
 export function listenToKeyboard() {

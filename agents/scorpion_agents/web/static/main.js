@@ -1,4 +1,4 @@
-// Starting the page, and choosing its game: on arrival, from a link, and on Back or Forward.
+// Starts the page, and chooses its game on arrival, from a link, or after Back or Forward.
 
 import { useArtwork } from "./cards.js";
 import { byId, listenToDialogs, onClick, openDialog } from "./dialogs.js";
@@ -11,15 +11,15 @@ import { say } from "./message.js";
 import { listenForNewGames } from "./new-game.js";
 import { listenToPointer } from "./pointer.js";
 import * as replay from "./replay.js";
-import { fitHelpTo } from "./rules.js";
-import { Refusal, ask, askPatiently, inTurn } from "./server.js";
+import { adaptHelp } from "./rules.js";
+import { Refusal, ask, askWithoutTimeout, enqueue } from "./server.js";
 import { listenForSharing } from "./share.js";
 import { load, loadEntry, upgrade } from "./storage.js";
 import { listenForStudy } from "./study.js";
 
-const MAX_LINK_SENT = 4000; // over the server's limit, so that it is the one to refuse
+const MAX_LINK_SENT = 4000; // This exceeds the server's limit, so that the server reports the error.
 
-/** The saved game, unless the command line has asked for something else. */
+/** Return the saved game, or null if the command line asked for a different game or different rules. */
 function savedGame(setup, opening) {
   const own = loadEntry(history.state?.entry) ?? load("sessionStorage");
   if (own?.opening === opening) return own;
@@ -28,8 +28,8 @@ function savedGame(setup, opening) {
   return !setup.rules || setup.rules === last?.start.rules ? last : null;
 }
 
-/** Run `task`, and return what to tell the player if the server refuses it. */
-async function complaintAbout(subject, task) {
+/** Run `task`, and return an error message if the server refuses it, or null otherwise. */
+async function tryToOpen(subject, task) {
   try {
     await task();
     return null;
@@ -39,13 +39,13 @@ async function complaintAbout(subject, task) {
   }
 }
 
-/** What the address asks for. It is read at once, since a turn that is under way may yet change it. */
+/** Return the link and the history entry. Call this before queuing, since an earlier task may change them. */
 function address() {
   return { link: location.hash.slice(1, MAX_LINK_SENT), entry: history.state?.entry };
 }
 
 function openLink({ link, entry }, opening) {
-  return complaintAbout("This link", async () => {
+  return tryToOpen("This link", async () => {
     const shared = await ask("link", { text: link });
     replay.close();
     await play.begin({ ...shared, opening }, { entry });
@@ -56,24 +56,25 @@ function openEntry({ entry }, opening) {
   const left = loadEntry(entry);
   if (!left || left.entry === play.game.entry) return null;
   replay.close();
-  return complaintAbout("That game", () => play.begin({ ...left, opening }, { entry }));
+  return tryToOpen("That game", () => play.begin({ ...left, opening }, { entry }));
 }
 
-/** If the server does not answer, the address stays for a reload to try again, until the player moves on. */
+/** Open the game at the new address. If the server does not answer, keep the address so that a reload retries. */
 function followHistory(opening) {
   const wanted = address();
-  inTurn(async () => {
-    complain(await (wanted.link ? openLink : openEntry)(wanted, opening));
-    play.claimAddress();
+  enqueue(async () => {
+    showProblem(await (wanted.link ? openLink : openEntry)(wanted, opening));
+    play.updateAddress();
   });
 }
 
-/** Seven random deals in eight cannot be won, which is no way to meet the game. */
+/** Prefer a winnable deal for a new player, because seven random deals in eight cannot be won. */
 function firstDeal(rules) {
   say("Looking for a winnable deal…");
-  return askPatiently("winnable", { rules }).then(
+  return askWithoutTimeout("winnable", { rules }).then(
     (start) => ({ start, winnable: true }),
-    async () => ({ start: await ask("new", { rules }) }), // the server is busy, or these rules are too hard
+    // The search fails if the server is busy, or if these rules have very few winnable deals.
+    async () => ({ start: await ask("new", { rules }) }),
   );
 }
 
@@ -89,26 +90,26 @@ async function isWon({ start, moves }) {
 
 async function openFirstGame(setup, opening) {
   const { link, entry } = address();
-  let complaint = link ? await openLink({ link, entry }, opening) : null;
+  let problem = link ? await openLink({ link, entry }, opening) : null;
   const saved = !play.game && savedGame(setup, opening);
   if (saved) {
-    const goOn = () => play.begin({ ...saved, opening }, { entry, reloaded: true });
-    const lost = await complaintAbout("The saved game", goOn);
-    complaint ??= lost;
+    const resume = () => play.begin({ ...saved, opening }, { entry, reloaded: true });
+    const savedProblem = await tryToOpen("The saved game", resume);
+    problem ??= savedProblem;
   }
   if (!play.game) {
     const first = setup.opening ? { start: setup.opening } : await firstDeal(setup.rules ?? "scorpion");
     await play.begin({ ...first, opening }, { entry });
   }
-  return complaint;
+  return problem;
 }
 
-function complain(complaint) {
-  if (complaint) say(complaint, "refusal");
+function showProblem(problem) {
+  if (problem) say(problem, "refusal");
 }
 
 function openHelp() {
-  fitHelpTo(play.game.start, play.table);
+  adaptHelp(play.game.start, play.table);
   openDialog("help");
 }
 
@@ -118,7 +119,7 @@ async function start() {
   useArtwork(setup);
   listenToKeyboard();
   await upgrade(isWon);
-  complain(await openFirstGame(setup, opening));
+  showProblem(await openFirstGame(setup, opening));
 
   listenForDoubleClicks();
   listenToPointer();
@@ -129,8 +130,9 @@ async function start() {
   listenForStudy(setup.agents);
   listenForEndings();
   replay.listenToReplayControls();
-  byId("undo").addEventListener("click", () => inTurn(play.undo)); // every click counts
-  byId("redo").addEventListener("click", () => inTurn(play.redo));
+  // Unlike `onClick`, these listeners queue every click.
+  byId("undo").addEventListener("click", () => enqueue(play.undo));
+  byId("redo").addEventListener("click", () => enqueue(play.redo));
   onClick("hint", askForHint);
   byId("open-help").addEventListener("click", openHelp);
   window.addEventListener("popstate", () => followHistory(opening));
@@ -138,4 +140,4 @@ async function start() {
   document.addEventListener("visibilitychange", play.save);
 }
 
-inTurn(() => start().catch((error) => say(`Reload the page to try again: ${error.message}`, "refusal")));
+enqueue(() => start().catch((error) => say(`Reload the page to try again: ${error.message}`, "refusal")));

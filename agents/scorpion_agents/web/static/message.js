@@ -1,8 +1,11 @@
-// The line that tells the player what happened, and what is offered beside it. It is only ever set as text.
+// The status line, and the buttons that are offered beside it. Messages are always inserted as text, never as HTML.
 
 import { element } from "./cards.js";
 
-/** About the table. `tone` is "refusal", "advice" or nothing. The `proof`'s steps are folded away. */
+/**
+ * Show a message about the game. `tone` is "refusal", "advice" or empty. `offers` names the buttons to show, and
+ * `proof` lists the steps that appear under "Why?".
+ */
 export function say(text, tone = "", offers = [], proof = []) {
   write(document.getElementById("message"), text, tone);
   document.getElementById("proof-steps").replaceChildren(...proof.map((step) => element("li", "", sentence(step))));
@@ -14,17 +17,17 @@ export function say(text, tone = "", offers = [], proof = []) {
 }
 
 /**
- * About a request. `tone` is "pending", "fault" or nothing. The offers stay, so that one can be tried again.
- * An open dialog covers the page's line, and has its own.
+ * Show a message about a request. `tone` is "pending", "fault" or empty. The offered buttons stay, so that the
+ * player can try again. An open dialog covers the status line, so the message then appears in the dialog.
  */
 export function notify(text, tone = "") {
   const inDialog = document.querySelector("dialog[open] .problem");
   write(inDialog ?? document.getElementById("message"), text, tone);
-  inDialog?.scrollIntoView({ block: "nearest" }); // on a small screen a dialog scrolls
+  inDialog?.scrollIntoView({ block: "nearest" }); // A dialog scrolls on a small screen.
 }
 
-/** Take back whatever is still said in this tone. */
-export function retract(tone) {
+/** Clear every message that has this tone. */
+export function clearMessages(tone) {
   for (const line of document.querySelectorAll(`[data-tone="${tone}"]`)) write(line, "", "");
 }
 

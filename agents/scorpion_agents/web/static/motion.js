@@ -1,17 +1,17 @@
-// Cards are put straight in their new places, and then animated as if they had travelled there.
+// Card animations. Each card is first drawn in its new place, and then animated from its old one.
 
-export const prefersStillness = matchMedia("(prefers-reduced-motion: reduce)");
+export const prefersReducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
-/** Where each piece appears now, even in mid-flight. */
+/** Return the current rectangle of each piece, even in mid-animation, and cancel the animations. */
 export function measure(pieces) {
   const places = new Map([...pieces].map((piece) => [piece, piece.getBoundingClientRect()]));
   for (const piece of pieces) for (const animation of piece.getAnimations()) animation.cancel();
   return places;
 }
 
-/** A piece that was not there `before` comes from `source`, or without one turns over where it lies. */
+/** Animate pieces from their rectangles `before`. A new piece comes from `source`, or flips over if there is none. */
 export function glide(pieces, before, source) {
-  if (prefersStillness.matches) return;
+  if (prefersReducedMotion.matches) return;
   const origin = source?.getBoundingClientRect();
   let dealt = 0;
   for (const [piece, to] of measure(pieces)) {
@@ -22,7 +22,8 @@ export function glide(pieces, before, source) {
     }
     const [across, down] = [from.left - to.left, from.top - to.top];
     if (Math.abs(across) + Math.abs(down) < 1) continue;
-    const zIndex = Math.abs(across) > 1 ? [4, 4] : ["auto", "auto"]; // a column that closes up stays flat
+    // Only cards that change column are raised above the others.
+    const zIndex = Math.abs(across) > 1 ? [4, 4] : ["auto", "auto"];
     piece.animate(
       { translate: [`${across}px ${down}px`, "0 0"], zIndex },
       {

@@ -1,4 +1,4 @@
-// The dialog for a new game, or for going back to an earlier one.
+// The New dialog, which starts a game or returns to an earlier one.
 
 import { element, moveInWords } from "./cards.js";
 import * as clock from "./clock.js";

@@ -1,10 +1,10 @@
-// What a move did, in words, so that the game can be followed without seeing it.
+// Describes moves in words, so that a player with a screen reader can follow the game.
 
 import { SUIT_NAMES, withSymbols } from "./cards.js";
 import { listed } from "./message.js";
 
-/** The move, the cards that it turned up and the suits that it finished, from the tables around it. */
-export function newsOf(move, before, after) {
+/** Describe a move, the cards that it revealed and the suits that it finished, given the tables before and after. */
+export function describeMove(move, before, after) {
   const known = before.columns.flatMap(({ cards }) => cards);
   const turnedUp = after.columns
     .flatMap(({ cards }, column) => cards.filter((card) => !known.includes(card)).map((card) => [card, column + 1]))

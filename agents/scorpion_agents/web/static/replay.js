@@ -1,4 +1,4 @@
-// Stepping through a whole game, an agent's or a replay's. The player's own game waits meanwhile.
+// The replay viewer, which steps through a recorded game. The player's own game is paused meanwhile.
 
 import * as board from "./board.js";
 import { element, moveInWords, withSymbols } from "./cards.js";
@@ -7,11 +7,11 @@ import { closeDialog } from "./dialogs.js";
 import * as play from "./game.js";
 import { showHeading } from "./heading.js";
 import { plural, say } from "./message.js";
-import { newsOf } from "./news.js";
+import { describeMove } from "./news.js";
 import { drawRisks, percent } from "./risks.js";
-import { ask, inTurn } from "./server.js";
+import { ask, enqueue } from "./server.js";
 
-const MILLISECONDS_A_MOVE = 750;
+const MILLISECONDS_PER_MOVE = 750;
 
 const OUTCOMES = {
   lost_from_start: "Nobody could have won this deal.",
@@ -19,9 +19,9 @@ const OUTCOMES = {
   unknown: "The solver could not decide where, or whether, the game was lost.",
 };
 const BLAME = {
-  provable: "The visible cards alone prove it fatal.",
+  provable: "The visible cards alone prove that this move loses.",
   misjudged: "The visible cards favoured another move.",
-  bad_luck: "It was bad luck: no move that would have saved it looked clearly better.",
+  bad_luck: "It was bad luck: no move that kept the game winnable looked clearly better.",
 };
 const STOPS = {
   resigned: "The agent saw no way to win, and resigned.",
@@ -32,23 +32,25 @@ const STOPS = {
 const part = (name) => document.getElementById(`replay-${name}`);
 
 let replay = null; // { start, moves, outcome, losing, better, blame, judge, cost, risks, stopped }
-let frames = []; // { number, played }: the table after each move, and once more before the losing one
-let at = 0; // the frame on the table
+// A frame is { number, played }: the move that it describes, and the number of moves played. There is one frame for
+// each position, and an extra frame that shows the losing move before it is played.
+let frames = [];
+let at = 0; // This is the index of the frame that is shown.
 let table = null;
 let timer = null;
-let slidTo = null; // a slide sends many events, and only the newest matters
-let closing = null; // calls off this replay's requests
+let slidTo = null; // Dragging the slider sends many events, and only the newest value matters.
+let closing = null; // This AbortController cancels the replay's requests when it closes.
 
 export function isShowing() {
   return replay !== null;
 }
 
-/** Nothing changes until the first table has come, so a failure leaves the page as it was. */
+/** Open a replay. The first table is fetched before anything changes, so a failure leaves the page as it was. */
 export async function open(title, shown, { running = false, signal }) {
   const startsAtLoss = !running && shown.losing !== null;
   const first = await tableAfter(shown, startsAtLoss ? shown.losing : 0, signal);
   closeDialog();
-  play.letGo();
+  play.release();
   [replay, slidTo, closing] = [shown, null, new AbortController()];
   frames = Array.from({ length: replay.moves.length + 1 }, (_, number) => ({ number, played: number }));
   if (replay.losing !== null) frames.splice(replay.losing + 1, 0, { number: replay.losing + 1, played: replay.losing });
@@ -62,7 +64,7 @@ export async function open(title, shown, { running = false, signal }) {
   drawRisks(replay);
   part("run").focus();
   showFrame(startsAtLoss ? frameOf(replay.losing + 1) : 0, first, { fresh: true });
-  showPlace();
+  syncSlider();
   run(running);
 }
 
@@ -84,13 +86,13 @@ function showPanel(visible) {
 
 function blameInWords({ blame, judge, cost }) {
   if (blame === "provable") return BLAME[blame];
-  if (cost === null) return `${BLAME[blame]} The judge is ${judge}.`;
-  if (!cost) return "It was bad luck: an exact search shows that it was the best play.";
-  return `By an exact search, it cost ${Number((100 * cost).toPrecision(2))} points of the chance of winning.`;
+  if (cost === null) return `${BLAME[blame]} The moves were compared by ${judge}.`;
+  if (!cost) return "It was bad luck: an exact search shows that this move was the best play.";
+  return `This move lowered the exact chance of winning by ${Number((100 * cost).toPrecision(2))} percentage points.`;
 }
 
-/** The move that kept the game winnable is known from the hidden cards, and need not have looked better. */
-function rescueInWords() {
+/** Label the move that kept the game winnable. It was found from the hidden cards, so it may not have looked better. */
+function alternativeLabel() {
   return replay.blame === "provable" ? "Better" : "With hindsight";
 }
 
@@ -100,7 +102,7 @@ function verdict() {
   if (outcome === "won") sentences.push(`Won in ${plural(moves.length, "move")}.`);
   if (losing !== null) {
     sentences.push(`Move ${losing + 1}, ${moveInWords(moves[losing])}, lost the game.`, blameInWords(replay));
-    if (better) sentences.push(`${rescueInWords()}: ${moveInWords(better)}.`);
+    if (better) sentences.push(`${alternativeLabel()}: ${moveInWords(better)}.`);
   }
   return sentences.filter(Boolean).join(" ");
 }
@@ -121,7 +123,7 @@ function listItem(move, index) {
   if (risk) button.append(element("span", "risk", percent(risk).replace("under ", "<")));
   const label = `Move ${index + 1}: ${moveInWords(move)}${riskInWords(index)}${losing ? ", the losing move" : ""}`;
   button.setAttribute("aria-label", label);
-  button.addEventListener("click", () => inTurn(() => stopAt(frameOf(index + 1))));
+  button.addEventListener("click", () => enqueue(() => stopAt(frameOf(index + 1))));
   return element("li", "", button);
 }
 
@@ -135,12 +137,12 @@ async function goTo(wanted) {
   try {
     showFrame(next, await tableAfter(replay, frames[next].played, closing.signal));
   } finally {
-    showPlace();
+    syncSlider();
   }
 }
 
-/** The slider follows the table, also when a request has failed, unless it has been slid on since. */
-function showPlace() {
+/** Move the slider to the position that is shown, even after a failed request, unless the player has moved it again. */
+function syncSlider() {
   if (slidTo === null) part("step").value = frames[at].played;
 }
 
@@ -159,13 +161,13 @@ function showFrame(next, itsTable, { fresh = false } = {}) {
   else say("The start of the game");
 }
 
-/** What the move turned up is known only if the table `before` it was the last one shown. */
+/** Mark and describe a move. Revealed cards are named only if the table `before` the move is given. */
 function showMove(index, before) {
   const move = replay.moves[index];
   board.markMove(move, "last");
   board.bringIntoView(move);
   const sentences = [
-    `Move ${index + 1}${riskInWords(index)}: ${newsOf(move, before ?? table, table)}`,
+    `Move ${index + 1}${riskInWords(index)}: ${describeMove(move, before ?? table, table)}`,
     index === replay.losing && "That lost the game",
     !table.legal.length && (table.won ? "The game is won" : "No move is left"),
   ];
@@ -177,7 +179,7 @@ function showLosingMove() {
   board.markMove(moves[losing], "losing");
   board.bringIntoView(moves[losing]);
   if (better) board.markMove(better, "better");
-  const instead = better ? ` ${rescueInWords()}, in green: ${moveInWords(better)}.` : "";
+  const instead = better ? ` ${alternativeLabel()}, in green: ${moveInWords(better)}.` : "";
   say(`The losing move, in red: ${moveInWords(moves[losing])}${riskInWords(losing)}.${instead}`, "advice");
 }
 
@@ -188,17 +190,17 @@ function stopAt(wanted) {
 
 function run(wanted) {
   clearTimeout(timer);
-  timer = wanted && at < frames.length - 1 ? setTimeout(inTurn, MILLISECONDS_A_MOVE, advance) : null;
+  timer = wanted && at < frames.length - 1 ? setTimeout(enqueue, MILLISECONDS_PER_MOVE, advance) : null;
   part("run").textContent = timer ? "Pause" : "Play";
 }
 
 async function advance() {
-  if (!timer) return; // paused while this waited its turn
+  if (!timer) return; // The replay was paused while this task was queued.
   await goTo(at + 1).catch((error) => {
     run(false);
     throw error;
   });
-  run(timer !== null); // or paused since
+  run(timer !== null); // The replay may also have been paused during the request.
 }
 
 async function resume() {
@@ -215,7 +217,7 @@ function slide() {
 
 export function taskFor({ key, target, altKey }) {
   if (key === "Escape") return close;
-  if (altKey || target === part("step")) return null; // the slider has the same keys
+  if (altKey || target === part("step")) return null; // The slider handles these keys itself.
   return {
     ArrowLeft: () => stopAt(at - 1),
     ArrowRight: () => stopAt(at + 1),
@@ -231,13 +233,13 @@ export function listenToReplayControls() {
     losing: () => stopAt(frameOf(replay.losing + 1)),
   };
   for (const [name, task] of Object.entries(tasks)) {
-    part(name).addEventListener("click", () => inTurn(() => replay && task()));
+    part(name).addEventListener("click", () => enqueue(() => replay && task()));
   }
-  // Closing and pausing need no server, and so wait for none.
+  // Closing and pausing need no request, so they skip the queue.
   part("close").addEventListener("click", close);
-  part("run").addEventListener("click", () => (timer ? run(false) : inTurn(() => replay && resume())));
+  part("run").addEventListener("click", () => (timer ? run(false) : enqueue(() => replay && resume())));
   part("step").addEventListener("input", ({ target }) => {
     slidTo = target.valueAsNumber;
-    inTurn(() => replay && slide());
+    enqueue(() => replay && slide());
   });
 }

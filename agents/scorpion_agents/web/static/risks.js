@@ -1,14 +1,14 @@
-// Each move's risk as a bar above its place on the replay's slider.
+// Draws each move's risk as a bar above the replay's slider.
 
 import { element } from "./cards.js";
 
-const LEAST_SCALE = 0.2; // so that a game of small risks does not look like one of large ones
+const MIN_SCALE = 0.2; // The scale has a minimum, so that small risks do not look large.
 
 export function percent(risk) {
   return risk > 0 && risk < 0.01 ? "under 1%" : `${Math.round(100 * risk)}%`;
 }
 
-/** There is a risk for each move that was made while the game could be won. */
+/** Draw the bars. `risks` covers only the moves that were made while the game was still winnable. */
 export function drawRisks({ moves, risks, losing }) {
   const most = Math.max(0, ...risks);
   const bars = risks.flatMap((risk, index) => {
@@ -16,7 +16,7 @@ export function drawRisks({ moves, risks, losing }) {
     const bar = element("span", index === losing ? "losing" : "");
     bar.title = `Move ${index + 1}: risk ${percent(risk)}`;
     bar.style.left = `${(100 * (index + 1)) / moves.length}%`;
-    bar.style.height = `${(100 * risk) / Math.max(most, LEAST_SCALE)}%`;
+    bar.style.height = `${(100 * risk) / Math.max(most, MIN_SCALE)}%`;
     return [bar];
   });
   const chart = document.getElementById("replay-risks");

@@ -1,10 +1,10 @@
-// The rules in force, in words.
+// Describes the rules of the current game in words.
 
 import { listed, plural } from "./message.js";
 
 const NAMES = { scorpion: "Scorpion", "scorpion-ii": "Scorpion II", wasp: "Wasp" };
 const CHANGES = {
-  wasp: "any card fills a gap",
+  wasp: "any card fills an empty column",
   "reserve=when_stuck": "reserve only when stuck",
   "lift_suits=false": "finished suits stay on the table",
 };
@@ -13,12 +13,12 @@ function faceDown(columns) {
   return columns ? `face-down cards in ${plural(columns, "column")}` : "all columns face up";
 }
 
-/** A position has face-down cards of its own, whatever the variant would deal. */
+/** Return whether the game began from a custom position, whose face-down cards do not depend on the variant. */
 function isPosition(start) {
   return Boolean(start.position ?? start.served);
 }
 
-/** The name of a start's variant, such as "wasp,lift_suits=false", and how it differs from Scorpion. */
+/** Return the display name of rules such as "wasp,lift_suits=false", and their differences from Scorpion. */
 export function variantOf(start) {
   const parts = start.rules.split(",");
   const inWords = (part) => {
@@ -33,14 +33,14 @@ export function variantInWords(start) {
   return changes.length ? `${name}: ${changes.join(", ")}` : name;
 }
 
-/** Keep the parts of Help that hold for this game. They are marked `data-if` or `data-unless="field=value"`. */
-export function fitHelpTo(start, table) {
+/** Show only the parts of Help that apply. They are marked with `data-if` or `data-unless`, as "field=value". */
+export function adaptHelp(start, table) {
   const closed = table.columns.flatMap(({ hidden }, index) => (hidden ? [index + 1] : []));
   const rules = isPosition(start) ? { ...table.rules, hidden_columns: closed.length, position: true } : table.rules;
   const holds = (setting) => Object.entries(rules).some((pair) => pair.join("=") === setting);
   for (const part of document.querySelectorAll("[data-if]")) part.hidden = !holds(part.dataset.if);
   for (const part of document.querySelectorAll("[data-unless]")) {
-    part.toggleAttribute("hidden", holds(part.dataset.unless)); // the sketch, as SVG, has no such property
+    part.toggleAttribute("hidden", holds(part.dataset.unless)); // An SVG element has no `hidden` property.
   }
   document.querySelectorAll("#sketch-columns use").forEach((column, index) => {
     column.setAttribute("href", index < rules.hidden_columns ? "#sketch-closed" : "#sketch-open");

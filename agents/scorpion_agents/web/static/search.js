@@ -1,21 +1,21 @@
-// Slow requests. They wait outside the turns, one at a time, and end as soon as the player does something else.
+// Slow requests. They run outside the task queue, one at a time, and are cancelled when the player moves on.
 
-import { notify, retract } from "./message.js";
-import { askPatiently, inTurn, report } from "./server.js";
+import { notify, clearMessages } from "./message.js";
+import { askWithoutTimeout, enqueue, report } from "./server.js";
 
 let current = null; // { request, stop }
 
-/** Ask `route`. Unless the search is abandoned first, `then` gets the answer and the signal in its turn. */
+/** Send a request to `route`. Unless it is abandoned first, queue `then` with the answer and the abort signal. */
 export async function search(waitingText, route, fields, then) {
   const request = JSON.stringify([route, fields]);
   if (current?.request !== request) abandonSearch();
   notify(waitingText, "pending");
-  if (current) return; // a second click on the same button
+  if (current) return; // The same search is already running.
   const stop = new AbortController();
   current = { request, stop };
   try {
-    const answer = await askPatiently(route, fields, stop.signal);
-    await inTurn(() => !stop.signal.aborted && then(answer, stop.signal));
+    const answer = await askWithoutTimeout(route, fields, stop.signal);
+    await enqueue(() => !stop.signal.aborted && then(answer, stop.signal));
   } catch (error) {
     report(error);
   } finally {
@@ -23,10 +23,10 @@ export async function search(waitingText, route, fields, then) {
   }
 }
 
-/** Dropping the connection is what tells the server to stop. */
+/** Cancel the current search. The server stops when it sees the connection close. */
 export function abandonSearch() {
   if (!current) return;
   current.stop.abort();
-  retract("pending");
+  clearMessages("pending");
   current = null;
 }

@@ -1,4 +1,4 @@
-// Links to this deal.
+// The Share dialog, with links to the current deal.
 
 import { byId, onClick, openDialog } from "./dialogs.js";
 import * as play from "./game.js";
@@ -23,7 +23,7 @@ async function copy(field) {
     await navigator.clipboard.writeText(field.value);
     notify("Copied");
   } catch {
-    // A page that another machine serves over plain HTTP has no clipboard.
+    // The clipboard API is unavailable on a page that another machine serves over plain HTTP.
     notify(document.execCommand("copy") ? "Copied" : "The link is selected: copy it from there");
   }
 }

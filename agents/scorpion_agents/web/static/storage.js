@@ -82,7 +82,11 @@ export function isListed(game) {
 
 function distinct(games, except) {
   const seen = new Set(except.map(identity));
-  return games.filter((game) => hasMoves(game) && !seen.has(identity(game)) && seen.add(identity(game)));
+  return games.filter(hasMoves).filter((game) => {
+    const isNew = !seen.has(identity(game));
+    seen.add(identity(game));
+    return isNew;
+  });
 }
 
 /** Save this tab's game when no move was made. This never overwrites a game that another tab has played since. */

@@ -1,13 +1,13 @@
-// The Study dialog: the player's own losing move, an agent's game, and replay files.
+// The Study dialog, which analyses the player's game, shows an agent's game, and opens or saves replay files.
 
 import { byId, onClick, openDialog } from "./dialogs.js";
 import * as play from "./game.js";
 import { listed } from "./message.js";
 import * as replay from "./replay.js";
 import { search } from "./search.js";
-import { ask, inTurn } from "./server.js";
+import { ask, enqueue } from "./server.js";
 
-const MAX_BYTES_SENT = 1024 * 1024 + 1; // over the server's limit, so that it is the one to refuse
+const MAX_BYTES_SENT = 1024 * 1024 + 1; // This exceeds the server's limit, so that the server reports the error.
 
 function review() {
   const own = play.progress();
@@ -40,13 +40,13 @@ async function download() {
   setTimeout(URL.revokeObjectURL, 60_000, anchor.href);
 }
 
-/** Offer only the agents that can play this variant. */
+/** Open the dialog, offering only the agents that can play this variant. */
 function openStudy(labels) {
   const [choice, { agents }] = [byId("agent"), play.table];
   const chosen = agents.includes(choice.value) ? choice.value : "planner";
   choice.replaceChildren(...agents.map((name) => new Option(labels[name], name, false, name === chosen)));
   const others = Object.keys(labels).filter((name) => !agents.includes(name));
-  byId("other-agents").textContent = others.length ? `Trained on other rules, and so left out: ${listed(others)}.` : "";
+  byId("other-agents").textContent = others.length ? `These agents cannot play this variant: ${listed(others)}.` : "";
   openDialog("study");
 }
 
@@ -58,7 +58,7 @@ export function listenForStudy(labels) {
   byId("open-replay").addEventListener("click", () => byId("replay-file").click());
   byId("replay-file").addEventListener("change", ({ target }) => {
     const [file] = target.files;
-    if (file) inTurn(() => openFile(file));
-    target.value = ""; // so that the same file can be chosen again
+    if (file) enqueue(() => openFile(file));
+    target.value = ""; // This allows the same file to be chosen again.
   });
 }
