@@ -51,7 +51,7 @@ def watch(name: str, start: Replay, abandoned: threading.Event) -> dict[str, Any
         raise InputError(f"{name} cannot play this variant: {str(error).partition(';')[0]}") from None
     if abandoned.is_set():
         return {}
-    stopped = None if played.ending in ("won", "stuck") else played.ending
+    stopped: str | None = None if played.ending in ("won", "stuck") else played.ending
     if stopped == "resigned" and time.monotonic() >= deadline:
         stopped = "time_limit"
     return review(dataclasses.replace(start, actions=played.actions)) | {"stopped": stopped}

@@ -32,7 +32,7 @@ export function closeDialog() {
   document.querySelector("dialog[open]")?.close();
 }
 
-/** The `closedby` attribute would do this too, but it also reacts to the second press of a double click. */
+/** Close a dialog on a click outside it. The `closedby` attribute would also react to the rest of a double click. */
 function closeOnClickOutside(dialog) {
   let pressedOutside = false;
   dialog.addEventListener("mousedown", ({ clientX: x, clientY: y }) => {

@@ -78,7 +78,7 @@ function firstDeal(rules) {
   );
 }
 
-/** A game that the server refuses, such as one from a file that is no longer open, counts as not won. */
+/** Return whether a saved game is won. A game that the server can no longer open counts as not won. */
 async function isWon({ start, moves }) {
   try {
     return (await ask("table", { start, moves })).won;
