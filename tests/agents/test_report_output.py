@@ -165,6 +165,13 @@ def test_scores_are_runs_by_tasks(seeds, heuristic):
         report([*seeds, *others[:2]]).scores()
 
 
+def test_a_learner_has_one_name_on_every_task_of_a_protocol(tmp_path):
+    shutil.copy(SAMPLES / "protocol-v1.json", tmp_path / "protocol.json")
+    runs = [play("tiny/few"), play("tiny/other", suite="test-winnable")]
+    scores = report([tmp_path, *runs]).scores()
+    assert list(scores) == ["tiny"] and scores["tiny"].tolist() == [[one.win_rate for one in runs]]
+
+
 def test_a_protocols_baseline_is_listed_once_and_never_against_itself(ablation):
     found = report(ablation)
     assert [one.name for one in found.tables] == ["curves", "methods", "losses", "costs"]

@@ -106,7 +106,7 @@ def test_axes_count_whole_deals_and_there_is_no_chart_of_nothing(show):
     ticks = show(report(evaluate("random", deals=range(8)))).locator(".losses .ticks span").all_inner_texts()
     assert ticks == ["0", "1"]
     losses = show(report(evaluate("oracle", deals=range(8)))).locator(".losses")
-    expect(losses).to_contain_text("No agent lost a deal")
+    expect(losses).to_contain_text("No agent lost a winnable deal")
     expect(losses.locator("figure")).to_have_count(0)
 
 

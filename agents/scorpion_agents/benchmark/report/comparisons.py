@@ -134,7 +134,7 @@ def _pair_table(rows: list[tuple[Pair, dict[str, Any]]], is_complete: bool) -> T
     if not is_complete:
         notes.append("Each is compared with the next in the ranking.")
     if is_pooled:
-        notes.append(f"{POOLED_INTERVALS} A single run has no variation between seeds.")
+        notes.append(POOLED_INTERVALS)
     if any(record["p_value"] is None for record in records):
         notes.append(
             "Games from a duel have a sequential interval, which allows for the early stop, and no p."

@@ -15,7 +15,7 @@ from scorpion_agents.policies.registry.builtin import VERSIONS
 from scorpion_agents.tables import Table, deals_title, duration, label, play_seeds, share
 from scorpion_env.kernels import Array
 
-POOLED_INTERVALS = "Intervals allow for the variation between both training seeds and deals."
+POOLED_INTERVALS = "Intervals are over both training seeds and deals, or over the deals alone for one run."
 _SCORE_KEYS = ["share_of_winnable", "share_ci95", "sees_hidden_cards", "rules", "suite", "deals", "winnable"]
 _SCORE_KEYS += ["unknown", "win_rate", "ci95", "share_by_risk", "risk_ci95"]
 
@@ -159,7 +159,7 @@ def score_table(methods: list[Method]) -> Table:
             row += share(method.record[mean], method.record[interval])
         cells.append([*row, duration(method.record["cpu_seconds_a_winnable_deal"])])
     headings = ["method", "training seeds", *(text for name in columns for text in (name, "95% CI"))]
-    note = f"Means over training seeds. {POOLED_INTERVALS} A single run has a Wilson interval. "
+    note = f"Means over training seeds. {POOLED_INTERVALS} "
     note += play_seeds([run.summary for method in methods for run in method.runs])
     if not first.of_winnable:
         note += " The winnable deals are not known, so the scores are shares of all the deals."

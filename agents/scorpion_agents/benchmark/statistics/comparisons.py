@@ -69,8 +69,7 @@ def compare(first: Results, second: Results) -> Comparison:
     shared, in_first, in_second = np.intersect1d(first.deals, second.deals, return_indices=True)
     if not len(shared):
         raise InputError(f"{first.agent} and {second.agent} have no deal in common")
-    summaries = first.summary(), second.summary()
-    is_sequential = any(summary["duel"] for summary in summaries)
+    is_sequential = first._conditions.duel or second._conditions.duel
     gaps = first.won[in_first].astype(np.int64) - second.won[in_second]
     ahead, behind = int((gaps > 0).sum()), int((gaps < 0).sum())
     p_value = float(scipy.stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
@@ -84,9 +83,11 @@ def compare(first: Results, second: Results) -> Comparison:
         p_value=None if is_sequential else p_value,
         sequential=is_sequential,
     )
-    verdicts = np.array([first._games[row].verdict for row in in_first])
-    has_undecided = "unknown" in verdicts or any(summary["undecided_left_out"] for summary in summaries)
-    gaps = gaps[verdicts == "winnable"]
+    verdicts = [first._games[row].verdict for row in in_first.tolist()]
+    has_undecided = "unknown" in verdicts or any(
+        one._conditions.undecided_left_out for one in (first, second)
+    )
+    gaps = gaps[[verdict == "winnable" for verdict in verdicts]]
     if has_undecided or not len(gaps):
         return comparison
     difference, interval = _paired(gaps, is_sequential)
