@@ -93,12 +93,11 @@ def test_a_new_report_leaves_no_table_of_an_earlier_one(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:mine hit the step limit")
-def test_different_agents_under_one_name_are_not_pooled():
+def test_runs_with_and_without_the_loop_guard_are_not_pooled():
     def play(policy, seed):
         return evaluate(policy, suite="validation", first=50, name="mine", train_seed=seed)
 
-    for first, second in [("random", "heuristic"), (last_legal, avoid_repeats(last_legal))]:
-        assert report([play(first, 0), play(second, 1)]).to_json()["seeds"] == []
+    assert report([play(last_legal, 0), play(avoid_repeats(last_legal), 1)]).to_json()["seeds"] == []
 
 
 def test_a_duels_games_get_its_sequential_interval_and_no_p_value(tmp_path):

@@ -11,7 +11,6 @@ from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
-from scorpion_agents.policies.registry.builtin import VERSIONS
 from scorpion_agents.tables import Table, deals_title, duration, label, play_seeds, share
 from scorpion_env.kernels import Array
 
@@ -92,10 +91,9 @@ def _method_key(entry: Entry) -> Any:
     is_run_folder = "training_config" in settings and "training_seed" in settings
     if summary["unfinished"] or entry.is_duel or not (is_declared or is_run_folder):
         return entry.short
-    # A user's own version and settings may name a checkpoint, so they can differ from seed to seed.
-    builtin = (summary["version"], str(settings)) if summary["version"] in VERSIONS else None
+    # The version and the other settings may be what a seed has learned, such as the path of its checkpoint.
     recorded = [str(settings.get(key)) for key in ("training_config", "features_version", "avoid_repeats")]
-    return entry.results.agent if is_declared else None, builtin, summary["sees_hidden_cards"], *recorded
+    return entry.results.agent if is_declared else None, summary["sees_hidden_cards"], *recorded
 
 
 def _won_different_deals(entries: list[Entry]) -> bool:
