@@ -49,7 +49,7 @@ class Game(PositionBase):
             The game before its first move.
 
         Raises:
-            InputError: If `number` is not a deal number.
+            InputError: If `number` is not a deal number, or is PySolFC's and the game is not full size.
         """
         return cls._at(records.dealt_position(number, rules), rules)
 
@@ -58,8 +58,8 @@ class Game(PositionBase):
         """Read a position in which every card is named.
 
         Args:
-            text: An optional line such as `Reserve: 2C TD 7S`, and seven column lines such as `: <KC> TS 3C`,
-                with face-down cards in angle brackets.
+            text: An optional line such as `Reserve: 2C TD 7S`, and a line such as `: <KC> TS 3C` for each
+                column, with face-down cards in angle brackets.
             rules: The variant to play.
 
         Returns:

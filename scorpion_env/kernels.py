@@ -24,8 +24,8 @@ Attributes:
     POSITION: The dtype of an opaque record that holds a game or a view.
     MAX_MOVES: The largest possible number of legal actions, 313.
     ACTIONS: The number of actions, 365.
-    COLUMNS: The number of columns, 7.
-    DECK: The number of cards, 52.
+    COLUMNS: The number of columns in an array, 7. Smaller games leave the last ones empty.
+    DECK: The number of cards in the full deck, 52.
     SUITS: The number of suits, 4.
     FACE_DOWN: The code for a card that the player cannot see, 52.
     NO_CARD: The code for an empty place, 53.

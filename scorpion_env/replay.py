@@ -11,7 +11,7 @@ from scorpion_env._util.files import decode_text, parse_stored, read_bytes, writ
 from scorpion_env._util.records import checked_deal
 from scorpion_env.errors import IllegalMoveError, InputError, brief, require_flat, unknown
 from scorpion_env.game import Game
-from scorpion_env.rules import SCORPION, Rules, rules_from_fields
+from scorpion_env.rules import SCORPION, Rules, rules_from_fields, rules_to_fields
 from scorpion_env.text.notation import action_to_text, to_action
 from scorpion_env.view import View
 
@@ -102,7 +102,7 @@ class Replay:
         """
         start = {"position": self.position} if self.deal is None else {"deal": self.deal}
         moves = [action_to_text(action) for action in self.actions]
-        rules = dataclasses.asdict(self.rules)
+        rules = rules_to_fields(self.rules)
         return json.dumps({"format_version": FORMAT_VERSION, "rules": rules, **start, "moves": moves}) + "\n"
 
     @classmethod

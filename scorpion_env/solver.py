@@ -41,6 +41,7 @@ class Solution:
     positions: int
     _root: bytes = dataclasses.field(default=b"", repr=False, compare=False)
     _out_of_memory: bool = dataclasses.field(default=False, repr=False, compare=False)
+    _rules: Rules = dataclasses.field(default=SCORPION, repr=False, compare=False)
 
     @property
     def reason(self) -> str | None:
@@ -51,7 +52,12 @@ class Solution:
         """
         if self._out_of_memory:
             return f"there was not enough memory to remember more than {self.positions:,} positions"
-        return explain_deadlock(from_bytes(self._root)) if self._root else None
+        if not self._root:
+            return None
+        root = from_bytes(self._root)
+        # A solution that 0.2.0 pickled has no size in its record, and gets the default rules.
+        root["ranks"], root["columns"] = self._rules.ranks, self._rules.columns
+        return explain_deadlock(root)
 
 
 def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution:
@@ -78,7 +84,7 @@ def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution
     found = verdicts.search(game._position, whole_number("max_positions", max_positions, 1))
     if found.verdict == WINNABLE:
         return Solution("winnable", verdicts.winning_line(), found.positions)
-    return Solution(STATUSES[found.verdict], [], found.positions, game.key(), found.out_of_memory)
+    return Solution(STATUSES[found.verdict], [], found.positions, game.key(), found.out_of_memory, game.rules)
 
 
 def solver_limit(rules: Rules) -> int:

@@ -20,9 +20,11 @@ SUITES = {
     "test-large": range(1_000_000, 1_100_000),
     "validation": range(2_000_000, 2_010_000),
 }
-# Each of these holds the first WINNABLE_DEALS winnable deals of plain Scorpion, from the given number.
+# Each of these holds the first WINNABLE_DEALS winnable deals from the given number.
 WINNABLE_SUITES = {"test-winnable": 3_000_000, "validation-winnable": 5_000_000}
 WINNABLE_DEALS = 100_000
+TRAINING_SUITE = "train-winnable"
+SUITE_NAMES = (*SUITES, *WINNABLE_SUITES, TRAINING_SUITE)
 LABELS = Path(__file__).with_name("labels.json")
 
 STEP_LIMIT = 200
@@ -46,7 +48,7 @@ def shipped_labels() -> dict[int, Array]:
     }
 
 
-def suite(name: str, *, rules: Rules = SCORPION) -> Sequence[int]:
+def suite(name: str, *, rules: Rules = SCORPION, first: int | None = None) -> Sequence[int]:
     """Look up the deal numbers of a suite.
 
     | name | deals |
@@ -55,39 +57,58 @@ def suite(name: str, *, rules: Rules = SCORPION) -> Sequence[int]:
     | `test`, `test-large` | 10,000 and 100,000 deals from 1,000,000 |
     | `validation-winnable` | the first 100,000 winnable deals from 5,000,000 |
     | `test-winnable` | the first 100,000 winnable deals from 3,000,000 |
+    | `train-winnable` | the training pool `deals="winnable"`, from `2**32` |
+
+    The winnable suites depend on the rules. Those of plain Scorpion ship with the package. Under other rules
+    the deals are solved when they are needed, so pass `first` if you need only a few.
 
     Args:
         name: The name of the suite.
-        rules: The variant that will be played. The two winnable suites exist only for plain Scorpion.
+        rules: The variant that will be played.
+        first: The most deals to return, from the start of the suite. The default is all of them.
 
     Returns:
         The deal numbers, as a tuple for the winnable suites and as a range for the others.
 
     Raises:
-        InputError: If there is no such suite under these rules.
+        InputError: If there is no such suite, or too few deals are winnable under these rules to fill it.
+        UndecidedError: If the solver cannot decide a deal that might belong to `validation-winnable` or
+            `test-winnable`, as happens in Wasp. `train-winnable` leaves such deals out.
     """
-    deals = _suite(name, checked_rules(rules))
+    deals = _suite(name, rules, first)
     return deals if isinstance(deals, range) else tuple(deals.tolist())
 
 
-def _suite(name: str, rules: Rules) -> Deals:
-    if not isinstance(name, str) or name not in (*SUITES, *WINNABLE_SUITES):
-        raise unknown("suite", name, (*SUITES, *WINNABLE_SUITES))
+def _suite(name: str, rules: Rules, first: int | None) -> Deals:
+    checked_rules(rules)
+    count = MAX_DEALS if first is None else whole_number("first", first, 1)
+    if not isinstance(name, str) or name not in SUITE_NAMES:
+        # "winnable" is the envs' name for the training pool, so its user must not be sent to the test suite.
+        is_pool = str(name).strip().lower() == "winnable"
+        raise unknown("suite", name, [TRAINING_SUITE] if is_pool else SUITE_NAMES)
     if name in SUITES:
-        return SUITES[name]
-    if checked_rules(rules) != SCORPION:
-        raise InputError(
-            f"{name} holds the deals that can be won in plain Scorpion, not under {rules}; "
-            f"use the suite {name.partition('-')[0]}, and play only its winnable deals"
-        )
-    first = WINNABLE_SUITES[name]
-    return first + np.flatnonzero(shipped_labels()[first])
+        return SUITES[name][:count]
+    if name in WINNABLE_SUITES and rules == SCORPION:
+        start = WINNABLE_SUITES[name]
+        return start + np.flatnonzero(shipped_labels()[start])[:count]
+    from scorpion_env.solving import winnable_pool  # The solver imports this module.
+
+    if name == TRAINING_SUITE:
+        return winnable_pool.first_of_pool(count, rules)
+    return winnable_pool.first_of_suite(name, min(count, WINNABLE_DEALS), rules)
 
 
-def checked_deals(deals: str | Iterable[int], rules: Rules, *, may_be_empty: bool = False) -> Deals:
-    """Check a suite's name or some deal numbers, and return the deals as a range or an int64 array."""
+def checked_deals(
+    deals: str | Iterable[int], rules: Rules, first: int | None = None, *, may_be_empty: bool = False
+) -> Deals:
+    """Check a suite's name or some deal numbers, and return the deals as a range or an int64 array.
+
+    With `first`, return at most that many deals, and solve no more of a winnable suite than that needs.
+    """
     if isinstance(deals, str):
-        return _suite(deals, rules)
+        return _suite(deals, rules, first)
+    if first is not None:
+        return checked_deals(deals, rules, may_be_empty=may_be_empty)[: whole_number("first", first, 1)]
     require_flat("deals", deals)
     is_iterator = isinstance(deals, Iterator)
     if not (isinstance(deals, range) or (isinstance(deals, np.ndarray) and deals.dtype.kind in "iu")):

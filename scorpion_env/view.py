@@ -137,7 +137,7 @@ class View(PositionBase):
     def outcomes(self, action: int | str) -> Iterator[tuple[float, "View"]]:
         """List the views that can follow an action.
 
-        A move that reveals one card has up to 15 outcomes, and dealing the reserve has up to 2,730.
+        In plain Scorpion, a reveal has up to 15 outcomes, and dealing the reserve has up to 2,730.
 
         Args:
             action: An action number, or a move as text.

@@ -10,9 +10,9 @@ def name(card):
     return RANKS[card % 13] + SUITS[card // 13]
 
 
-def shuffled_deck(number):
-    deck, state = list(range(52)), number
-    for i in range(51, 0, -1):
+def shuffled_deck(number, ranks=13):
+    deck, state = [card for card in range(52) if card % 13 >= 13 - ranks], number
+    for i in range(len(deck) - 1, 0, -1):
         state = (state + 0x9E3779B97F4A7C15) % 2**64
         z = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
         z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
@@ -25,27 +25,29 @@ RUNS = [[(13 * suit + rank, True) for rank in reversed(range(13))] for suit in r
 
 
 class Table:
-    """Columns are lists of (card, is face up), from the table upward."""
+    """Columns are lists of (card, is face up), from the table upward. Absent columns are left out."""
 
     def __init__(self, columns, reserve, rules):
         self.columns, self.reserve, self.rules = columns, reserve, rules
+        self.runs = [run[: rules.ranks] for run in RUNS]
         self.settle()
 
     @classmethod
     def deal(cls, number, rules):
-        deck = shuffled_deck(number)
-        columns = [
-            [(deck[7 * k + row], k >= rules.hidden_columns or row >= 3) for row in range(7)] for k in range(7)
-        ]
-        return cls(columns, deck[49:], rules)
+        deck, columns = shuffled_deck(number, rules.ranks), []
+        places = range(len(deck) - 3)
+        for k in range(rules.columns):
+            hidden = rules.hidden_rows if k < rules.hidden_columns else 0
+            columns.append([(deck.pop(0), row >= hidden) for row in range(len(places[k :: rules.columns]))])
+        return cls(columns, deck, rules)
 
     def settle(self):
         for column in self.columns:
             while column:
                 column[-1] = (column[-1][0], True)
-                if not (self.rules.lift_suits and column[-13:] in RUNS):
+                if not (self.rules.lift_suits and column[-self.rules.ranks :] in self.runs):
                     break
-                del column[-13:]
+                del column[-self.rules.ranks :]
 
     def finished_suits(self):
         cards = [card for column in self.columns for card, _ in column] + self.reserve
@@ -54,7 +56,7 @@ class Table:
             or (
                 not self.rules.lift_suits
                 and any(
-                    column[row : row + 13] == RUNS[suit]
+                    column[row : row + self.rules.ranks] == self.runs[suit]
                     for column in self.columns
                     for row in range(len(column))
                 )
@@ -63,7 +65,7 @@ class Table:
         ]
 
     def is_won(self):
-        return not self.reserve and all(not column or column in RUNS for column in self.columns)
+        return not self.reserve and all(not column or column in self.runs for column in self.columns)
 
     def legal_actions(self):
         if self.is_won():

@@ -40,21 +40,41 @@ any_rules = st.builds(
 )
 
 
+@st.composite
+def _sized_rules(draw, most_ranks):
+    ranks, columns = draw(st.integers(3, most_ranks)), draw(st.integers(3, 7))
+    hidden_columns = draw(st.integers(0, columns))
+    last_height = len(range(4 * ranks - 3)[max(hidden_columns - 1, 0) :: columns])
+    return Rules(
+        hidden_columns,
+        draw(st.sampled_from(["kings", "any"])),
+        draw(st.sampled_from(["anytime", "when_stuck"])),
+        draw(st.booleans()) or columns == 3,
+        ranks,
+        columns,
+        draw(st.integers(0, last_height - 1)),
+    )
+
+
+any_size_rules = _sized_rules(13)
+few_ranks_rules = _sized_rules(5)  # These games are small enough for exhaustive search.
+
+
 def small_table(seed, rules):
     """Up to four suits, cut into a few ordered pieces and scattered, so that lifts and wins are common."""
     rng = random.Random(seed)
-    cards = [
-        13 * suit + rank for suit in rng.sample(range(4), rng.randint(1, 4)) for rank in reversed(range(13))
-    ]
+    suits = rng.sample(range(4), rng.randint(1, 4))
+    cards = [13 * suit + 12 - below for suit in suits for below in range(rules.ranks)]
     reserve = rng.sample(cards, 3) if rng.random() < 0.6 else []
-    cuts, pieces = set(rng.sample(cards, rng.randint(1, 11))), []
+    cuts, pieces = set(rng.sample(cards, rng.randint(1, min(11, len(cards))))), []
     for card in cards:
         if card % 13 == 12 or card in cuts or card + 1 in reserve:
             pieces.append([])
         if card not in reserve:
             pieces[-1].append(card)
     rng.shuffle(pieces)
-    columns, used = [[] for _ in range(7)], rng.sample(range(7), rng.randint(3, 7))
+    columns = [[] for _ in range(rules.columns)]
+    used = rng.sample(range(rules.columns), rng.randint(3, rules.columns))
     for piece in pieces:
         column = columns[rng.choice(used)]
         face_down = not any(up for _, up in column) and rng.random() < (0.7 if len(piece) == 1 else 0.03)

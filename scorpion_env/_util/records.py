@@ -1,5 +1,6 @@
 """Create, copy and check arrays of position records. A single position is an array of length one."""
 
+import functools
 import math
 import re
 from typing import Any
@@ -18,7 +19,6 @@ MAX_RESULT_BYTES = 4 * 1024**3
 
 _MAX_PYSOL_GAME = 10**20 - 1
 _SURELY_FITS = 1 << 16
-_RULE_FIELDS = ("hidden_columns", "any_fills_gap", "deal_when_stuck", "lift_suits")
 _PLAIN_ARRAYS = (np.ndarray, np.recarray, np.memmap)  # Masked arrays are excluded.
 _RAW = np.dtype((np.void, POSITION.itemsize))
 
@@ -58,12 +58,34 @@ def take(positions: Array, rows: Array) -> Array:
 
 def blank_positions(rules: Rules, count: int = 1) -> Array:
     """Return records that hold the rules but no cards."""
-    checked_rules(rules)
-    positions = np.frombuffer(bytearray(POSITION.itemsize * count), POSITION)
-    positions["hidden_columns"] = rules.hidden_columns
-    positions["any_fills_gap"] = rules.empty_column == "any"
-    positions["deal_when_stuck"] = rules.reserve == "when_stuck"
-    positions["lift_suits"] = rules.lift_suits
+    return np.frombuffer(bytearray(_blank_record(checked_rules(rules))) * count, POSITION)
+
+
+@functools.cache
+def _blank_record(rules: Rules) -> bytes:
+    position = from_bytes(bytes(POSITION.itemsize))
+    for field, value in _rule_fields(rules).items():
+        position[field] = value
+    return position.tobytes()
+
+
+def _rule_fields(rules: Rules) -> dict[str, int]:
+    return {
+        "hidden_columns": rules.hidden_columns,
+        "any_fills_gap": rules.empty_column == "any",
+        "deal_when_stuck": rules.reserve == "when_stuck",
+        "lift_suits": rules.lift_suits,
+        "ranks": rules.ranks,
+        "columns": rules.columns,
+        "hidden_rows": rules.hidden_rows,
+    }
+
+
+def restored_positions(stored: Array, rules: Rules) -> Array:
+    """Copy unpickled records field by field. Those of 0.2.0 lack the size, which `rules` supplies."""
+    positions = blank_positions(rules, len(stored))
+    for field in stored.dtype.names or ():
+        positions[field] = stored[field]
     return positions
 
 
@@ -71,8 +93,7 @@ def checked_positions(positions: Array, rules: Rules) -> Array:
     """Copy records that come from a user's kernel. Their rules are checked, but not their cards."""
     if type(positions) not in _PLAIN_ARRAYS or positions.dtype != POSITION or positions.ndim != 1:
         raise InputError("expected a flat array of kernels.POSITION")
-    blank = blank_positions(rules)
-    if any((positions[field] != blank[field]).any() for field in _RULE_FIELDS):
+    if any((positions[field] != value).any() for field, value in _rule_fields(checked_rules(rules)).items()):
         raise InputError(f"some of these positions do not have the rules {rules}, or were never filled in")
     return raw(np.ascontiguousarray(positions)).copy().view(POSITION)
 
@@ -102,6 +123,10 @@ def dealt_position(deal: int | str, rules: Rules) -> Array:
     position, deal = blank_positions(rules), checked_deal(deal)
     if isinstance(deal, int):
         calls.deal(position, deal)
+    elif not rules.is_full_size:
+        raise InputError(
+            f"PySolFC's games have 52 cards in 7 columns, so {deal} does not exist under {rules}"
+        )
     else:
         from scorpion_env._util.pysol import pysol_deck
 

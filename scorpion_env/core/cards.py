@@ -2,6 +2,9 @@
 
 A card is `13 * suit + rank`, so the target of a card other than a King is `card + 1`. A set of cards is an
 integer in which bit `card` is set for each member.
+
+These numbers describe the full game, and they are the sizes of all arrays. A smaller game keeps the same
+numbering, and its position record says how many ranks and columns it uses.
 """
 
 SUITS = 4

@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 
 from scorpion_env.core.arrays import Array, Record
-from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RESERVE
+from scorpion_env.core.cards import DECK, NO_CARD, RANKS, RESERVE, SUITS
 from scorpion_env.core.compiler.intrinsics import fill_bytes, local, record, wide
 from scorpion_env.core.compiler.jit import kernel
-from scorpion_env.core.position import index_cards
+from scorpion_env.core.moves import settle
+from scorpion_env.core.position import index_cards, lowest_rank
 
 FIRST_TRAINING_DEAL = 2**32
 """Every suite lies below this deal number, and an env draws its random deals from this number up."""
 STREAM = record(("state", np.uint64))
 PACK = record(("cards", np.uint8, DECK))
-_ROWS = 7
-_HIDDEN_ROWS = 3
 
 
 @kernel
@@ -48,25 +47,40 @@ def shuffle(pack: Record, count: int, stream: Record) -> None:
 
 @kernel
 def lay_out(position: Record, deck: Array) -> None:
-    """Deal `deck` column by column, with the last three cards as the reserve. Keep the position's rules."""
+    """Deal `deck` column by column, with the last three cards as the reserve. Keep the position's rules.
+
+    If the cards do not divide evenly, the first columns take one card more.
+    """
     fill_bytes(position.cards, NO_CARD)
-    for column in range(COLUMNS):
-        for row in range(_ROWS):
-            position.cards[column, row] = deck[_ROWS * column + row]
-        position.height[column] = _ROWS
-        position.hidden[column] = _HIDDEN_ROWS if column < position.hidden_columns else 0
+    fill_bytes(position.height, 0)
+    fill_bytes(position.hidden, 0)
+    ranks, columns, dealt = wide(position.ranks), wide(position.columns), 0
+    rows = (SUITS * ranks - RESERVE) // columns
+    taller = SUITS * ranks - RESERVE - rows * columns
+    for column in range(columns):
+        height = rows + 1 if column < taller else rows
+        for row in range(height):
+            position.cards[column, row] = deck[dealt + row]
+        dealt += height
+        position.height[column] = height
+        position.hidden[column] = position.hidden_rows if column < position.hidden_columns else 0
     for slot in range(RESERVE):
-        position.reserve[slot] = deck[_ROWS * COLUMNS + slot]
+        position.reserve[slot] = deck[dealt + slot]
     position.undealt = True
     position.lifted = 0
     index_cards(position)
+    if position.height[0] >= ranks:  # A column is tall enough to be dealt a finished suit.
+        for column in range(columns):
+            settle(position, column)
 
 
 @kernel
 def deal_number(position: Record, number: int) -> None:
     pack, stream = local(PACK), local(STREAM)
-    for card in range(DECK):
-        pack.cards[card] = card
+    ranks, lowest = wide(position.ranks), lowest_rank(position)
+    for suit in range(SUITS):
+        for place in range(RANKS):  # The next suit overwrites any surplus. A fixed count is faster.
+            pack.cards[ranks * suit + place] = RANKS * suit + lowest + place
     stream.state = number
-    shuffle(pack, DECK, stream)
+    shuffle(pack, SUITS * ranks, stream)
     lay_out(position, pack.cards)

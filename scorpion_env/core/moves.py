@@ -32,6 +32,7 @@ OWN_COLUMN = 5
 WRONG_TARGET = 6
 NOT_A_KING = 7
 IDLE = 8  # The move would only shift a whole column, to no effect.
+NO_SUCH_COLUMN = 9
 
 
 @inlined
@@ -52,6 +53,8 @@ def card_illegal_reason(position: Record, card: int, column: int) -> int:
         return OWN_COLUMN
     if position.height[column]:
         return WRONG_TARGET
+    if column >= position.columns:
+        return NO_SUCH_COLUMN
     if card % RANKS != KING and not position.any_fills_gap:
         return NOT_A_KING
     if position.row_of[card] == 0 and not (position.undealt and min(source, column) < RESERVE):
@@ -121,6 +124,8 @@ def list_moves(position: Record, moves: Record) -> None:
             card = max(end_card(position, column) - 1, 0)
             moves.actions[moves.total] = COLUMNS * card + column
             moves.total += _builds_on_end(position, card, column)
+        elif column >= position.columns:
+            break
         elif position.any_fills_gap:
             for card in range(DECK):
                 _add_if_legal(position, moves, card, column)
@@ -238,14 +243,14 @@ def settle(position: Record, column: int) -> None:
 
 @shared
 def _lift_run(position: Record, column: int, ace: int) -> None:
-    height = wide(position.height[column])
-    for rank in range(RANKS):
+    height, ranks, suit = wide(position.height[column]), wide(position.ranks), ace // RANKS
+    for rank in range(ranks):
         position.cards[column, height - 1 - rank] = NO_CARD
         position.column_of[ace + rank] = LIFTED
         position.row_of[ace + rank] = 0
-    position.height[column] = height - RANKS
-    position.built |= ONE_SUIT << ace
-    position.lifted |= 1 << (ace // RANKS)
+    position.height[column] = height - ranks
+    position.built |= ONE_SUIT << (RANKS * suit)
+    position.lifted |= 1 << suit
 
 
 @kernel

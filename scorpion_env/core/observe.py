@@ -5,7 +5,7 @@ from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RE
 from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, fill_bytes, local, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 from scorpion_env.core.moves import MOVES, list_moves
-from scorpion_env.core.position import end_card, ends_run, finished_suits, index_cards
+from scorpion_env.core.position import absent_cards, end_card, ends_run, finished_suits, index_cards
 
 # These are the results of `read_observation`. SOUND means that the observation is valid.
 SOUND = 0
@@ -14,6 +14,7 @@ BAD_COLUMN = 2
 CARD_TWICE = 3
 BAD_COUNT = 4
 BAD_SUITS = 5
+ABSENT = 6  # The observation uses a card or a column that the rules leave out.
 
 
 @inlined
@@ -117,12 +118,16 @@ def read_observation(view: Record, tableau: Array, face_down: Array, reserve: in
         fault = _read_column(view, column, tableau[column], face_down[column])
         if fault:
             return fault
+        if view.height[column] and column >= view.columns:
+            return ABSENT
         total += wide(view.height[column])
         for row in range(wide(view.hidden[column]), wide(view.height[column])):
             card = 1 << wide(view.cards[column, row])
             if shown & card:
                 return CARD_TWICE
             shown |= card
+    if shown & absent_cards(view):
+        return ABSENT
     claimed = lifted = 0
     for suit in range(SUITS):
         if completed[suit] != 0 and completed[suit] != 1:
@@ -130,7 +135,7 @@ def read_observation(view: Record, tableau: Array, face_down: Array, reserve: in
         claimed |= wide(completed[suit]) << suit
         if completed[suit] and not (shown >> (RANKS * suit)) & ((1 << RANKS) - 1):
             lifted |= 1 << suit
-    if total + RANKS * count_bits(lifted) != DECK:
+    if total != wide(view.ranks) * (SUITS - count_bits(lifted)):
         return BAD_COUNT
     view.lifted, view.undealt = lifted, reserve == 1
     for slot in range(RESERVE):

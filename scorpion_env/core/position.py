@@ -5,11 +5,16 @@
     column 1                    --    --   --   --   --      height 0, hidden 0
 
 A view is the same record with FACE_DOWN in place of each card that the player cannot see.
+
+A smaller deck leaves out the low ranks. Its absent cards are stored like lifted ones: they are LIFTED and
+`built`. The lowest rank that is present plays the part of the Ace, and the kernels call it the Ace. An absent
+column is stored like an empty one.
 """
 
 import numpy as np
 
 from scorpion_env.core.arrays import Record
+from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
     ACES,
     COLUMNS,
@@ -23,7 +28,7 @@ from scorpion_env.core.cards import (
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import record, wide
+from scorpion_env.core.compiler.intrinsics import fill_bytes, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel
 
 # These are the values of `column_of` for a card that is in no column.
@@ -45,7 +50,29 @@ POSITION = record(
     ("column_of", np.uint8, NO_CARD),
     ("row_of", np.uint8, NO_CARD),
     ("cards", np.uint8, (COLUMNS, DECK)),
+    # The size comes last, so that the other fields lie where the bytes in a pickled `Solution` have them.
+    ("ranks", np.uint8),
+    ("columns", np.uint8),
+    ("hidden_rows", np.uint8),
 )
+
+
+@inlined
+def lowest_rank(position: Record) -> int:
+    """Return the rank that plays the part of the Ace, which is 0 in the full deck."""
+    return RANKS - wide(position.ranks)
+
+
+@inlined
+def aces(position: Record) -> int:
+    """Return the set of the four cards of the lowest rank."""
+    return ACES << lowest_rank(position)
+
+
+@inlined
+def absent_cards(position: Record) -> int:
+    """Return the set of the cards that the deck leaves out."""
+    return aces(position) - ACES
 
 
 @kernel
@@ -81,8 +108,8 @@ def hidden_count(position: Record) -> int:
 @kernel
 def ends_run(position: Record, card: int) -> bool:
     """Return whether the card is the Ace of a suit that lies face up from King to Ace, or was lifted."""
-    below_king = ONE_SUIT >> 1
-    return bool(((ACES >> card) & 1 == 1) & ((position.built >> card) & below_king == below_king))
+    below_king = ONE_SUIT >> 1 >> lowest_rank(position)
+    return bool(((aces(position) >> card) & 1 == 1) & ((position.built >> card) & below_king == below_king))
 
 
 @inlined
@@ -92,7 +119,7 @@ def finished_suits(position: Record) -> int:
         return wide(position.lifted)
     finished = 0
     for suit in range(SUITS):
-        finished |= wide(ends_run(position, RANKS * suit)) << suit
+        finished |= wide(ends_run(position, RANKS * suit + lowest_rank(position))) << suit
     return finished
 
 
@@ -117,14 +144,16 @@ def is_won(position: Record) -> bool:
 
 @kernel
 def index_cards(position: Record) -> None:
-    """Derive `column_of`, `row_of` and `built` from the columns, the reserve and `lifted`."""
-    built = 0
+    """Derive `column_of`, `row_of` and `built` from the columns, the reserve, `lifted` and `ranks`."""
+    built = absent_cards(position)
     for suit in range(SUITS):
-        gone = (wide(position.lifted) >> suit) & 1
-        built |= (gone * ONE_SUIT) << (RANKS * suit)
-        for card in range(RANKS * suit, RANKS * (suit + 1)):
-            position.column_of[card] = LIFTED if gone else UNSEEN
-            position.row_of[card] = 0
+        built |= (((wide(position.lifted) >> suit) & 1) * ONE_SUIT) << (RANKS * suit)
+    fill_bytes(position.column_of, UNSEEN)
+    fill_bytes(position.row_of, 0)
+    gone = built
+    while gone:
+        card, gone = take_lowest(gone)
+        position.column_of[card] = LIFTED
     for column in range(COLUMNS):
         under = wide(NO_CARD)
         for row in range(position.height[column]):

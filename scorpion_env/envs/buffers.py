@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_env._util.records import blank_positions
 from scorpion_env.core.arrays import Array
-from scorpion_env.rules import Rules
 
 _LARGE = 64 * 1024  # The allocator already reuses blocks with fewer bytes than this.
 _SPARES = 4
@@ -51,11 +49,3 @@ class ArrayPool:
 
 
 Lender = ArrayPool  # Vector envs pickled by 0.1.0 refer to the class by this name.
-
-
-def with_zeroed_padding(positions: Array, rules: Rules) -> Array:
-    """Copy unpickled records, zeroing their padding, which NumPy leaves unset but keys include."""
-    clean = blank_positions(rules, len(positions))
-    for field in clean.dtype.names or ():
-        clean[field] = positions[field]
-    return clean

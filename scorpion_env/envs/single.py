@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from scorpion_env._util.records import blank_positions, from_bytes
+from scorpion_env._util.records import blank_positions, from_bytes, restored_positions
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
@@ -23,7 +23,6 @@ from scorpion_env.core.episode import (
     step_one,
 )
 from scorpion_env.core.position import POSITION
-from scorpion_env.envs.buffers import with_zeroed_padding
 from scorpion_env.envs.options import RENDER_MODES, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
 from scorpion_env.envs.seeds import LAST_DEAL, checked_seed, drawn_seeds, streams_of
@@ -208,7 +207,7 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # An env pickled by 0.1.0 lacks it.
         self._tableau_dtype = tableau_dtype(self.rules)
-        self._position = with_zeroed_padding(self._position, self.rules)
+        self._position = restored_positions(self._position, self.rules)
 
     def __copy__(self) -> "ScorpionEnv":
         return copy.deepcopy(self)  # A shallow copy would share the game.

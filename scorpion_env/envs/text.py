@@ -14,6 +14,7 @@ from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
 from scorpion_env.errors import IllegalMoveError, InputError, brief, require_flat, true_or_false
 from scorpion_env.games import Games
 from scorpion_env.observations.prompt import to_prompt
+from scorpion_env.rules import Rules
 from scorpion_env.text.answer import move_from_answer
 from scorpion_env.text.notation import action_to_text
 from scorpion_env.text.refusal import refusal
@@ -46,7 +47,7 @@ class ScorpionTextEnv(ScorpionEnv):
         return self._prompt_and_info(super().reset(seed=seed, options=options)[1], None)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        move, reason = _read_answer(action, self._position, self.action_masks(), self._raises)
+        move, reason = _read_answer(action, self._position, self.action_masks(), self.rules, self._raises)
         _, reward, terminated, truncated, info = super().step(move)
         prompt, info = self._prompt_and_info(info, reason)
         return prompt, reward, terminated, truncated, info
@@ -81,7 +82,9 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
                 reasons[row] = None
             else:
                 position = self._positions[row : row + 1]
-                moves[row], reasons[row] = _read_answer(answers[row], position, masks[row], self._raises)
+                moves[row], reasons[row] = _read_answer(
+                    answers[row], position, masks[row], self.rules, self._raises
+                )
         checked = super()._checked(moves, playing)
         self._reasons = reasons
         return checked
@@ -112,14 +115,16 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
         }
 
 
-def _read_answer(answer: Any, position: Array, mask: Array, raises: bool) -> tuple[int, str | None]:
+def _read_answer(
+    answer: Any, position: Array, mask: Array, rules: Rules, raises: bool
+) -> tuple[int, str | None]:
     """Return the action that an answer names, and the reason for refusing it, if there is one."""
     if answer is None:  # A chat API returns None when the model uses up its token budget on reasoning.
         answer = ""
     if not isinstance(answer, str):
         raise InputError(f"an action of ScorpionText-v0 is text, such as '9H>3', not {brief(answer)}")
     try:
-        move = move_from_answer(answer)
+        move = move_from_answer(answer, rules=rules)
     except InputError as error:
         if raises:
             raise IllegalMoveError(f"the answer {brief(answer)} is refused: {error}") from None

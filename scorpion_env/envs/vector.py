@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from scorpion_env._util.records import blank_positions, raw, take
+from scorpion_env._util.records import blank_positions, raw, restored_positions, take
 from scorpion_env._util.threads import MAX_THREADS, run_in_parts
 from scorpion_env.core import episode as kernels
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
-from scorpion_env.envs.buffers import ArrayPool, with_zeroed_padding
+from scorpion_env.envs.buffers import ArrayPool
 from scorpion_env.envs.members import Member
 from scorpion_env.envs.options import RENDER_MODES, checked_start, env_options, requested_start
 from scorpion_env.envs.pools import StartPool, open_pool
@@ -293,7 +293,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._positions = with_zeroed_padding(self._positions, self.rules)
+        self._positions = restored_positions(self._positions, self.rules)
 
     def __copy__(self) -> "ScorpionVectorEnv":
         return copying.deepcopy(self)  # A shallow copy would share the games.

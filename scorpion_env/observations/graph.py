@@ -46,6 +46,8 @@ def card_graph(
     - `neighbours` (int8, `(..., 52, 4)`) holds the face-up card under it, the card on it, and the next higher
       and next lower cards of its suit. The value 52 means that there is no such card.
 
+    A card that a smaller deck leaves out counts as removed, and it is not the neighbour of any card.
+
     Args:
         observation: An observation of `Scorpion-v0`, a batch of them with any leading axes, or `Views`.
         rules: The rules of the game. By default these are the rules that the observation records, or plain

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from scorpion_env.core.cards import COLUMNS, FACE_DOWN, NO_CARD, RANKS, SUITS
+from scorpion_env.core.cards import FACE_DOWN, NO_CARD, RANKS, SUITS
 from scorpion_env.errors import InputError, brief, require_flat
 from scorpion_env.rules import Rules
-from scorpion_env.text.notation import action_to_text, card_to_text, suit_name
+from scorpion_env.text.notation import RANK_LETTERS, action_to_text, card_to_text, suit_name
 from scorpion_env.view import View
 
 MAX_PROMPT = 8192  # This many characters hold a prompt with every move of Wasp and a refusal.
+_RANK_NAMES = ("Ace", *"23456789", "T", "Jack")  # These are the ranks that can be the lowest in a deck.
 
 
 def to_prompt(view: View, *, legal_moves: bool | Iterable[int] = True, refusal: str | None = None) -> str:
@@ -56,12 +57,15 @@ def _describe_moves(actions: Iterable[int]) -> str:
 
 
 def _describe_rules(rules: Rules) -> str:
+    ranks, lowest = RANK_LETTERS[rules.lowest_rank :], _RANK_NAMES[rules.lowest_rank]
+    card, target = "9T" if "9" in ranks else "JQ"
+    article = "an" if lowest in ("Ace", "8") else "a"
     lines = [
         "You are playing Scorpion solitaire.",
-        "A card is a rank (A 2 3 4 5 6 7 8 9 T J Q K) and a suit (C D H S). ?? is a face-down card.",
+        f"A card is a rank ({' '.join(ranks)}) and a suit (C D H S). ?? is a face-down card.",
         "Any face-up card can move, with all the cards after it, to the end of another column that ends in "
-        "the next higher card of the same suit. So 9H>3 moves 9H to column 3, which must end in TH. "
-        "Nothing goes on an Ace.",
+        f"the next higher card of the same suit. So {card}H>3 moves {card}H to column 3, which must end in "
+        f"{target}H. Nothing goes on {article} {lowest}.",
         f"An empty column takes {'any card' if rules.empty_column == 'any' else 'only a King'}, with the "
         "cards after it. A whole column may move there only before the reserve is dealt, and only from or "
         "to one of columns 1 to 3.",
@@ -72,10 +76,10 @@ def _describe_rules(rules: Rules) -> str:
             if rules.reserve == "anytime"
             else "when your only other moves, if any, take a whole column to an empty one."
         ),
-        "A suit that runs face up from King down to Ace at the end of a column is removed. "
+        f"A suit that runs face up from King down to {lowest} at the end of a column is removed. "
         "Remove all four suits to win."
         if rules.lift_suits
-        else "You win when four columns each hold exactly one suit, face up from King down to Ace.",
+        else f"You win when four columns each hold exactly one suit, face up from King down to {lowest}.",
         "You lose when no move is left.",
     ]
     return "\n- ".join(lines)
@@ -84,7 +88,7 @@ def _describe_rules(rules: Rules) -> str:
 def _describe_position(view: View) -> str:
     shown = view.observation()
     lines = ["Each column is listed from its first card to its end."]
-    for column in range(COLUMNS):
+    for column in range(view.rules.columns):
         cards = [card for card in shown["tableau"][column].tolist() if card != NO_CARD]
         names = " ".join("??" if card == FACE_DOWN else card_to_text(card) for card in cards)
         lines.append(f"Column {column + 1}: {names or 'empty'}")

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from scorpion_env._util.records import blank_positions, from_bytes, require_room
+from scorpion_env._util.records import blank_positions, require_room
 from scorpion_env.core import observe as kernels
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS, COLUMNS, DECK, SUITS
@@ -33,7 +33,9 @@ _FAULTS = {
     kernels.BAD_VALUE: "a value is outside its space",
     kernels.BAD_COLUMN: "a column must hold its face-down cards, then its face-up cards, then padding",
     kernels.CARD_TWICE: "a card appears twice",
-    kernels.BAD_COUNT: "the columns, the reserve and the finished suits do not add up to 52 cards",
+    kernels.BAD_COUNT: "the columns, the reserve and the finished suits do not add up to {deck} cards; "
+    "check that `rules` is correct",
+    kernels.ABSENT: "it uses a card or a column that does not exist under the rules {rules}",
     kernels.BAD_SUITS: "'completed' does not match the runs on the table; check that `rules` is correct",
 }
 
@@ -64,13 +66,17 @@ def _agreed_rules(recorded_text: str, rules: Rules | None) -> Rules:
     recorded = Rules.from_text(recorded_text)
     if rules is None:
         return recorded
-    # `hidden_columns` only affects how a game is dealt, so it cannot change how a position is read.
-    if dataclasses.replace(rules, hidden_columns=recorded.hidden_columns) != recorded:
+    if _all_face_up(rules) != _all_face_up(recorded):
         raise InputError(
             f"the observation has the rules {recorded}, not {rules}; pass the game's rules "
             "(for an agent, call reset with them)"
         )
     return rules
+
+
+def _all_face_up(rules: Rules) -> Rules:
+    """Reset the fields that only affect how a game is dealt, and so cannot change how a position is read."""
+    return dataclasses.replace(rules, hidden_columns=0, hidden_rows=0)
 
 
 def observe(position: Array, rules: Rules) -> Observation:
@@ -101,11 +107,6 @@ def hidden_places(games: Array) -> Array:
     return places
 
 
-@functools.cache
-def _blank(rules: Rules) -> bytes:
-    return blank_positions(rules).tobytes()
-
-
 def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tuple[int, ...]]:
     """Return the views as a flat array of records, and the batch shape, which is () for one observation."""
     arrays = [_as_int8(observation, key) for key in _SHAPES]
@@ -116,12 +117,11 @@ def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tup
         if arrays[index].shape != batch + shape:
             raise PositionError(f"observation[{key!r}] has shape {arrays[index].shape}, not {batch + shape}")
         arrays[index] = arrays[index].reshape(math.prod(batch), *shape)
-    views = from_bytes(_blank(checked_rules(rules)) * len(arrays[0]))
+    views = blank_positions(rules, len(arrays[0]))
     fault, index = kernels.read_observations(views, *arrays)
     if fault:
-        raise PositionError(
-            f"impossible observation{f' at index {index}' if batch else ''}: {_FAULTS[fault]}"
-        )
+        cause = _FAULTS[fault].format(deck=len(rules.cards), rules=rules)
+        raise PositionError(f"impossible observation{f' at index {index}' if batch else ''}: {cause}")
     return views, batch
 
 
@@ -138,7 +138,7 @@ def read_view(observation: Mapping[str, Any], rules: Rules) -> Array:
             and type(reserve) is np.int64
             and tableau.flags.carray & face_down.flags.carray & completed.flags.carray
         ):
-            view = from_bytes(_blank(checked_rules(rules)))
+            view = blank_positions(rules)
             if not kernels.read_one(view, tableau, face_down, int(reserve), completed):
                 return view
     views, batch = read_views(observation, rules)

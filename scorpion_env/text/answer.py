@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from scorpion_env.core.cards import COLUMNS, DEAL, RANKS
 from scorpion_env.errors import InputError, brief
+from scorpion_env.rules import SCORPION, Rules, checked_rules
 from scorpion_env.text.notation import RANK_LETTERS, SUIT_LETTERS, action_to_text, plain
 from scorpion_env.text.thoughts import without_thoughts
 
@@ -86,7 +87,7 @@ class _Mention(NamedTuple):
     end: int
 
 
-def move_from_answer(answer: str) -> int:
+def move_from_answer(answer: str, *, rules: Rules = SCORPION) -> int:
     """Find the move that a free-form answer chooses.
 
     The answer may include reasoning, use Markdown, or spell a move as `9♥ to 3`. A final line such as `Move:
@@ -95,6 +96,7 @@ def move_from_answer(answer: str) -> int:
 
     Args:
         answer: The text of the answer.
+        rules: The rules of the game, so that an error message names only columns that exist.
 
     Returns:
         The action number. The move is not checked for legality.
@@ -106,6 +108,7 @@ def move_from_answer(answer: str) -> int:
         raise InputError(f"an answer is text, not {brief(answer)}")
     if len(answer) > MAX_ANSWER:
         raise InputError(f"an answer is at most {MAX_ANSWER:,} characters long")
+    columns = checked_rules(rules).columns
     text = _normalised(_from_json(without_thoughts(answer)))
     mentions = [found for match in _MOVE.finditer(text) if (found := _mention(text, match))]
     placed = {one.card for one in mentions if one.action not in (None, DEAL)}
@@ -117,7 +120,7 @@ def move_from_answer(answer: str) -> int:
     if _LATER_MARK.search(text, last.end):
         raise InputError("what it gives as its answer is not a move")
     if last.action is None:
-        raise InputError(f"it does not name one column, by its number from 1 to {COLUMNS}")
+        raise InputError(f"it does not name one column, by its number from 1 to {columns}")
     mark = min(one.mark + one.is_listed for one in mentions if one.action == last.action)
     rivals = [one for one in mentions if one.action != last.action and one.mark <= mark]
     if rivals and not _ends_with_choice(text, last, rivals[-1]):

@@ -22,7 +22,11 @@ def refusal(position: Array, action: int) -> IllegalMoveError:
         )
     card, column = divmod(action, COLUMNS)
     name, place = card_to_text(card), f"column {column + 1}"
-    if cause == moves.NOT_FACE_UP:
+    if card % RANKS < RANKS - position[0].ranks:
+        reason = f"{name} is not in this deck"
+    elif column >= position[0].columns:
+        reason = f"there is no {place}"
+    elif cause == moves.NOT_FACE_UP:
         lifted = position[0].column_of[card] == LIFTED
         reason = f"{name} is gone: {suit_name(card)} are finished" if lifted else f"{name} is not face up"
     elif cause == moves.OWN_COLUMN:

@@ -38,7 +38,7 @@ def test_a_position_reads_the_same_however_it_is_typed(spelling):
         ("9S", "9H", r"line 8: 9H appears twice"),
         (" 9S", "", "missing from the position: 9S"),
         (": TC 4S AS 7H 2H 7C QH\n", "", "7 columns, one a line, not 6"),
-        ("9S\n", "9S\n:\n", "line 9: an eighth column"),
+        ("9S\n", "9S\n:\n", "line 9: one column too many"),
         ("4S", "<4S>", "line 6: the face-down 4S lies on the face-up TC"),
         ("TS 3C JS KS", "<TS> <3C> <JS> <KS>", "line 2: KS ends its column"),
         ("JC", "1C", "line 8: '1C' is not a card"),

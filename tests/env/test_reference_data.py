@@ -1,7 +1,7 @@
 import gzip
 import json
 
-from scorpion_env import Game, Rules, action_from_text, action_to_text, solve, suite
+from scorpion_env import Game, Games, Rules, action_from_text, action_to_text, solve, suite
 
 PRESETS = {"Scorpion": "scorpion", "Scorpion II": "scorpion-ii", "Wasp": "wasp"}
 
@@ -56,6 +56,15 @@ def test_edge_cases(reference_data):
         assert sorted(map(action_to_text, game.legal_actions())) == sorted(case["legal"]), case["case"]
         game.play(case["move"])
         assert (game.to_text(), game.is_won, game.is_over) == (case["after"], case["won"], case["over"])
+
+
+def test_verdicts_on_small_decks(reference_data):
+    decks = [json.loads(line) for line in (reference_data / "small-decks.jsonl").read_text().splitlines()]
+    assert [str(Rules(**deck["rules"])) for deck in decks] == ["scorpion-tiny", "scorpion-small"]
+    for deck in decks:
+        deals = range(deck["first"], deck["first"] + len(deck["verdicts"]))
+        verdicts = Games.deal(deals, rules=Rules(**deck["rules"])).verdicts()
+        assert "".join(map(str, verdicts)) == deck["verdicts"]
 
 
 def test_verdicts_on_the_test_suite(reference_data):

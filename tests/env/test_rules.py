@@ -9,7 +9,18 @@ from hypothesis import given
 import scorpion_env as scorpion
 from scorpion_env import DEAL, Game, IllegalMoveError, InputError, Rules
 from tests.reference import Table
-from tests.support import DEAL_0, LAST_MOVE, any_rules, few_and_many, random_game, seeds, small_table
+from tests.support import (
+    DEAL_0,
+    LAST_MOVE,
+    any_rules,
+    any_size_rules,
+    few_and_many,
+    random_game,
+    seeds,
+    small_table,
+)
+
+full_and_any_size = pytest.mark.parametrize("variants", [any_rules, any_size_rules], ids=["full", "any_size"])
 
 
 def play_beside_twin(game, table, seed, moves):
@@ -32,15 +43,17 @@ def play_beside_twin(game, table, seed, moves):
 
 
 @few_and_many(1000)
-def test_deals_play_as_the_plain_twin_does(for_all):
-    @for_all(seeds, any_rules)
+@full_and_any_size
+def test_deals_play_as_the_plain_twin_does(for_all, variants):
+    @for_all(seeds, variants)
     def check(seed, rules):
         play_beside_twin(Game.deal(seed, rules=rules), Table.deal(seed, rules), seed, 70)
 
 
 @few_and_many(1500)
-def test_endgames_play_as_the_plain_twin_does(for_all):
-    @for_all(seeds, any_rules)
+@full_and_any_size
+def test_endgames_play_as_the_plain_twin_does(for_all, variants):
+    @for_all(seeds, variants)
     def check(seed, rules):
         table = small_table(seed, rules)
         play_beside_twin(Game.from_text(table.to_text(), rules=rules), table, seed, 20)
@@ -89,7 +102,7 @@ def test_a_reserve_card_can_finish_a_suit_and_a_lift_can_uncover_another():
     assert game.to_text() == f":\n: {clubs} 2C\n: AC\n:\n:\n:\n:\n"
 
 
-@given(seeds, any_rules)
+@given(seeds, any_rules | any_size_rules)
 def test_undo_copy_and_pickle(seed, rules):
     game = random_game(seed, rules)
     key, actions = game.key(), game.actions
@@ -110,7 +123,7 @@ def test_every_action_round_trips():
     assert scorpion.action_from_text(" Deal ") == DEAL
 
 
-@given(any_rules)
+@given(any_rules | any_size_rules)
 def test_rules_round_trip_through_text(rules):
     assert Rules.from_text(str(rules)) == rules
 
@@ -135,6 +148,15 @@ def test_bad_actions_are_refused(bad):
         ("wasp,hidden_columns=8", "from 0 to 7"),
         ("wasp,lift_suits=maybe", "true or false"),
         ("wasp,reserve", "name=value"),
+        ("ranks=2", "ranks must be a whole number from 3 to 13"),
+        ("ranks=14", "ranks must be a whole number from 3 to 13"),
+        ("columns=2", "columns must be a whole number from 3 to 7"),
+        ("columns=8", "columns must be a whole number from 3 to 7"),
+        ("hidden_rows=-1", "hidden_rows must be a whole number from 0"),
+        ("hidden_rows=7", "hidden_rows must be from 0 to 6"),
+        ("columns=3", "hidden_columns must be from 0 to 3"),
+        ("scorpion-tiny,hidden_columns=3,hidden_rows=5", "column 3 starts with a height of 5"),
+        ("scorpion-tiny,lift_suits=false", "cannot be won with 3 columns"),
     ],
 )
 def test_bad_rules_are_refused(text, cause):

@@ -6,7 +6,16 @@ import threading
 import numpy as np
 import pytest
 
-from scorpion_env import Game, IllegalMoveError, InputError, Rules, deal_verdicts, solve, suite
+from scorpion_env import (
+    Game,
+    IllegalMoveError,
+    InputError,
+    Rules,
+    UndecidedError,
+    deal_verdicts,
+    solve,
+    suite,
+)
 from tests.reference import Table, can_be_won
 from tests.support import WINNABLE_DEAL, any_rules, few_and_many, seeds, small_table
 
@@ -129,7 +138,7 @@ def test_the_winnable_suites(name, first):
     assert list(deals[:20]) == [
         deal for deal in range(first, deals[19] + 1) if solve(Game.deal(deal)).actions
     ]
-    with pytest.raises(InputError, match="plain Scorpion"):
+    with pytest.raises(UndecidedError, match="cannot decide deal"):
         suite(name, rules=WASP)
 
 

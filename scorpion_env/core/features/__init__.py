@@ -4,6 +4,7 @@ The move features use these terms:
 
 - A card's *pile* is the card together with all the cards on top of it. A card is *bare* if none is on it.
 - A card's *target* is the card one rank higher in its suit, and its *follower* is the card one rank lower.
+- An *Ace* is a card of the lowest rank in the deck. Absent cards and columns are not counted anywhere.
 - A *loose* card is a visible card that does not yet lie on its target or, if it is a King, on the table.
 - A *chain* is a sequence of moves, each onto the card that the previous move uncovered.
 - A *sure* move needs no unseen card and no empty column, in the relaxed game of `search/deadlock.py`.

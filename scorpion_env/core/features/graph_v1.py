@@ -11,6 +11,7 @@ from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import ACE, ALL_CARDS, COLUMNS, DECK, KING, NOT_KINGS, RANKS, RESERVE
 from scorpion_env.core.compiler.intrinsics import wide
 from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.position import absent_cards
 
 # Each entry is a name, and the largest value.
 FACTS = (
@@ -44,11 +45,12 @@ _SUIT_LINKS = (
     np.where(_RANK_OF == KING, DECK, np.arange(DECK) + 1) << _TARGET
     | np.where(_RANK_OF == ACE, DECK, np.arange(DECK) - 1) << _FOLLOWER
 ).astype(np.int32)
+_NO_LINKS = DECK << _FOLLOWER | DECK << _TARGET | DECK << _OVER | DECK
 
 
 @inlined
 def _write_graph(position: Record, words: Array, columns: Array, links: Array) -> None:
-    gaps = 0
+    gaps = wide(position.columns) - COLUMNS  # The loop counts an absent column as an empty one.
     for column in range(COLUMNS):
         gaps += wide(position.height[column] == 0)
     table = wide(position.undealt) << _UNDEALT | gaps << _GAPS
@@ -81,6 +83,11 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
         state = _LIFTED if position.built >> card & 1 else _UNSEEN
         words[card, 0], words[card, 1] = table | 1 << state | _RANK_OF[card], 0
         columns[card], links[card] = COLUMNS, _SUIT_LINKS[card] | DECK << _OVER | DECK
+    absent = absent_cards(position)
+    while absent:  # An absent card counts as lifted, but it has no neighbours and is no card's follower.
+        card, absent = take_lowest(absent)
+        links[card] = _NO_LINKS
+        links[card + 1] = links[card + 1] & ((1 << _FOLLOWER) - 1) | DECK << _FOLLOWER
 
 
 @kernel

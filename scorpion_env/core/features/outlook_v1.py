@@ -8,15 +8,11 @@ import numpy as np
 from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
-    ACE,
-    ACES,
-    COLUMNS,
     DECK,
     FACE_DOWN,
     KINGS,
     NO_CARD,
     NOT_KINGS,
-    RANKS,
     RESERVE,
 )
 from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, overlaid, wide
@@ -77,7 +73,7 @@ def follow_chain(links: Record, card: int) -> tuple[int, int]:
             return length, AT_REVEAL
         if card == TABLE:
             return length, AT_GAP
-        if card % RANKS == ACE:
+        if (links.aces >> card) & 1:
             break
         if (links.unseen >> (card - 1)) & 1:
             return length, AT_UNSEEN
@@ -134,7 +130,7 @@ def _count_column(view: Record, links: Record, column: int, outlook: Record) -> 
     while top >= hidden and view.cards[column, top] == FACE_DOWN:
         top -= 1
     loose = count_bits(links.below[view.cards[column, top]] & links.loose) if top >= hidden else 0
-    is_ace = end < DECK and (ACES >> end) & 1 == 1
+    is_ace = end < DECK and (links.aces >> end) & 1 == 1
     is_open = end < DECK and not is_ace
     awaits = is_open and (links.unseen >> (end - 1)) & 1 == 1
     outlook.gaps += end == NO_CARD
@@ -170,7 +166,7 @@ def compute_outlook_and_reach(view: Record, links: Record, reach: Record, outloo
     is_lost = gets_stuck(view, links, optimistic, TEST_V1)
 
     reveals_need = 0
-    for column in range(COLUMNS):
+    for column in range(view.columns):
         _count_column(view, links, column, outlook)
         hidden = wide(view.hidden[column])
         first = wide(view.cards[column, hidden])

@@ -12,7 +12,6 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import (
-    ACES,
     COLUMNS,
     DECK,
     FACE_DOWN,
@@ -91,7 +90,7 @@ def _walk_chain(view: Record, links: Record, chains: Record, card: int, is_bare:
     moved, mover, start = 0, card, card
     while True:
         if is_bare:
-            if (ACES >> card) & 1:
+            if (links.aces >> card) & 1:
                 stop = _ACE
                 break
             mover = card - 1
@@ -181,13 +180,13 @@ def _count_unseen(view: Record, links: Record, chains: Record, ends: int, outloo
         if (
             target_state != _IS_KING
             and target_state != _UNSEEN_TARGET
-            and not ((ACES | links.unseen << 1) >> card) & 1
+            and not ((links.aces | links.unseen << 1) >> card) & 1
         ):
             below = links.below[target]
             if (below >> (card - 1)) & 1:
                 separators = count_bits(below & ~links.below[card - 1] & links.loose)
                 outlook[_CARRIED + separator_bin(separators)] += 1
-    outlook[_CARDS + 1] = count_bits(links.unseen & ACES)
+    outlook[_CARDS + 1] = count_bits(links.unseen & links.aces)
     outlook[_CARDS + 2] = SUITS - count_bits((links.unseen | links.loose) & KINGS)
 
 

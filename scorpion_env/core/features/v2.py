@@ -8,7 +8,7 @@ followed by the current outlook. Trained agents depend on every value, so none m
 import numpy as np
 
 from scorpion_env.core.arrays import Array, Record
-from scorpion_env.core.cards import ACES, COLUMNS, DEAL, DECK, KINGS, MAX_MOVES
+from scorpion_env.core.cards import COLUMNS, DEAL, DECK, KINGS, MAX_MOVES
 from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features import v1
@@ -22,7 +22,7 @@ from scorpion_env.core.features.outlook_v2 import (
     compute_outlook,
 )
 from scorpion_env.core.moves import LEGAL, card_illegal_reason, play, write_moves
-from scorpion_env.core.position import POSITION, end_card
+from scorpion_env.core.position import POSITION, aces, end_card
 from scorpion_env.core.search.belief.safe import is_always_safe
 from scorpion_env.core.search.deadlock import LINKS, pile_of
 
@@ -76,7 +76,7 @@ def _play_chain(view: Record, column: int, effects: Array) -> None:
     """Play the chain that starts on the column's end card, until the next move is not legal."""
     while True:
         end = end_card(view, column)
-        if end >= DECK or (ACES >> end) & 1 or view.column_of[end - 1] >= COLUMNS:
+        if end >= DECK or (aces(view) >> end) & 1 or view.column_of[end - 1] >= COLUMNS:
             return
         if card_illegal_reason(view, end - 1, column) != LEGAL:
             effects[_BLOCKED] = 1

@@ -47,7 +47,7 @@ from scorpion_env.core.cards import (
 )
 from scorpion_env.core.compiler.intrinsics import count_bits, local, lowest_bit, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
-from scorpion_env.core.position import UNSEEN
+from scorpion_env.core.position import UNSEEN, aces
 
 # The two refinements. They can be switched off so that experiments/pruning.py can check them.
 COUNT_EMPTY_COLUMNS = 1
@@ -70,6 +70,7 @@ REACH = record(
 LINKS = record(
     ("loose", np.int64),  # the loose cards whose place is known
     ("unseen", np.int64),  # the cards that a view hides
+    ("aces", np.int64),  # the cards of the lowest rank, which is the Ace only in the full deck
     ("stuck", np.int64),  # after a deadlock is found, the loose cards that never moved
     ("under", np.int64, TABLE + 1),  # the card directly under this one
     ("below", np.int64, TABLE + 1),  # this card and all the cards under it
@@ -98,7 +99,9 @@ def pile_of(position: Record, links: Record, card: int) -> int:
 @kernel
 def link_cards(position: Record, links: Record, reach: Record) -> None:
     """Fill `links` from the position, and set `reach` to the start of the relaxed game."""
-    bare = up = placed = housed = gaps = 0
+    bare = up = placed = housed = 0
+    gaps = wide(position.columns) - COLUMNS  # The loop below counts an absent column as an empty one.
+    links.aces = aces(position)
     forget_moves(links)
     for column in range(UNSEEN + 1):
         links.column[column] = 0
@@ -220,11 +223,11 @@ def _starts_face_up(position: Record, card: int) -> bool:
 @kernel
 def _lift_suits(links: Record, reach: Record, bare: int) -> bool:
     """Lift each suit that the relaxed game has completed, and return whether there was one."""
-    lifted = False
+    lifted, bare_aces = False, bare & links.aces
     for suit in range(SUITS):
-        ace, king = RANKS * suit, RANKS * suit + KING
+        king, below_king = RANKS * suit + KING, (ONE_SUIT >> 1) << (RANKS * suit)
         waiting = links.loose & ~reach.moved
-        if not (bare >> ace) & 1 or (waiting >> ace) & (ONE_SUIT >> 1) or not (reach.up >> king) & 1:
+        if not bare_aces & below_king or waiting & below_king or not (reach.up >> king) & 1:
             continue
         if (waiting >> king) & 1:
             _move_card(links, reach, king, 0)
