@@ -7,7 +7,7 @@ class PolicyError(InputError):
     """A policy has a bug, so the benchmark was stopped.
 
     The policy either answered with an array of the wrong shape, or raised a programming error, such as
-    a `KeyError`, in game after game. In the second case, the policy's own exception is the cause of this one.
+    a `KeyError`, in game after game. In the second case, this error's note holds the policy's own traceback.
     """
 
 

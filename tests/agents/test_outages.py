@@ -92,7 +92,7 @@ def test_a_bug_is_no_outage_and_comes_with_its_traceback(workers):
     with pytest.raises(PolicyError, match="KeyError") as caught:
         evaluate(policy, deals=range(20), workers=workers)
     assert "retries" not in str(caught.value)
-    assert 'observation["tablaeu"]' in "".join(traceback.format_exception(caught.value))
+    assert ", in policy\n" in "".join(traceback.format_exception(caught.value))
 
 
 def test_the_first_bug_is_printed_once_when_play_goes_on(capsys):

@@ -132,8 +132,6 @@ def main(arguments: list[str] | None = None) -> None:
 
         if not isinstance(error, InputError | OSError | RunStoppedError):
             raise
-        if isinstance(error, PolicyError) and error.__cause__ is not None:
-            traceback.print_exception(error.__cause__)  # The user needs it to find the bug in their policy.
         is_transient = isinstance(error, RunStoppedError) or getattr(error, "errno", None) in _DISK_ERRORS
         name, *_ = arguments or sys.argv[1:] or [""]
         message = f"scorpion: {error}"

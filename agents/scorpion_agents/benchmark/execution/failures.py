@@ -89,7 +89,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" + "".join(own[-1:])
 
 
-def users_traceback(error: BaseException) -> str:
+def _users_traceback(error: BaseException) -> str:
     """Return the error's traceback, starting at the user's own code if the error passed through any."""
     start = error.__traceback__
     while start is not None and not _is_users(start.tb_frame):
@@ -112,7 +112,7 @@ class CircuitBreaker:
     def failed(self, error: BaseException) -> None:
         """Record that a call raised an error."""
         if self._first_bug is None and is_bug(error):
-            self._first_bug = users_traceback(error)
+            self._first_bug = _users_traceback(error)
 
     def print_first_bug(self) -> None:
         if self._first_bug:
@@ -132,9 +132,11 @@ class CircuitBreaker:
         if self._failures < _MIN_FAILURES or self._games * self._tries_per_game <= _MAX_TRIES:
             return
         if is_bug(error):
-            raise PolicyError(
+            bug = PolicyError(
                 f"the policy raised an error in {self._games:,} games in a row: {describe(error)}"
-            ) from error
+            )
+            bug.add_note(_users_traceback(error))  # Unlike a cause, a note survives the trip from a worker.
+            raise bug
         raise PolicyOutageError(
             f"the policy's calls keep failing, so the benchmark was stopped after {self._games:,} games in a "
             f"row: {describe(error)}. If the failures are transient, set retries"

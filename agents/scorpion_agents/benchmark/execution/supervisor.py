@@ -16,7 +16,7 @@ from typing import Any, Literal
 import cloudpickle
 import numpy as np
 
-from scorpion_agents.benchmark.execution.failures import CircuitBreaker, users_traceback
+from scorpion_agents.benchmark.execution.failures import CircuitBreaker
 from scorpion_agents.benchmark.execution.game_buffer import UNFINISHED, buffer_type, forfeit_to_error
 from scorpion_agents.benchmark.execution.game_loop import play_games
 from scorpion_agents.benchmark.execution.watchdog import Overdue
@@ -104,8 +104,6 @@ def _serve(pickled: bytes, options: PlayOptions, pipe: Any) -> None:
         try:
             play_games(policy(), games, _shared_buffer(path, len(games), "r+"), options, breaker)
         except BaseException as error:
-            if error.__cause__ is not None:  # Pickling keeps an error's notes, but not its cause.
-                error.add_note(users_traceback(error.__cause__))
             reply = error
         sys.stdout.flush()
         pipe.send(reply)
