@@ -9,7 +9,6 @@ import runpy
 import signal
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -127,7 +126,7 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = _show_warning
             app(arguments, prog_name="scorpion")
     except Exception as error:
-        from scorpion_agents.errors import PolicyError, RunStoppedError
+        from scorpion_agents.errors import RunStoppedError
         from scorpion_env.errors import InputError
 
         if not isinstance(error, InputError | OSError | RunStoppedError):

@@ -30,7 +30,7 @@ def print_table(table: "Table") -> None:
 
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for index, heading in enumerate(table.headings):
-        grid.add_column(heading, justify="right" if index else "left")
+        grid.add_column(heading, justify="left" if index < table.text_columns else "right")
     for cells in table.cells:
         grid.add_row(*(Text(printable(cell)) for cell in cells))
     console = Console(width=10_000)
