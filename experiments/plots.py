@@ -1,6 +1,5 @@
 """Draw two of a report's tables as pictures for the manual."""
 
-import itertools
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -31,10 +30,11 @@ def plot_leaderboard(table: Table, bounds: Sequence[dict[str, Any]] = ()) -> Fig
     errors = np.abs(100 * np.array([bar.interval for bar in chart.bars]).T - rates)
     colours = ["#7d8794" if bar.sees_hidden_cards else "#3b74b5" for bar in chart.bars]
     axes.barh(range(len(rates)), rates, xerr=errors, color=colours, capsize=3, height=0.65)
-    for ceiling, style in zip(chart.ceilings, itertools.cycle(["k-", "r--"])):
+    for ceiling in chart.ceilings:
         name = f"{ceiling.name}: {ceiling.figure}"
-        axes.axvline(100 * ceiling.share, color=style[0], linestyle=style[1:], label=name)
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+        axes.axvline(100 * ceiling.share, color="r", linestyle="--", label=name)
+    if chart.ceilings:
+        figure.legend(loc="outside upper right", ncols=2, frameon=False)
     # The numbers get their own column, because a number inside the axes would look like a data point.
     values = axes.secondary_yaxis("right")
     values.set_ticks(range(len(rates)), [f"{value:.1f}%" for value in rates])
