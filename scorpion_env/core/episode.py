@@ -11,7 +11,7 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS
 from scorpion_env.core.compiler.intrinsics import count_bits, local, prefetch, record, wide
-from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL, STREAM, deal_number, mix, next_bits
 from scorpion_env.core.moves import LEGAL, illegal_reason, play
 from scorpion_env.core.observe import write_mask, write_observation
@@ -126,7 +126,7 @@ def _act(
     outcome.revealed, outcome.suits = episode.revealed, episode.suits
 
 
-@kernel
+@light
 def step_one(
     position: Array,
     episode: Array,

@@ -3,7 +3,7 @@
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, NO_CARD, RANKS, RESERVE, SUITS
 from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, fill_bytes, local, wide
-from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.moves import MOVES, list_moves
 from scorpion_env.core.position import absent_cards, end_card, ends_run, finished_suits, index_cards
 
@@ -44,7 +44,7 @@ def write_mask(position: Record, mask: Array) -> int:
     return wide(moves.total)
 
 
-@kernel
+@light
 def observe(position: Array, is_open: bool, tableau: Array, face_down: Array, completed: Array) -> bool:
     """Write the observation of one position, and return whether the reserve is undealt."""
     write_observation(position[0], is_open, tableau, face_down, completed)

@@ -6,11 +6,11 @@ slices and tuples. It does not follow an array through another function or into 
 
 from typing import Any
 
-from numba.core import errors, ir, types
+from numba.core import errors, ir
 from numba.core.ir_utils import build_definitions
 
 from scorpion_env.core.compiler.intrinsics import local
-from scorpion_env.core.compiler.whitelist import has_basic_index, is_value, statements
+from scorpion_env.core.compiler.whitelist import has_basic_index, is_value, statements, types
 
 
 def refuse_escaping_local(compiled: Any) -> None:

@@ -47,18 +47,7 @@ if TYPE_CHECKING or numba.config.DISABLE_JIT:
         return int(bits).bit_count()
 
     def local(dtype: np.dtype[Any]) -> Record:
-        """Allocate an uninitialised record on the stack. Only compiled code can call this function.
-
-        The record lives until the calling function returns. Neither the record nor an array inside it may
-        be returned, stored in a container or kept across a `yield`; use a copy instead. `kernel` refuses a
-        function that plainly returns such memory or is a generator, but `numba.njit` checks nothing.
-
-        Args:
-            dtype: `POSITION`, `FACTS` or a dtype from `record`.
-
-        Returns:
-            A record of that dtype, with arbitrary contents.
-        """
+        """Return a record that is filled with a junk value, to expose reads before writes."""
         return np.frombuffer(bytearray(b"\x55" * dtype.itemsize), dtype)[0]
 
     def copy_record(target: Record, source: Record) -> None:
@@ -94,7 +83,18 @@ else:
 
     @intrinsic
     def local(_: Any, dtype: Any) -> Any:
-        """Allocate an uninitialised record on the stack, which lives until the calling function returns."""
+        """Allocate an uninitialised record on the stack. Only compiled code can call this function.
+
+        The record lives until the calling function returns. Neither the record nor an array inside it may
+        be returned, stored in a container or kept across a `yield`; use a copy instead. `kernel` refuses a
+        function that plainly returns such memory or is a generator, but `numba.njit` checks nothing.
+
+        Args:
+            dtype: `POSITION`, `FACTS` or a dtype from `record`.
+
+        Returns:
+            A record of that dtype, with arbitrary contents.
+        """
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             # Numba's `alloca_once` would fill the record with zeros, which is slow to compile and to run.

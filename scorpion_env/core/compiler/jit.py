@@ -54,7 +54,7 @@ def shared(function: F) -> F:
 
 
 def unrolled(function: F) -> F:
-    """Compile a function exactly as `shared` does. The compiler unrolls short loops in every kind of kernel.
+    """Compile a function exactly as `shared` does. Short loops are unrolled under either decorator.
 
     Args:
         function: A function that Numba can compile in nopython mode.
@@ -70,7 +70,9 @@ def inlined(function: F) -> F:
     return _compile(function, "inlined")
 
 
-light = kernel
+def light(function: F) -> F:
+    """Compile a kernel with little optimisation, because Python takes longer to call it than it runs."""
+    return _compile(function, "light")
 
 
 def specialised(function: F, *arguments: Any) -> F:
@@ -84,7 +86,7 @@ def specialised(function: F, *arguments: Any) -> F:
     return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
-def _compile(function: F, kind: Literal["plain", "shared", "inlined"]) -> F:
+def _compile(function: F, kind: Literal["plain", "shared", "inlined", "light"]) -> F:
     if numba.config.DISABLE_JIT:
         return function
     compiled = numba.njit(nogil=True, error_model="numpy")(function)

@@ -16,6 +16,7 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
     def __init__(self, kernel: Any) -> None:
         super().__init__(kernel.targetctx.codegen(), kernel.py_func.__qualname__)
         self.enable_object_caching()
+        self.is_light = kernel.kernel_kind == "light"
         # This maps each shared kernel that the code calls to its machine code, with callees first.
         self.symbols: dict[str, Any] = {}
 
@@ -52,8 +53,8 @@ class EntryLibrary(_Unoptimised):
         for function in self.get_defined_functions():
             if function.name not in self._exported:
                 function.linkage = llvm.Linkage.internal  # LLVM can then drop it after inlining.
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_vectorization = tuning.slp_vectorization = True
+        tuning = llvm.create_pipeline_tuning_options(speed_level=1 if self.is_light else 3)
+        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = not self.is_light
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
