@@ -12,23 +12,21 @@ tables and changes no file.
 
 import argparse
 import functools
-import io
 import itertools
+import tempfile
 import tomllib
+from pathlib import Path
 from typing import Any
 
 from measuring import cells
-from plots import plot_leaderboard, plot_risk_stages
 from publishing import ROOT, publish, published
 
 from scorpion_agents import Results, compare, evaluate, load_results, report
-from scorpion_agents.benchmark.statistics.intervals import wilson
-from scorpion_agents.tables import Table, duration, label, share
-from scorpion_env import Rules
+from scorpion_agents.tables import duration, label, share
 
 QUICK, BOUND, IMAGES = ROOT / "results/leaderboard", ROOT / "leaderboard/bound", ROOT / "docs/images"
 CONFIG = tomllib.loads((ROOT / "configs/bench/leaderboard-quick.toml").read_text())
-RISK_DEALS, SAMPLES, STAGE_LINES = 2000, 8, 5
+RISK_DEALS, SAMPLES = 2000, 8
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
 PAIR_HEADINGS = ["first minus second", "deals", "points", f"by risk, on {RISK_DEALS:,}"]
 IN_README = {"oracle", "champion-v3", "apprentice", "ppo", "heuristic", "random"}
@@ -45,13 +43,9 @@ def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:
     ]
 
 
-def summary_of(row: list[str]) -> dict[str, Any]:
-    """Rebuild the summary that the ranking and its picture need from the counts in a published row."""
-    name, _, note = row[0].partition(" ")
+def share_won(row: list[str]) -> float:
     deals, wins = (int(cell.replace(",", "")) for cell in row[1:3])
-    counts = {"deals": deals, "winnable": deals, "unknown": 0}
-    shares = {"share_of_winnable": wins / deals, "share_ci95": wilson(wins, deals)}
-    return {"agent": name, "sees_hidden_cards": bool(note), "rules": str(Rules())} | counts | shares
+    return wins / deals
 
 
 def pair_row(first: Results, second: Results, by_risk: list[dict[str, Any]]) -> list[str]:
@@ -86,39 +80,30 @@ def make(only: list[str] | None, workers: int, trial: int | None) -> None:
         return evaluate(name, suite=CONFIG["suite"], workers=workers, out=QUICK / name)
 
     measured = agents if only is None else only
-    rows = {} if only is None else {summary_of(old)["agent"]: old for old in published("leaderboard")}
+    rows = {} if only is None else {old[0].split()[0]: old for old in published("leaderboard")}
     pairs = {tuple(old[0].split(", ")): old for old in published("leaderboard-pairs")}
-    summaries = {name: summary_of(old) for name, old in rows.items()}
-    summaries |= {name: all_games(name).summary() for name in measured}
-    ranked = sorted(summaries, key=lambda name: -summaries[name]["share_of_winnable"])
-    honest = [name for name in ranked if not summaries[name]["sees_hidden_cards"]]
+    shares = {name: share_won(old) for name, old in rows.items()}
+    shares |= {name: all_games(name).win_rate for name in measured}
+    ranked = sorted(shares, key=lambda name: -shares[name])
+    honest = [name for name in ranked if not first_games(name).summary()["sees_hidden_cards"]]
     neighbours = list(itertools.pairwise(honest))
     new_pairs = [pair for pair in neighbours if pair not in pairs or set(pair) & set(measured)]
-    needed = {*measured, *honest[:STAGE_LINES], *itertools.chain(*new_pairs)}
-    judged = [first_games(name) for name in ranked if name in needed]
-    found = report(judged, risk=True, samples=SAMPLES, threads=workers)
-    print(found.to_markdown())
-
-    figures = found.to_json()
-    risks = {record["agent"]: record for record in figures["leaderboard"]}
-    rows |= {name: row(summaries[name], risks[name]) for name in measured}
-    for first, second in new_pairs:
-        games = first_games if first in stored or second in stored else all_games
-        pairs[first, second] = pair_row(games(first), games(second), figures["risk_pairs"])
-    table = Table("", "", HEADINGS, [rows[name] for name in ranked], [summaries[name] for name in ranked])
+    if needed := {*measured, *itertools.chain(*new_pairs)}:
+        judged = [first_games(name) for name in ranked if name in needed]
+        figures = report(judged, risk=True, samples=SAMPLES, threads=workers).to_json()
+        risks = {record["agent"]: record for record in figures["leaderboard"]}
+        rows |= {name: row(all_games(name).summary(), risks[name]) for name in measured}
+        for first, second in new_pairs:
+            games = first_games if first in stored or second in stored else all_games
+            pairs[first, second] = pair_row(games(first), games(second), figures["risk_pairs"])
     short = [rows[name] for name in ranked if name in IN_README]
-    publish("leaderboard", HEADINGS, table.cells, trial=bool(trial))
+    publish("leaderboard", HEADINGS, [rows[name] for name in ranked], trial=bool(trial))
     publish("leaderboard-short", HEADINGS, short, trial=bool(trial))
     publish("leaderboard-pairs", PAIR_HEADINGS, [pairs[pair] for pair in neighbours], trial=bool(trial))
 
-    (stages,) = (table for table in found.tables if table.name == "risk_stages")
-    shown = stages._replace(cells=stages.cells[:STAGE_LINES], records=stages.records[:STAGE_LINES])
-    pictures = {
-        "leaderboard.png": plot_leaderboard(table, report(BOUND).to_json()["bounds"]),
-        "risk-stages.png": plot_risk_stages(shown),
-    }
-    for name, figure in pictures.items():
-        figure.savefig(io.BytesIO() if trial else IMAGES / name, dpi=100)
+    folder = Path(tempfile.mkdtemp()) if trial else IMAGES
+    report([*map(first_games, ranked), BOUND]).save(folder / "leaderboard.png", figure="bars")
+    report([*map(first_games, honest)]).save(folder / "leaderboard-cost.png", figure="cost")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 python experiments/learning_curves.py [--frames N]
 
 Runs are stored in runs/curves, and the same command resumes them. With `--frames`, the script only prints its
-table, and puts its figure beside the runs.
+table. `scorpion report runs/curves/1000000 --out curves.pdf` draws the learning curves.
 """
 
 import argparse
@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from publishing import ROOT, publish
+from publishing import publish
 
 from scorpion_agents import train_seeds
 from scorpion_env.kernels import Array
@@ -44,20 +43,6 @@ def curves_of(variant: str, frames: int, folder: Path) -> Array:
     )
 
 
-def plot_rewards(curves: dict[str, Array], path: Path) -> None:
-    figure = Figure(figsize=(6.4, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for reward in ("shaped", "sparse", "potential"):
-        steps, shares = curves[reward][0, :, 0] / 1e6, curves[reward][:, :, 1]
-        axes.plot(steps, shares.mean(0), marker=".", label=reward)
-        axes.fill_between(steps, shares.min(0), shares.max(0), alpha=0.2)
-    axes.set(xlabel="million frames", ylabel="% of winnable validation deals won")
-    axes.set_title("Mean and range of three seeds", fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
-
-
 def main(frames: int) -> None:
     trial, folder = frames != FRAMES, Path("runs/curves", str(frames))
     curves, rows = {variant: curves_of(variant, frames, folder) for variant in VARIANTS}, []
@@ -66,7 +51,6 @@ def main(frames: int) -> None:
         rows.append([change, f"{finals.mean():.1f}%", ", ".join(f"{one:.1f}" for one in finals)])
     headings = ["change", "share of winnable `validation` deals at the end", "by seed"]
     publish("what-matters", headings, rows, trial=trial)
-    plot_rewards(curves, (folder if trial else ROOT / "docs/images") / "curves-rewards.png")
 
 
 if __name__ == "__main__":

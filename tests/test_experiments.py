@@ -3,14 +3,13 @@
 import importlib
 import re
 import runpy
-import shutil
 
 import pytest
 
 from tests.support import ROOT
 
 SCRIPTS = sorted(ROOT.glob("experiments/*.py"))
-NEED_TORCH = {"graph_inputs", "graph_variants", "pqn_beside_ppo", "stock_learners", "training_speed"}
+NEED_TORCH = {"pqn_beside_ppo", "stock_learners"}
 NAMES = [pytest.param(one.stem, marks=pytest.mark.slow if one.stem in NEED_TORCH else ()) for one in SCRIPTS]
 PAGE = """Before.
 
@@ -50,7 +49,7 @@ def test_every_script_imports(name):
 def test_the_markers_are_the_names_that_the_scripts_publish():
     pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
     code = "".join(script.read_text() for script in SCRIPTS)
-    curves = {path.stem for path in ROOT.glob("docs/curves/*.json")}
+    curves = {path.parent.name for path in ROOT.glob("agents/**/reference_curves/*/protocol.json")}
     markers = set(re.findall(r"^<!-- table: (.*) -->$", pages, re.MULTILINE))
     assert markers == set(re.findall(r'\bpublish\(\s*"(.*?)"', code)) | curves
 
@@ -68,7 +67,6 @@ def test_the_stored_curves_give_the_tables_of_their_page(publishing, tmp_path, m
     first, last = text.split("## Reference curves")
     page.write_text(first + "## Reference curves" + re.sub(r"\d\.\d \(", "(", last))
     assert page.read_text() != text
-    shutil.copytree(ROOT / "docs/curves", tmp_path / "docs/curves")
     monkeypatch.setattr("sys.argv", ["publish_curves.py"])
     runpy.run_module("publish_curves", run_name="__main__")
     assert page.read_text() == text
