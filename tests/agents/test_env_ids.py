@@ -11,6 +11,7 @@ from scorpion_env import InputError, Rules, action_to_text, card_graph, move_fea
 from tests.support import last_legal, moves
 
 IDS = ["Scorpion-v0", "ScorpionII-v0", "Wasp-v0", "ScorpionOpen-v0", "ScorpionCards-v0", "ScorpionMoves-v0"]
+IDS += ["ScorpionTiny-v0", "ScorpionSmall-v0"]
 
 
 def dealing_first(observation, mask):

@@ -276,10 +276,18 @@ def test_first_takes_the_start_of_a_suite():
     ]
 
 
+@pytest.mark.parametrize("name", ["validation-winnable", "test-winnable", "train-winnable"])
+@pytest.mark.parametrize("preset", ["scorpion", "scorpion-ii", "scorpion-tiny"])
+def test_a_winnable_suite_follows_the_rules_and_keeps_its_name(tmp_path, name, preset):
+    evaluate("random", suite=name, first=30, rules=Rules.named(preset), out=tmp_path)
+    summary = load_results(tmp_path)[0].summary()
+    assert (summary["suite"], summary["winnable"], summary["rules"]) == (name, 30, preset)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"suite": "test-winnable", "rules": Rules.named("wasp")}, "plain Scorpion"),
+        ({"suite": "winnable"}, "train-winnable"),
         ({"suite": "test", "first": 10_001}, "only 10,000"),
         ({"suite": "test", "first": 0}, "first"),
         ({"deals": "fresh:many"}, "fresh:1000"),

@@ -14,7 +14,7 @@ from scorpion_agents.benchmark.store.folder import distinct_deals, stored_fresh_
 from scorpion_env import InputError, Rules, deal_verdicts
 from scorpion_env.errors import brief, whole_number
 from scorpion_env.kernels import Array
-from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals
+from scorpion_env.suites import SUITE_NAMES, Deals, checked_deals
 
 DealsArgument: TypeAlias = Iterable[int] | str | os.PathLike[str] | None
 
@@ -43,9 +43,12 @@ def choose_deals(
         return Chosen(stored if stored is not None and len(stored) == wanted else _draw(wanted, rules), True)
     if isinstance(deals, os.PathLike):
         deals = read_file(Path(deals))
-    elif isinstance(deals, str) and (deals not in (*SUITES, *WINNABLE_SUITES) or Path(deals).is_file()):
+    elif isinstance(deals, str) and (deals not in SUITE_NAMES or Path(deals).is_file()):
         deals = read_deals(deals, Path())
-    numbers = distinct_deals(str(suite) if deals is None else deals, rules)
+    if deals is None or isinstance(deals, str):
+        numbers = checked_deals(str(suite) if deals is None else deals, rules, count)
+    else:
+        numbers = distinct_deals(deals, rules)
     if count is not None and count > len(numbers):
         raise InputError(f"the first {count:,} deals were asked for, but there are only {len(numbers):,}")
     return Chosen(numbers[:count])

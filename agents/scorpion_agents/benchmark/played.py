@@ -1,5 +1,6 @@
 """The options with which deals are played, and what is recorded about each game."""
 
+import contextlib
 import dataclasses
 from array import array
 from collections.abc import Iterator, Sequence
@@ -7,10 +8,9 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from scorpion_env import STEP_LIMIT, InputError, Rules, __version__
+from scorpion_env import FIRST_TRAINING_DEAL, STEP_LIMIT, InputError, Rules, __version__
 from scorpion_env.errors import brief, whole_number
-from scorpion_env.rules import SCORPION
-from scorpion_env.suites import SUITES, WINNABLE_SUITES, Deals, checked_deals
+from scorpion_env.suites import SUITES, TRAINING_SUITE, WINNABLE_SUITES, Deals, checked_deals
 
 Status = Literal["unwinnable", "winnable", "unknown"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # A verdict of 0, 1 or -1 indexes this.
@@ -126,9 +126,14 @@ def jobs_of(deals: Deals, start: int, size: int) -> Iterator[Deals]:
 
 def suite_of(deals: Deals, rules: Rules) -> str | None:
     """Return the name of the smallest suite that starts with exactly these deals."""
-    winnable = [name for name, first in WINNABLE_SUITES.items() if 0 <= deals[0] - first < 1000]
-    for name in [*SUITES, *winnable] if rules == SCORPION else SUITES:
-        whole = checked_deals(name, rules)
-        if whole[0] == deals[0] and len(deals) <= len(whole) and np.array_equal(whole[: len(deals)], deals):
-            return name
+    starts = WINNABLE_SUITES | {TRAINING_SUITE: FIRST_TRAINING_DEAL}
+    # Listing a winnable suite may take solving, so only one that begins near these deals is tried.
+    winnable = [name for name, start in starts.items() if 0 <= deals[0] - start < 1000]
+    is_slow = rules.empty_column == "any" and rules.is_full_size  # Wasp leaves many deals undecided anyway.
+    for name in SUITES if is_slow else [*SUITES, *winnable]:
+        with contextlib.suppress(InputError):  # The suite may not exist under these rules.
+            # A comparison of the first few deals spares most of that solving if the deals differ.
+            sizes = min(len(deals), 20), len(deals)
+            if all(np.array_equal(checked_deals(name, rules, size), deals[:size]) for size in sizes):
+                return name
     return None

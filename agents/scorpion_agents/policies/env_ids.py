@@ -25,7 +25,7 @@ CARDS = "ScorpionCards-v0"
 MOVES = "ScorpionMoves-v0"
 OPEN = "ScorpionOpen-v0"
 TEXT = "ScorpionText-v0"
-TABLEAU_IDS = (PLAIN, "ScorpionII-v0", "Wasp-v0")
+TABLEAU_IDS = (PLAIN, "ScorpionII-v0", "Wasp-v0", "ScorpionTiny-v0", "ScorpionSmall-v0")
 _RESERVE_CARDS = 3
 
 

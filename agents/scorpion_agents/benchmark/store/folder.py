@@ -69,7 +69,7 @@ class _StoredBenchmark(Settings, extra="ignore"):
     agents: list[_StoredAgent] = pydantic.Field(min_length=1)
 
 
-def distinct_deals(deals: str | Iterable[int], rules: Rules) -> Deals:
+def distinct_deals(deals: Iterable[int], rules: Rules) -> Deals:
     """Check the deals, and refuse any repeat, because repeats would make the intervals too narrow."""
     numbers = checked_deals(deals, rules)
     if isinstance(numbers, np.ndarray):
