@@ -65,7 +65,7 @@ def browser(request):
 @pytest.fixture
 def chromium_only(browser):
     if browser.browser_type.name != "chromium":
-        pytest.skip("Playwright cannot send Firefox a touch, or see its downloads")
+        pytest.skip("Playwright cannot send Firefox a touch or a double click, or see its downloads")
 
 
 @pytest.fixture

@@ -10,6 +10,13 @@ from tests.web.games import KING_WITH_A_CHOICE, LOSING_GAME, SPADES, after, link
 
 pytestmark = pytest.mark.slow
 
+# Playwright sends Firefox only single clicks, so a script makes the second click of a double click.
+SECOND_CLICK = """([clientX, clientY]) => {
+    const target = document.elementFromPoint(clientX, clientY);
+    const options = { clientX, clientY, detail: 2, bubbles: true, cancelable: true };
+    for (const type of ["mousedown", "mouseup", "click"]) target.dispatchEvent(new MouseEvent(type, options));
+}"""
+
 
 def send_press(devtools, kind, point, count, timestamp):
     """Send Chromium one press and release. The timestamp makes the interval independent of the load."""
@@ -44,7 +51,9 @@ def double(request, browser):
                 send_press(devtools, request.param, point, count, start + 0.1 * count)
                 tab.settle()
         else:
-            tab.page.mouse.dblclick(*point)
+            tab.page.mouse.click(*point)
+            tab.settle()
+            tab.page.evaluate(SECOND_CLICK, point)
         tab.settle()
 
     return press_twice
@@ -130,7 +139,7 @@ def test_a_deal_number_that_is_submitted_twice_is_dealt_once(visit):
     assert tab.shows(Game.deal(7)) and tab.page.locator("#offer-back").is_visible()
 
 
-def test_text_in_a_dialog_can_still_be_selected(visit):
+def test_text_in_a_dialog_can_still_be_selected(visit, chromium_only):
     tab = visit("#deal=6")
     tab.press("Help")
     tab.page.locator("#help h3").first.dblclick(position={"x": 20, "y": 10})
