@@ -57,6 +57,7 @@ def _sized_rules(draw, most_ranks):
 
 
 any_size_rules = _sized_rules(13)
+all_rules = any_rules | any_size_rules  # About half of these have the full deck.
 few_ranks_rules = _sized_rules(5)  # These games are small enough for exhaustive search.
 
 

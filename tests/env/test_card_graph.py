@@ -22,14 +22,14 @@ from scorpion_env import (
     permute_suits,
 )
 from tests.reference import Table
-from tests.support import any_rules, random_actions, seeds, small_table, with_hidden_cards_permuted
+from tests.support import all_rules, random_actions, seeds, small_table, with_hidden_cards_permuted
 
 orders = st.permutations(range(4))
 
 
 @st.composite
 def tables(draw):
-    rules, seed = draw(any_rules), draw(seeds)
+    rules, seed = draw(all_rules), draw(seeds)
     table = small_table(seed, rules) if draw(st.booleans()) else Table.deal(seed, rules)
     for choice in draw(st.lists(st.integers(0, 400), max_size=12)):
         if actions := table.legal_actions():
@@ -50,8 +50,10 @@ def plain_graph(table):
     }
     in_play = {card for column in table.columns for card, _ in column} | set(table.reserve)
     graph = {"cards": [], "column": [], "neighbours": []}
+    lowest = 13 - table.rules.ranks
     for card in range(52):
-        target, follower = card + 1 if card % 13 < 12 else 52, card - 1 if card % 13 else 52
+        target = card + 1 if lowest <= card % 13 < 12 else 52
+        follower = card - 1 if card % 13 > lowest else 52
         facts = {
             "rank": card % 13,
             "unseen": card in in_play and card not in shown,

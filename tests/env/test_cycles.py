@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from scorpion_env import View, card_from_text, kernels, permute_suits
-from tests.support import any_rules, random_game, seeds
+from tests.support import all_rules, random_game, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
 EXAMPLES = 6 if numba.config.DISABLE_JIT else 300
@@ -28,7 +28,7 @@ def cycles(view, room=4 * kernels.MAX_TRAITS):
 
 def slow_cycles(view):
     """Count the cycles within one suit and across two suits."""
-    lines = [line.replace(":", "").split() for line in view.to_text().splitlines()[-7:]]
+    lines = [line[1:].split() for line in view.to_text().splitlines() if line.startswith(":")]
     columns = [[word if word == "??" else card_from_text(word) for word in line] for line in lines]
     under = {
         card: column[:row][::-1] for column in columns for row, card in enumerate(column) if card != "??"
@@ -36,7 +36,9 @@ def slow_cycles(view):
     on = {below[0]: card for card, below in under.items() if below}
     loose = {card for card, below in under.items() if below[:1] != ([] if card % 13 == 12 else [card + 1])}
     unseen = {
-        card for card in range(52) if card not in under and not view.observation()["completed"][card // 13]
+        card
+        for card in view.rules.cards
+        if card not in under and not view.observation()["completed"][card // 13]
     }
 
     def earlier(card):
@@ -79,14 +81,14 @@ def slow_cycles(view):
 
 
 @settings(max_examples=EXAMPLES)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_the_kernel_finds_what_the_slow_search_does(seed, rules):
     view = random_game(seed, rules, moves=seed % 20).view()
     assert Counter(cycle[-1].split("_")[1] for cycle in cycles(view)) == slow_cycles(view)
 
 
 @settings(max_examples=EXAMPLES)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_the_suits_names_change_no_trait(seed, rules):
     view = random_game(seed, rules, moves=seed % 20).view()
     renamed = permute_suits(view.observation(), np.random.default_rng(seed).permutation(4))
@@ -97,7 +99,7 @@ def test_the_suits_names_change_no_trait(seed, rules):
 
 
 @settings(max_examples=EXAMPLES)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_a_short_array_gets_whole_cycles(seed, rules):
     view = random_game(seed, rules, moves=seed % 20).view()
     assert Counter(cycles(view, 1 + seed % 150)) <= Counter(cycles(view))

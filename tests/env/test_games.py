@@ -29,7 +29,9 @@ from scorpion_env import (
 )
 from tests.support import (
     SAMPLES,
+    all_rules,
     any_rules,
+    few_ranks_rules,
     random_actions,
     random_game,
     seeds,
@@ -44,7 +46,12 @@ rng = np.random.default_rng
 
 def mixed_games(seed, rules):
     small = [Game.from_text(small_table(seed + more, rules).to_text(), rules=rules) for more in range(4)]
-    return [*small, random_game(seed, rules), Game.from_text(":\n" * 7, rules=rules), small[0].copy()]
+    return [
+        *small,
+        random_game(seed, rules),
+        Game.from_text(":\n" * rules.columns, rules=rules),
+        small[0].copy(),
+    ]
 
 
 def after(game, action):
@@ -58,7 +65,7 @@ def some_actions(batch, seed):
     return np.where(batch.is_over, -1, random_actions(batch.action_mask(), rng(seed)))
 
 
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_rows_answer_as_single_games_and_views_do(seed, rules):
     games = mixed_games(seed, rules)
     views = [game.view() for game in games]
@@ -89,7 +96,7 @@ def test_rows_answer_as_single_games_and_views_do(seed, rules):
 
 
 @settings(max_examples=60)
-@given(seeds, any_rules)
+@given(seeds, any_rules | few_ranks_rules)
 def test_outcomes_and_samples_equal_a_single_views(seed, rules):
     views = Games.of(mixed_games(seed, rules)).views()
     actions = some_actions(views, seed)
@@ -104,7 +111,7 @@ def test_outcomes_and_samples_equal_a_single_views(seed, rules):
 
 
 @settings(max_examples=60)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_verdicts_are_the_solvers(seed, rules):
     games, limit = mixed_games(seed, rules), {"max_positions": 300}
     assert Games.of(games).verdicts(**limit).tolist() == [VERDICTS[solve(g, **limit).status] for g in games]
@@ -127,7 +134,7 @@ def test_move_verdicts_are_exact_along_winning_lines(rules):
 
 
 @settings(max_examples=25)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 @pytest.mark.filterwarnings("ignore::scorpion_env.UndecidedWarning")
 def test_nothing_on_views_changes_with_the_hidden_cards(seed, rules):
     def everything(games):
@@ -270,7 +277,7 @@ def test_zero_rows_are_fine(games):
         (lambda _: Games.deal(itertools.count()), "too large|at most"),
         (lambda _: Games.deal([1.5]), "deal number"),
         (lambda _: Games.deal(7), "flat list"),
-        (lambda _: Games.deal("test-winnable", rules=WASP), "plain Scorpion"),
+        (lambda _: Games.deal("test-winnable", rules=WASP), "cannot decide deal"),
     ],
 )
 def test_bad_input_is_refused(call, cause):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from scorpion_env import Game, Games, InputError, Rules, kernels, move_feature_names, move_features, solve
-from tests.support import any_rules, random_game, seeds, small_table, with_hidden_cards_permuted
+from tests.support import all_rules, random_game, seeds, small_table, with_hidden_cards_permuted
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
 
@@ -31,7 +31,7 @@ def tour(games, stream, solver, actions, features):
 
 
 @settings(max_examples=12 if numba.config.DISABLE_JIT else 100)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_the_kernels_agree_with_the_python_api(seed, rules):
     for game in (random_game(seed, rules), Game.from_text(small_table(seed, rules).to_text(), rules=rules)):
         rows, actions = kernels.to_positions(Games.of([game] * 4)), np.empty(kernels.MAX_MOVES, np.int16)
@@ -82,7 +82,7 @@ def test_the_python_side_checks_its_input(call, cause):
 
 
 @settings(max_examples=6 if numba.config.DISABLE_JIT else 300)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_the_solvers_versions_agree_and_their_lines_win(seed, rules):
     for game in (random_game(seed, rules), Game.from_text(small_table(seed, rules).to_text(), rules=rules)):
         rows, (steps, spare) = kernels.to_positions(Games.of([game])), np.empty((2, 256), np.int16)
@@ -111,7 +111,7 @@ def test_a_mended_line_wins_and_fails_less_often_than_a_followed_one():
 
 
 @settings(max_examples=6 if numba.config.DISABLE_JIT else 100)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_features_version_2_are_the_effects_and_the_outlook_of_the_visible_cards(seed, rules):
     game = random_game(seed, rules)
     shown, twin = (

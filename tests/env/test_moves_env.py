@@ -23,7 +23,7 @@ from scorpion_env import (
     permute_suits,
 )
 from tests.env.test_batch import assert_same
-from tests.support import any_rules, random_actions, random_game, small_table, with_hidden_cards_permuted
+from tests.support import all_rules, random_actions, random_game, small_table, with_hidden_cards_permuted
 
 OPEN = {"open_cards": True, "render_mode": "ansi"}
 MOVES = "ScorpionMoves-v0"
@@ -57,7 +57,7 @@ def choose(info, their_info, rng):
 
 
 @settings(max_examples=25)
-@given(any_rules, seeds, st.sampled_from(["shaped", "sparse", "potential"]), st.booleans())
+@given(all_rules, seeds, st.sampled_from(["shaped", "sparse", "potential"]), st.booleans())
 def test_the_single_env_plays_as_scorpion_does(rules, seed, reward, is_small):
     options = {"rules": rules, "reward": reward, "hidden_info": True, "max_episode_steps": 30}
     ours, theirs, rng = (
@@ -78,7 +78,7 @@ def test_the_single_env_plays_as_scorpion_does(rules, seed, reward, is_small):
 
 
 @settings(max_examples=15)
-@given(any_rules, seeds, st.sampled_from([{}, {"threads": 2}, {"copy": False}, OPEN]))
+@given(all_rules, seeds, st.sampled_from([{}, {"threads": 2}, {"copy": False}, OPEN]))
 def test_the_vector_env_plays_as_scorpion_does(rules, seed, options):
     ours, theirs = (
         gym.make_vec(name, 5, rules=rules, max_episode_steps=25, **options) for name in (MOVES, "Scorpion-v0")
@@ -97,7 +97,7 @@ def test_the_vector_env_plays_as_scorpion_does(rules, seed, options):
 
 
 @settings(max_examples=10)
-@given(any_rules, seeds, st.sampled_from(AutoresetMode))
+@given(all_rules, seeds, st.sampled_from(AutoresetMode))
 def test_the_wrapper_gives_the_same_with_or_without_the_tableau(rules, seed, mode):
     quick, slow = (
         MoveFeatures(
@@ -115,7 +115,7 @@ def test_the_wrapper_gives_the_same_with_or_without_the_tableau(rules, seed, mod
 
 
 @settings(max_examples=25)
-@given(any_rules, seeds)
+@given(all_rules, seeds)
 def test_no_hidden_card_changes_an_observation(rules, seed):
     game = random_game(seed, rules)
     games = Games.of([game, *(with_hidden_cards_permuted(game, other) for other in range(3))])

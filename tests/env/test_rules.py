@@ -12,6 +12,7 @@ from tests.reference import Table
 from tests.support import (
     DEAL_0,
     LAST_MOVE,
+    all_rules,
     any_rules,
     any_size_rules,
     few_and_many,
@@ -102,7 +103,7 @@ def test_a_reserve_card_can_finish_a_suit_and_a_lift_can_uncover_another():
     assert game.to_text() == f":\n: {clubs} 2C\n: AC\n:\n:\n:\n:\n"
 
 
-@given(seeds, any_rules | any_size_rules)
+@given(seeds, all_rules)
 def test_undo_copy_and_pickle(seed, rules):
     game = random_game(seed, rules)
     key, actions = game.key(), game.actions
@@ -123,7 +124,7 @@ def test_every_action_round_trips():
     assert scorpion.action_from_text(" Deal ") == DEAL
 
 
-@given(any_rules | any_size_rules)
+@given(all_rules)
 def test_rules_round_trip_through_text(rules):
     assert Rules.from_text(str(rules)) == rules
 

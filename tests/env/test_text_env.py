@@ -19,7 +19,7 @@ from scorpion_env import (
     solve,
     to_prompt,
 )
-from tests.support import SAMPLES, WINNABLE_DEAL, any_rules, random_game, seeds, with_hidden_cards_permuted
+from tests.support import SAMPLES, WINNABLE_DEAL, all_rules, random_game, seeds, with_hidden_cards_permuted
 
 MEANT = {
     "9H>3": [
@@ -128,7 +128,7 @@ def test_odd_answers_raise_no_other_error(answer):
         move_from_answer(answer)
 
 
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_a_prompt_holds_the_view_and_nothing_else(seed, rules):
     game = random_game(seed, rules)
     prompt = to_prompt(game.view())

@@ -35,9 +35,10 @@ from tests.support import random_actions, small_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # SplitMix64 overflows on purpose.
 RULES = [Rules(), Rules(7, "kings", "when_stuck", False), Rules(2, "any", "anytime", False)]
+SMALL = Rules.named("scorpion-small")
 
 
-@pytest.mark.parametrize("rules", RULES)
+@pytest.mark.parametrize("rules", [*RULES, SMALL])
 def test_games_views_and_verdicts(rules):
     rng = random.Random(0)
     for table in [Table.deal(5, rules)] + [small_table(seed, rules) for seed in range(25)]:
@@ -105,14 +106,16 @@ def test_a_sample_of_an_endgame():
 
 def test_deals():
     assert solve_deals(range(12))[0].nonzero()[0].tolist() == [5, 6, 11]
+    assert Game.deal(0, rules=SMALL).to_text() == Table.deal(0, SMALL).to_text()
     assert Game.deal("pysol:1").to_text().startswith("Reserve: 9C 2H 6H")
 
 
-def test_graphs():
-    env = gym.make("ScorpionCards-v0", hidden_info=True)
+@pytest.mark.parametrize("rules", [Rules(), SMALL])
+def test_graphs(rules):
+    env = gym.make("ScorpionCards-v0", rules=rules, hidden_info=True)
     graph, info = env.reset(seed=5)
     assert (graph["cards"][:, 1] == (info["hidden_cards"][:, 0] >= 0)).all()
-    np.testing.assert_equal(graph, card_graph(Game.deal(5).observation()))
+    np.testing.assert_equal(graph, card_graph(Game.deal(5, rules=rules).observation()))
 
 
 def test_slots():

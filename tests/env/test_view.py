@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from scorpion_env import DEAL, Game, PositionError, View, action_mask, move_features, solve
-from tests.support import any_rules, random_game, seeds, small_table, with_hidden_cards_permuted
+from tests.support import all_rules, random_game, seeds, small_table, with_hidden_cards_permuted
 
 
 def everything_shown(game):
@@ -31,7 +31,7 @@ def everything_shown(game):
     )
 
 
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_permuting_the_hidden_cards_changes_nothing_that_is_shown(seed, rules):
     game = random_game(seed, rules)
     np.testing.assert_equal(everything_shown(game), everything_shown(with_hidden_cards_permuted(game, seed)))
@@ -80,7 +80,7 @@ def layouts(game):
 
 
 @settings(max_examples=250)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_outcomes_and_proofs_agree_with_every_layout(seed, rules):
     game = Game.from_text(small_table(seed, rules).to_text(), rules=rules)
     worlds, view = list(layouts(game)), game.view()
@@ -96,7 +96,7 @@ def test_outcomes_and_proofs_agree_with_every_layout(seed, rules):
 
 
 @settings(max_examples=300)
-@given(seeds, any_rules)
+@given(seeds, all_rules)
 def test_a_move_marked_fatal_is_fatal(seed, rules):
     game = (
         Game.from_text(small_table(seed, rules).to_text(), rules=rules)
