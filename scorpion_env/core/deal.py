@@ -12,7 +12,7 @@ from scorpion_env.core.moves import settle
 from scorpion_env.core.position import index_cards, lowest_rank
 
 FIRST_TRAINING_DEAL = 2**32
-"""Every suite lies below this deal number, and an env draws its random deals from this number up."""
+"""The validation and test suites lie below this deal number, and an env draws random deals from it up."""
 STREAM = record(("state", np.uint64))
 PACK = record(("cards", np.uint8, DECK))
 
