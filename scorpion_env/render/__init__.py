@@ -34,7 +34,8 @@ def to_png(position: Game | View, *, show_hidden: bool = False) -> bytes:
         show_hidden: Whether to show the face-down cards and the reserve.
 
     Returns:
-        The content of a PNG file, 640 pixels wide and 720 high.
+        The content of a PNG file. Its size depends only on the rules: the full game is 640 pixels wide and
+        720 high, and a smaller game has a smaller picture.
 
     Raises:
         InputError: If `show_hidden` is true for a `View`, which has no hidden cards.

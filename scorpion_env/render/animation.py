@@ -9,7 +9,7 @@ from PIL import Image
 from scorpion_env.core.cards import DEAL, DECK
 from scorpion_env.errors import InputError
 from scorpion_env.render import sprites
-from scorpion_env.render.image import NO_MOVE, Placed, lay_out, paint, reserve_corner
+from scorpion_env.render.image import NO_MOVE, RESERVE_CORNER, Geometry, Placed, lay_out, paint
 from scorpion_env.replay import Replay
 
 # Pillow holds every frame, at 0.5 MB each, until the file is written.
@@ -26,8 +26,10 @@ def draw_gif(replay: Replay, *, show_hidden: bool = False) -> bytes:
         raise InputError(f"a GIF shows at most {MAX_GIF_MOVES} moves, not {len(replay.actions):,}")
     frames = list(_frames(replay, show_hidden))
     durations = [milliseconds for _, milliseconds in frames[:-1]] + [_LAST_MS]
-    palette = _palette()
-    images = (paint(pieces).quantize(palette=palette, dither=Image.Dither.NONE) for pieces, _ in frames)
+    palette, geometry = _palette(), Geometry.of(replay.start()._position)
+    images = (
+        paint(pieces, geometry).quantize(palette=palette, dither=Image.Dither.NONE) for pieces, _ in frames
+    )
     file = io.BytesIO()
     next(images).save(file, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
     return file.getvalue()
@@ -51,7 +53,7 @@ def _between(before: list[Placed], after: list[Placed], action: int, share: floa
     origins = {piece.card: (piece.x, piece.y) for piece in before if piece.card is not None}
     resting, travelling = [], []
     for piece in after:
-        x, y = reserve_corner() if action == DEAL else (piece.x, piece.y)
+        x, y = RESERVE_CORNER if action == DEAL else (piece.x, piece.y)
         x, y = (piece.x, piece.y) if piece.card is None else origins.get(piece.card, (x, y))
         if x == piece.x and abs(y - piece.y) < sprites.HEIGHT:  # At most, the column's spacing changed.
             resting.append(piece)
@@ -68,5 +70,5 @@ def _palette() -> Image.Image:
     for card in range(0, DECK, 3):
         samples += [sprites.face(card), sprites.face(card, lit=card % 2 == 0, face_down=card % 2 == 1)]
     corners = itertools.product(range(0, 640, sprites.WIDTH), range(0, 672, sprites.HEIGHT))
-    sheet = paint(Placed(sample, *corner) for sample, corner in zip(samples, corners, strict=False))
-    return sheet.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    pieces = (Placed(sample, *corner) for sample, corner in zip(samples, corners, strict=False))
+    return paint(pieces, Geometry()).quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)

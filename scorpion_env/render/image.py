@@ -1,4 +1,4 @@
-"""Draw a position as a picture. All pictures have the same size, so they can be frames of a video."""
+"""Draw a position as a picture. All pictures of a game have one size, so they can be frames of a video."""
 
 import functools
 import io
@@ -10,19 +10,17 @@ from PIL import Image
 from scorpion_env._util.records import legal_actions
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.cards import COLUMNS, DEAL, KING, RANKS, RESERVE, SUITS
+from scorpion_env.core.cards import COLUMNS, DEAL, RANKS, RESERVE, SUITS
 from scorpion_env.render import sprites
 from scorpion_env.text.notation import action_to_text
 
-SIZE = (640, 720)  # Video encoders need no padding for multiples of 16.
 NO_MOVE = -1
 
 _FELT, _CHALK = "#17613f", "#a9d3bb"
 _MARGIN, _PITCH = 16, 88
-_COLUMNS_TOP = 156
-_ROOM = SIZE[1] - _COLUMNS_TOP - 8
 _BACK_STRIP = 11
 _LEGIBLE_STRIP = 15
+RESERVE_CORNER = (_MARGIN, _MARGIN)
 
 
 class Placed(NamedTuple):
@@ -32,8 +30,39 @@ class Placed(NamedTuple):
     card: int | None = None  # This is set only for a face-up card.
 
 
+class Geometry(NamedTuple):
+    """The measurements of the table in pixels. The defaults are those of the full game."""
+
+    columns: int = COLUMNS
+    ranks: int = RANKS
+
+    @classmethod
+    def of(cls, position: Array) -> "Geometry":
+        return cls(int(position[0].columns), int(position[0].ranks))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height. Both are multiples of 16, so that video encoders need no padding."""
+        cards_across = max(self.columns, 1 + SUITS)  # The top row holds the reserve and the four suits.
+        return 80 * (cards_across + 1), min(400 + 32 * self.ranks, 720)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the top row has no room for the captions, which then get their own line below it."""
+        return self.columns < COLUMNS
+
+    @property
+    def columns_top(self) -> int:
+        return 188 if self.is_narrow else 156
+
+    def column_left(self, column: int) -> int:
+        """Return the left edge of a column. The columns are centred on the table."""
+        span = _PITCH * (self.columns - 1) + sprites.WIDTH
+        return (self.size[0] - span) // 2 + _PITCH * column
+
+
 def draw_image(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> Image.Image:
-    return paint(lay_out(position, last_action, show_hidden))
+    return paint(lay_out(position, last_action, show_hidden), Geometry.of(position))
 
 
 def draw_png(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> bytes:
@@ -42,8 +71,8 @@ def draw_png(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool =
     return file.getvalue()
 
 
-def paint(pieces: Iterable[Placed]) -> Image.Image:
-    image = _table().copy()
+def paint(pieces: Iterable[Placed], geometry: Geometry) -> Image.Image:
+    image = _table(geometry).copy()
     for piece in pieces:
         image.paste(piece.sprite, (piece.x, piece.y), piece.sprite)
     return image
@@ -51,19 +80,13 @@ def paint(pieces: Iterable[Placed]) -> Image.Image:
 
 def lay_out(position: Array, last_action: int, show_hidden: bool) -> list[Placed]:
     """Return every sprite on the table and its place, in drawing order."""
-    pieces = [*_reserve(position, last_action, show_hidden), *_finished(position)]
-    pieces += _captions(position, last_action)
-    for column in range(COLUMNS):
-        pieces += _column(position, column, _first_moved_row(position, column, last_action), show_hidden)
+    geometry = Geometry.of(position)
+    pieces = [*_reserve(position, last_action, show_hidden), *_finished(position, geometry)]
+    pieces += _captions(position, geometry, last_action)
+    for column in range(geometry.columns):
+        first_lit = _first_moved_row(position, column, last_action)
+        pieces += _column(position, geometry, column, first_lit, show_hidden)
     return pieces
-
-
-def reserve_corner() -> tuple[int, int]:
-    return _left(0), _MARGIN
-
-
-def _left(column: int) -> int:
-    return _MARGIN + _PITCH * column
 
 
 def _centred(sprite: Image.Image, x: int, y: int) -> Placed:
@@ -71,20 +94,20 @@ def _centred(sprite: Image.Image, x: int, y: int) -> Placed:
 
 
 @functools.cache
-def _table() -> Image.Image:
-    image = Image.new("RGB", SIZE, _FELT)
+def _table(geometry: Geometry) -> Image.Image:
+    image = Image.new("RGB", geometry.size, _FELT)
     pieces = []
-    for column in range(COLUMNS):
-        number = sprites.label(str(column + 1), 13, _CHALK)
-        pieces.append(_centred(number, _left(column) + sprites.WIDTH // 2, _COLUMNS_TOP - 11))
-        pieces.append(Placed(sprites.slot(), _left(column), _COLUMNS_TOP))
+    for column in range(geometry.columns):
+        x, y = geometry.column_left(column), geometry.columns_top
+        pieces.append(_centred(sprites.label(str(column + 1), 13, _CHALK), x + sprites.WIDTH // 2, y - 11))
+        pieces.append(Placed(sprites.slot(), x, y))
     for piece in pieces:
         image.paste(piece.sprite, (piece.x, piece.y), piece.sprite)
     return image
 
 
 def _reserve(position: Array, last_action: int, show_hidden: bool) -> Iterator[Placed]:
-    x, y = reserve_corner()
+    x, y = RESERVE_CORNER
     if not position[0].undealt:
         yield Placed(sprites.slot(lit=last_action == DEAL), x, y)
     elif show_hidden:
@@ -95,24 +118,27 @@ def _reserve(position: Array, last_action: int, show_hidden: bool) -> Iterator[P
             yield Placed(sprites.back(), x + 5 * index, y)
 
 
-def _finished(position: Array) -> Iterator[Placed]:
+def _finished(position: Array, geometry: Geometry) -> Iterator[Placed]:
+    ranks, last_left = geometry.ranks, geometry.size[0] - _MARGIN - sprites.WIDTH
     for suit in range(SUITS):
-        x = _left(COLUMNS - SUITS + suit)
+        x = last_left - _PITCH * (SUITS - 1 - suit)
         yield Placed(sprites.slot(suit, lit=bool(calls.finished(position) >> suit & 1)), x, _MARGIN)
         if position[0].lifted >> suit & 1:
-            for rank in range(RANKS):
-                card = RANKS * suit + rank
-                yield Placed(sprites.face(card), x, _MARGIN - 2 * (3 * rank // KING), card)
+            for index, card in enumerate(range(RANKS * (suit + 1) - ranks, RANKS * (suit + 1))):
+                yield Placed(sprites.face(card), x, _MARGIN - 2 * (3 * index // (ranks - 1)), card)
 
 
-def _captions(position: Array, last_action: int) -> Iterator[Placed]:
-    middle = (_left(1) + _left(3)) // 2
+def _captions(position: Array, geometry: Geometry, last_action: int) -> Iterator[Placed]:
+    if geometry.is_narrow:
+        title_at, move_at, ending_at = (48, 150), (122, 148), (geometry.size[0] - 100, 148)
+    else:
+        title_at, move_at, ending_at = (192, 42), (192, 68), (192, 104)
     if last_action != NO_MOVE:
-        yield _centred(sprites.label("last move", 13, _CHALK), middle, 42)
-        yield _centred(sprites.label(action_to_text(last_action), 26, "white"), middle, 68)
+        yield _centred(sprites.label("last move", 13, _CHALK), *title_at)
+        yield _centred(sprites.label(action_to_text(last_action), 26, "white"), *move_at)
     if not legal_actions(position):
         ending = "Won!" if calls.won(position) else "No move left"
-        yield _centred(sprites.label(ending, 22, sprites.GOLD), middle, 104)
+        yield _centred(sprites.label(ending, 22, sprites.GOLD), *ending_at)
 
 
 def _first_moved_row(position: Array, column: int, last_action: int) -> int:
@@ -120,7 +146,7 @@ def _first_moved_row(position: Array, column: int, last_action: int) -> int:
     record = position[0]
     height = int(record.height[column])
     if last_action == DEAL:
-        # A dealt Ace may have finished its suit and been removed, which the position does not record.
+        # A dealt card may have finished its suit and been removed, which the position does not record.
         return height - 1 if column < RESERVE and not record.lifted else height
     card = last_action // COLUMNS
     if last_action != NO_MOVE and record.column_of[card] == column:
@@ -128,12 +154,14 @@ def _first_moved_row(position: Array, column: int, last_action: int) -> int:
     return height
 
 
-def _column(position: Array, column: int, first_lit: int, show_hidden: bool) -> Iterator[Placed]:
+def _column(
+    position: Array, geometry: Geometry, column: int, first_lit: int, show_hidden: bool
+) -> Iterator[Placed]:
     record = position[0]
     cards, hidden = record.cards[column, : record.height[column]].tolist(), int(record.hidden[column])
     backs = 0 if show_hidden else hidden
-    back_strip, strip = _strips(backs, len(cards) - backs)
-    x, y = _left(column), _COLUMNS_TOP
+    x, y = geometry.column_left(column), geometry.columns_top
+    back_strip, strip = _strips(backs, len(cards) - backs, room=geometry.size[1] - y - 8)
     for row, card in enumerate(cards):
         if row < backs:
             yield Placed(sprites.back(), x, y)
@@ -145,16 +173,16 @@ def _column(position: Array, column: int, first_lit: int, show_hidden: bool) -> 
         y += back_strip if row < backs else strip
 
 
-def _strips(backs: int, faces: int) -> tuple[int, int]:
+def _strips(backs: int, faces: int, room: int) -> tuple[int, int]:
     """Return the visible height in pixels of each covered face-down card and each covered face-up card.
 
     To keep the labels legible in a long column, the face-down cards are squeezed first, and then the last
     card is allowed to run off the table.
     """
     covered = max(faces - 1, 1)
-    if backs * _BACK_STRIP + covered * sprites.STRIP + sprites.HEIGHT <= _ROOM:
+    if backs * _BACK_STRIP + covered * sprites.STRIP + sprites.HEIGHT <= room:
         return _BACK_STRIP, sprites.STRIP
     back_strip = _BACK_STRIP // 2
-    room = _ROOM - backs * back_strip
+    room -= backs * back_strip
     whole, cut_off = (room - sprites.HEIGHT) // covered, (room - sprites.STRIP // 2 - 4) // covered
     return back_strip, min(sprites.STRIP, max(whole, min(cut_off, _LEGIBLE_STRIP)))

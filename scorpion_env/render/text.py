@@ -2,7 +2,7 @@
 
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.cards import COLUMNS, RANKS, SUITS
+from scorpion_env.core.cards import RANKS, SUITS
 from scorpion_env.text.notation import card_to_text, suit_name
 
 
@@ -18,13 +18,13 @@ def draw_text(position: Array, *, show_hidden: bool = False) -> str:
     reserve = " ".join(cell(card, True).strip() for card in record.reserve) if record.undealt else "dealt"
     finished = [suit_name(RANKS * suit) for suit in range(SUITS) if calls.finished(position) >> suit & 1]
     lines = [f"Reserve: {reserve}    Finished: {', '.join(finished) or 'none'}"]
-    lines.append(" ".join(f"  {column + 1} " for column in range(COLUMNS)))
+    lines.append(" ".join(f"  {column + 1} " for column in range(record.columns)))
     for row in range(record.height.max()):
         cells = [
             cell(record.cards[column, row], row < record.hidden[column])
             if row < record.height[column]
             else "    "
-            for column in range(COLUMNS)
+            for column in range(record.columns)
         ]
         lines.append(" ".join(cells))
     return "".join(line.rstrip() + "\n" for line in lines)
