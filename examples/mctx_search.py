@@ -23,12 +23,15 @@ from scorpion_env.jax import Scorpion, State
 LAYOUTS = 32
 SIMULATIONS = 8
 PLAYOUT_STEPS = 60
-# mctx's actions are slots: slot `i` is the `i`-th legal move. Plain Scorpion has at most 25 legal moves.
+# mctx's actions are slots: slot `i` is the `i`-th legal move. There are at most 25, except in Wasp.
 SLOTS = 25
 ILLEGAL_LOGIT = -1e9
 DEAL_LOGIT = -3.0
 
-env = Scorpion(max_episode_steps=None)
+
+def step_all(states: State, actions: Array) -> State:
+    """Play one action in each game. A state records its rules, so `jit` compiles once for each variant."""
+    return jax.vmap(Scorpion(rules=states.position.rules, max_episode_steps=None).step)(states, actions)
 
 
 def slot_to_action(state: State, slot: Array) -> Array:
@@ -53,7 +56,7 @@ def playouts(states: State, key: Array) -> Array:
         priorities = jax.random.randint(jax.random.fold_in(key, count), (365,), 0, limits)
         # `max` is faster than `argmax` on a CPU, so each action's number is stored in the low nine bits.
         actions = (states.legal_action_mask * (512 * priorities + jnp.arange(365))).max(1) % 512
-        states = jax.vmap(env.step)(states, actions)
+        states = step_all(states, actions)
         return states, returns + states.reward, count + 1
 
     def should_continue(carry: tuple[State, Array, int]) -> Array:
@@ -68,7 +71,7 @@ def prior_and_value(states: State, key: Array) -> dict[str, Array]:
 
 
 def recurrent_fn(params: Any, key: Array, slots: Array, parents: State) -> tuple[Any, State]:
-    states = jax.vmap(env.step)(parents, jax.vmap(slot_to_action)(parents, slots))
+    states = step_all(parents, jax.vmap(slot_to_action)(parents, slots))
     discount = 1.0 - states.terminated
     return mctx.RecurrentFnOutput(
         reward=states.reward, discount=discount, **prior_and_value(states, key)
@@ -89,7 +92,9 @@ class Search:
     takes_views = True  # The benchmark passes this policy a View instead of an observation.
 
     def reset(self, *, seed: int, rules: Rules) -> None:
-        self.rng = np.random.default_rng(seed)
+        if rules.empty_column == "any":
+            raise ValueError(f"{rules} can have more than {SLOTS} legal moves, which is the number of slots")
+        self.env, self.rng = Scorpion(rules=rules), np.random.default_rng(seed)
 
     def __call__(self, view: View, action_mask: Any) -> int:
         legal, views = view.legal_actions(), Views.of([view])
@@ -99,7 +104,7 @@ class Search:
         if not len(layouts):
             layouts = views.sample(self.rng, LAYOUTS)
         # JAX compiles once for each shape, so layouts are repeated if too few were found.
-        states = env.from_games(layouts[np.arange(LAYOUTS) % len(layouts)])
+        states = self.env.from_games(layouts[np.arange(LAYOUTS) % len(layouts)])
         weights = np.asarray(search(states, jax.random.key(self.rng.integers(2**31))))
         return legal[np.where(action_mask[legal], weights[: len(legal)], -np.inf).argmax()]
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.cards import COLUMNS, DECK, NO_CARD, RANKS, RESERVE, SUITS
+from scorpion_env.core.cards import COLUMNS, DECK, KING, NO_CARD, RANKS, RESERVE, SUITS
 from scorpion_env.core.position import IN_RESERVE, LIFTED
 from scorpion_env.errors import PositionError
 from scorpion_env.games import Games
@@ -26,7 +26,7 @@ def from_games(games: Games) -> Position:
     """Copy the games to the device as a batch of positions."""
     fields = _placement(games)
     if games.rules.lift_suits:
-        fields["completed"] = fields["column"][:, ::RANKS] == LIFTED
+        fields["completed"] = fields["column"][:, KING::RANKS] == LIFTED
     else:
         fields["completed"] = games.observation()["completed"] == 1
     return Position(**jax.device_put(fields), rules=games.rules)

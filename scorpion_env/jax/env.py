@@ -16,7 +16,7 @@ from scorpion_env.envs.options import EnvOptions, checked_start, env_options
 from scorpion_env.errors import InputError, as_scalar, unknown, whole_number
 from scorpion_env.games import Games
 from scorpion_env.jax import convert, moves, observations
-from scorpion_env.jax.position import Position, deal
+from scorpion_env.jax.position import Position
 from scorpion_env.rules import SCORPION, Rules
 from scorpion_env.suites import STEP_LIMIT
 
@@ -109,7 +109,8 @@ class Scorpion:
     value. An invalid option raises `InputError`.
 
     Attributes:
-        rules: The variant of the game.
+        rules: The variant of the game, including its size. The shapes of the arrays are the same at every
+            size.
         observation: `"tableau"` for the observation of `Scorpion-v0`, or `"cards"` for that of
             `ScorpionCards-v0`.
         reward: `"shaped"` rewards reveals, finished suits and the win. `"sparse"` rewards only the win.
@@ -302,7 +303,7 @@ class Scorpion:
     def _draw(self, key: Array, pool: Position | None) -> Position:
         """Return a random position from the pool, or a new shuffle if there is no pool."""
         if pool is None:
-            dealt: Position = deal(key, self.rules)
+            dealt: Position = moves.deal(key, self.rules)
             return dealt
         if not isinstance(pool, Position) or pool.undealt.ndim != 1:
             raise InputError("a pool comes from env.pool(games); under vmap, give it in_axes=None")

@@ -6,7 +6,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from scorpion_env.core.cards import ACE, COLUMNS, DECK, FACE_DOWN, RESERVE
+from scorpion_env.core.cards import COLUMNS, DECK, FACE_DOWN, RESERVE
 from scorpion_env.core.position import LIFTED
 from scorpion_env.jax.position import (
     CARD,
@@ -21,7 +21,6 @@ from scorpion_env.jax.position import (
 from scorpion_env.observations.graph import CARD_FACT_NAMES
 
 _ROW = np.arange(DECK, dtype=np.int8)
-_TARGET, _FOLLOWER = np.where(IS_KING, DECK, CARD + 1), np.where(RANK == ACE, DECK, CARD - 1)
 
 
 @jax.jit
@@ -37,7 +36,7 @@ def tableau(position: Position) -> dict[str, Array]:
 
 @jax.jit
 def card_graph(position: Position, action_mask: Array) -> dict[str, Array]:
-    column, row, shown = position.column, position.row, face_up(position)
+    column, row, shown, rules = position.column, position.row, face_up(position), position.rules
     hidden, covered_by = at_column(position.hidden, column), at_column(position.height, column) - 1 - row
     with_target = ~IS_KING & of_target(shown) & (of_target(column) == column)
     if_face_up = {
@@ -57,17 +56,19 @@ def card_graph(position: Position, action_mask: Array) -> dict[str, Array]:
         "unseen": ~shown & (column != LIFTED),
         "lifted": column == LIFTED,
         "undealt": jnp.full(DECK, position.undealt),
-        "gaps": jnp.full(DECK, (position.height == 0).sum()),
+        "gaps": jnp.full(DECK, (position.height[: rules.columns] == 0).sum()),
         "face_up": shown,
     }
     cards = cards_by_place(position)
     under = jnp.where(shown & (row > hidden), cards[column, row - 1], DECK)
     over = jnp.where(shown & (covered_by > 0), cards[column, row + 1], DECK)
+    target = np.where(IS_KING | (rules.lowest_rank > RANK), DECK, CARD + 1)
+    follower = np.where(rules.lowest_rank < RANK, CARD - 1, DECK)
     return {
         "action_mask": action_mask,
         "cards": _stack_int8([facts[name] for name in CARD_FACT_NAMES]),
         "column": jnp.where(shown, column, COLUMNS),
-        "neighbours": _stack_int8([under, over, _TARGET, _FOLLOWER]),
+        "neighbours": _stack_int8([under, over, target, follower]),
     }
 
 

@@ -1,7 +1,6 @@
 """The position of the JAX env. It stores a column and a row for each card, so that no rule needs a loop."""
 
 import dataclasses
-import functools
 
 import jax
 import jax.numpy as jnp
@@ -28,10 +27,10 @@ class Position:
 
     Attributes:
         column: int8 `(52,)`. Each card's column. It is 7 for a card in the reserve, and 8 for a card whose
-            finished suit has been lifted off the table.
+            finished suit has been lifted off the table or that a smaller deck leaves out.
         row: int8 `(52,)`. The number of cards beneath each card, or the card's index in the reserve. It is 0
-            for a lifted card.
-        height: int8 `(7,)`. The number of cards in each column.
+            for a card that is lifted or left out.
+        height: int8 `(7,)`. The number of cards in each column. It is 0 for a column that does not exist.
         hidden: int8 `(7,)`. The number of face-down cards in each column.
         completed: bool `(4,)`. Whether each suit is finished.
         undealt: bool. Whether the reserve has yet to be dealt.
@@ -45,17 +44,6 @@ class Position:
     completed: Array
     undealt: Array
     rules: Rules = dataclasses.field(metadata={"static": True})
-
-
-@functools.partial(jax.jit, static_argnames="rules")
-def deal(key: Array, rules: Rules) -> Position:
-    """Shuffle the deck uniformly into seven columns of seven cards and a reserve of three."""
-    # Each card's place is the rank of its random number. Counting is faster than XLA's sort on a CPU.
-    draws = jax.random.bits(key, (DECK,), jnp.uint32)
-    is_ahead = (draws[:, None] < draws) | ((draws[:, None] == draws) & (CARD[:, None] < CARD))
-    column, row = jnp.divmod(is_ahead.sum(0, dtype=jnp.int8), 7)
-    height, hidden = jnp.full(COLUMNS, 7, jnp.int8), jnp.int8(3) * (rules.hidden_columns > COLUMN)
-    return Position(column, row, height, hidden, jnp.zeros(4, bool), jnp.bool_(True), rules)
 
 
 def at_column(values: Array, column: Array) -> Array:

@@ -19,7 +19,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from scorpion_env import DEAL, Game, Games, InputError, PositionError, Rules, action_from_text, solve, suite
+from scorpion_env import DEAL, Game, Games, InputError, PositionError, Rules, action_from_text, solve
 from scorpion_env.jax import Scorpion
 from tests.env.test_reference_data import PRESETS, as_action, as_text, is_idle
 from tests.support import LAST_MOVE, random_actions, seeds, small_table
@@ -44,6 +44,16 @@ OPTIONS = [
 ]
 CASES = [
     (*case, options) for case, options in zip(itertools.product(EVERY_RULE, IDS), itertools.cycle(OPTIONS))
+]
+TINY, SMALL = Rules.named("scorpion-tiny"), Rules.named("scorpion-small")
+# With three ranks, a whole suit often lies in order in the reserve, or is finished as soon as it is dealt.
+THREE_RANKS = Rules(2, ranks=3, columns=3, hidden_rows=0)
+SIZES = [
+    (TINY, "tableau"),
+    (SMALL, "cards"),
+    (THREE_RANKS, "cards"),
+    (Rules(5, "any", "anytime", False, ranks=4, columns=5, hidden_rows=1), "cards"),
+    (Rules(1, "kings", "when_stuck", ranks=13, columns=4, hidden_rows=9), "tableau"),
 ]
 KEYS = jax.random.split(jax.random.key(0), ROWS)
 
@@ -152,6 +162,15 @@ def test_whole_winning_games_equal_the_engines(rules, observation, options):
     assert events["won"] == ROWS
 
 
+@pytest.mark.parametrize(("rules", "observation"), SIZES, ids=str)
+def test_other_sizes_equal_the_engines(rules, observation):
+    events = collections.Counter()
+    for seed in (0, 1000, 2000):
+        games, choose = deals_and_endgames(seed, rules), careless_policy(np.random.default_rng(seed))
+        events.update(play_beside_the_engine(games, choose, 40, observation))
+    assert {"won", "lost", "illegal"} <= set(events)
+
+
 def run(suit, high="K", low="A"):
     ranks = "KQJT98765432A"
     return " ".join(rank + suit for rank in ranks[ranks.index(high) : ranks.index(low) + 1])
@@ -249,8 +268,24 @@ def test_init_deals_uniformly(hidden_columns):
     assert chisquare(together[~np.eye(52, dtype=bool)]).pvalue > 1e-3
 
 
-def test_a_pool_is_drawn_from_uniformly():
-    env, games = Scorpion(), Games.deal(suite("validation-winnable")[:10])
+@pytest.mark.parametrize("rules", [SMALL, Rules(1, ranks=3, columns=3, hidden_rows=0)], ids=str)
+def test_init_deals_a_small_deck_uniformly(rules):
+    env, count = Scorpion(rules=rules), 20_000
+    states = jax.device_get(jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), count)))
+    ours, theirs = env.to_games(states), Games.deal(range(count), rules=rules)
+    assert_same(states.observation, ours.observation())
+    assert_same(states.legal_action_mask, ours.action_mask())
+    # Each card is as often in each place, lifted or hidden as in the engine's deals.
+    for key, values in (("tableau", (*rules.cards, 52, 53)), ("completed", [1])):
+        parts = [games.observation()[key] for games in (ours, theirs)]
+        for value in values:
+            np.testing.assert_allclose(*((part == value).mean(0) for part in parts), atol=0.012)
+    assert states.observation["completed"].any() == (rules.ranks == 3)
+
+
+@pytest.mark.parametrize("rules", [Rules(), TINY], ids=str)
+def test_a_pool_is_drawn_from_uniformly(rules):
+    env, games = Scorpion(rules=rules), Games.deal(range(10), rules=rules)
     keys = jax.random.split(jax.random.key(0), 2000)
     drawn = env.to_games(jax.jit(jax.vmap(env.init, (0, None)))(keys, env.pool(games)))
     found, counts = np.unique(drawn.keys(), return_counts=True)
@@ -442,7 +477,7 @@ def with_position(state, **fields):
     return state.replace(position=dataclasses.replace(state.position, **fields))
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(lift_suits=False)], ids=str)
+@pytest.mark.parametrize("rules", [Rules(), Rules(lift_suits=False), TINY], ids=str)
 @settings(max_examples=500)
 @given(
     row=st.integers(0, ROWS - 1),
@@ -457,8 +492,8 @@ def test_to_games_refuses_an_edited_state_unless_it_is_exactly_a_valid_game(rule
         fields[name][[first, second]] = fields[name][[second, first]]
     for name, index, value in edits:
         fields[name].flat[index % fields[name].size] = value
-    # Swapping cards within a new deal always gives another valid deal.
-    must_be_valid = not edits and (row < 32 or not swaps)
+    # Swapping cards within a new deal of the full deck always gives another valid deal.
+    must_be_valid = not edits and ((row < 32 and rules.is_full_size) or not swaps)
     with contextlib.nullcontext() if must_be_valid else contextlib.suppress(PositionError):
         games = env.to_games(with_position(state, **fields))
         assert_is_valid_game(env, games, fields)

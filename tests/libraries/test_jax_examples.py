@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from scorpion_agents import avoid_repeats, evaluate
-from scorpion_env import Games, suite
+from scorpion_env import Games, Rules, suite
+from scorpion_env.jax import Scorpion
 from tests.libraries.manual import run_section
 from tests.support import random_actions
 from tests.test_examples import example
@@ -21,7 +22,7 @@ def test_the_search_mostly_keeps_a_layout_winnable_where_chance_mostly_does_not(
         games = games.step(np.where(games.is_over, -1, random_actions(games.move_verdicts() == 1, rng)))
     kept = (games.move_verdicts() == 1).sum(1) / games.action_mask().sum(1)
     games = games[kept <= 0.5][:40]
-    search, env = mctx_example["search"], mctx_example["env"]
+    search, env = mctx_example["search"], Scorpion()
     weights = [
         search(env.from_games(Games.of([game] * mctx_example["LAYOUTS"])), jax.random.key(0))
         for game in games
@@ -31,10 +32,16 @@ def test_the_search_mostly_keeps_a_layout_winnable_where_chance_mostly_does_not(
     assert games.step(chosen).verdicts().mean() > 0.75
 
 
-def test_the_search_plays_the_benchmark(mctx_example):
+@pytest.mark.parametrize("rules", [Rules(), Rules.named("scorpion-tiny")], ids=str)
+def test_the_search_plays_the_benchmark(mctx_example, rules):
     policy = avoid_repeats(mctx_example["Search"]())
-    summary = evaluate(policy, suite="validation-winnable", first=3).summary()
+    summary = evaluate(policy, suite="validation-winnable", first=3, rules=rules).summary()
     assert (summary["wins"] >= 1, summary["faults"]) == (True, {})
+
+
+def test_the_search_refuses_rules_with_more_moves_than_slots(mctx_example):
+    with pytest.raises(ValueError, match="more than 25 legal moves"):
+        mctx_example["Search"]().reset(seed=0, rules=Rules.named("wasp"))
 
 
 def test_ppo_trains_two_seeds_at_once_and_each_plays_the_real_engine():
