@@ -4,7 +4,7 @@ A chance outcome is the number of the card that is revealed. The opening takes 3
 rules, and dealing the reserve takes three. If only one unseen card remains, it is revealed without a draw.
 
 At a chance node, `state.view` is None and the observation tensor is all zeros. Otherwise the tensor has
-these parts, in this order:
+these parts, in this order. Their shapes are the same for every size of deck.
 
 - `column`, `(52, 7)`: a one-hot encoding of each face-up card's column.
 - `lies_on`, `(52, 54)`: a one-hot encoding of the card directly beneath each face-up card. Index 52 stands

@@ -3,7 +3,7 @@ import minari
 import numpy as np
 import pytest
 
-from scorpion_env import Games, Rules
+from scorpion_env import Games, Rules, action_mask
 from tests.libraries.manual import run_section
 
 
@@ -12,6 +12,8 @@ from tests.libraries.manual import run_section
     ("name", "arguments"),
     [
         ("Scorpion-v0", {"rules": Rules()}),
+        ("Scorpion-v0", {"rules": Rules.from_text("scorpion-small,empty_column=any")}),
+        ("ScorpionTiny-v0", {}),
         ("ScorpionCards-v0", {"deals": range(100)}),
         ("ScorpionText-v0", {"starts": Games.deal([1, 2])}),
     ],
@@ -35,6 +37,21 @@ def test_minari_collects_a_data_set_and_recovers_its_env(name, arguments, tmp_pa
 def test_the_manual(scorpion, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     assert run_section("Minari", scorpion)["recovered"].reset()[1]["deal"] < 100
+
+
+def test_the_export_of_a_small_deck_replays_in_its_recovered_env(scorpion, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
+    rules = Rules.from_text("scorpion-tiny,reserve=when_stuck")
+    assert (
+        scorpion("export", "random", "--deals", "0-4", "--rules", str(rules), "--name", "tiny-v0").code == 0
+    )
+    dataset = minari.load_dataset("tiny-v0")
+    env = dataset.recover_environment()
+    assert (len(dataset), env.unwrapped.rules) == (5, rules)
+    for deal, episode in enumerate(dataset):
+        shown = [env.reset(seed=deal)[0], *(env.step(action)[0] for action in episode.actions)]
+        np.testing.assert_equal(episode.observations["tableau"], np.array([one["tableau"] for one in shown]))
+        assert (action_mask(episode.observations, rules=rules) == episode.infos["action_mask"]).all()
 
 
 def test_an_export_is_listed_under_its_namespaces(scorpion, tmp_path, monkeypatch):

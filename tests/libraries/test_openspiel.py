@@ -10,9 +10,11 @@ from open_spiel.python.observation import make_observation
 
 from scorpion_agents import avoid_repeats, evaluate, play_game
 from scorpion_agents.openspiel import MCTS, BotPolicy
-from scorpion_env import DEAL, Game, InputError, Rules, View, card_from_text, solve
+from scorpion_env import DEAL, Game, InputError, Rules, View, card_from_text, solve, suite
 from tests.libraries.manual import run_section
-from tests.support import WINNABLE_DEAL, any_rules, moves, random_game, seeds, small_table
+from tests.support import any_rules, any_size_rules, moves, random_game, seeds, small_table
+
+SMALL = Rules.named("scorpion-small")
 
 
 def load(rules, **more):
@@ -33,6 +35,8 @@ def leaves(state, chance=1.0):
         "python_scorpion",
         "python_scorpion(empty_column=any,max_moves=30)",
         "python_scorpion(hidden_columns=7,reserve=when_stuck,lift_suits=False)",
+        "python_scorpion(ranks=5,columns=3,hidden_columns=2,hidden_rows=1)",
+        "python_scorpion(ranks=3,columns=4,hidden_rows=1,empty_column=any,lift_suits=False,max_moves=30)",
     ],
 )
 def test_openspiels_own_checks_pass(name):
@@ -45,7 +49,7 @@ def test_openspiels_own_checks_pass(name):
     assert pickle.loads(pickle.dumps(game)).rules == game.rules
 
 
-@given(seeds, any_rules)
+@given(seeds, any_rules | any_size_rules)
 def test_the_chance_nodes_give_what_can_follow_a_move(seed, rules):
     view = Game.from_text(small_table(seed, rules).to_text(), rules=rules).view()
     for action in view.legal_actions() if view.to_text().count("??") < 7 else ():
@@ -68,6 +72,39 @@ def test_a_chance_outcome_is_the_card_that_turns_up_and_the_reserve_is_three_dra
         state.apply_action(card_from_text(card))
     game.play(DEAL)
     assert state.view == game.view()
+
+
+@given(seeds, any_size_rules)
+def test_the_opening_draws_the_face_up_cards_of_any_size(seed, rules):
+    view, state = Game.deal(seed, rules=rules).view(), load(rules).new_initial_state()
+    assert state.legal_actions() == list(rules.cards)
+    for card in state.node.draws_to(view):
+        state.apply_action(card)
+    assert state.view == view
+
+
+@pytest.mark.parametrize(
+    ("rules", "draws", "expected"),
+    [
+        (
+            Rules(1, ranks=4, columns=3, hidden_rows=1),
+            "KS QS JS TS  KC QC JC KD  KH QH JH TH  TD",  # Lifting the spades reveals the TD.
+            ": TD\n: KC QC JC KD\n:",
+        ),
+        (
+            Rules(0, lift_suits=False, ranks=3, columns=4),
+            "KH QH JH  KC QC  KD QD  KS QS",
+            ": KH QH JH\n: KC QC\n: KD QD\n: KS QS",
+        ),
+    ],
+)
+def test_the_opening_may_finish_a_suit(rules, draws, expected):
+    state, cards = load(rules).new_initial_state(), list(map(card_from_text, draws.split()))
+    for card in cards:
+        assert state.legal_actions() == sorted(set(rules.cards) - set(state.history()))
+        state.apply_action(card)
+    assert state.view == View.from_text(f"Reserve: ?? ?? ??\n{expected}", rules=rules)
+    assert state.get_game().new_initial_state().node.draws_to(state.view) == cards
 
 
 def test_an_ace_from_the_reserve_can_lift_a_suit_and_turn_up_a_fourth_card():
@@ -114,14 +151,15 @@ class Scripted(pyspiel.Bot):
         return action
 
 
-def test_a_bot_is_told_of_every_card_and_a_win_returns_one():
-    bots = []
+@pytest.mark.parametrize("rules", [Rules(), SMALL], ids=str)
+def test_a_bot_is_told_of_every_card_and_a_win_returns_one(rules):
+    bots, (deal,) = [], suite("validation-winnable", rules=rules, first=1)
 
     def make_bot(game, seed):
-        bots.append(Scripted(game, solve(Game.deal(WINNABLE_DEAL)).actions))
+        bots.append(Scripted(game, solve(Game.deal(deal, rules=rules)).actions))
         return bots[-1]
 
-    assert evaluate(BotPolicy(make_bot), deals=[WINNABLE_DEAL]).wins == 1
+    assert evaluate(BotPolicy(make_bot), deals=[deal], rules=rules).wins == 1
     (bot,) = bots
     assert (bot.state.is_terminal(), bot.state.returns()) == (True, [1])
 
@@ -147,11 +185,12 @@ def python_mcts(game, seed):
         lambda: BotPolicy(lambda game, seed: pyspiel.make_uniform_random_bot(0, seed)),
     ],
 )
-def test_bots_play_the_benchmark_and_repeat_their_moves(make):
-    options = {"deals": range(3), "rules": Rules(hidden_columns=3)}
+@pytest.mark.parametrize("rules", [Rules(hidden_columns=3), SMALL], ids=str)
+def test_bots_play_the_benchmark_and_repeat_their_moves(make, rules):
+    options = {"deals": range(3), "rules": rules}
     results = evaluate(make(), **options)
     assert (results.summary()["faults"], moves(results)) == ({}, moves(evaluate(make(), **options)))
-    assert play_game(make(), random_game(1, moves=4)).ending in ("won", "stuck")
+    assert play_game(make(), random_game(1, rules, moves=4)).ending in ("won", "stuck")
 
 
 def test_mcts_cannot_tell_two_layouts_of_one_view_apart():
@@ -179,6 +218,8 @@ def test_bad_input_is_refused():
         lambda: pyspiel.load_game("python_scorpion(empty_column=queens)"),
         lambda: load(Rules()).state_at(Game.deal(0)),
         lambda: load(Rules()).state_at(Game.deal(0).view()).child(0),
+        lambda: pyspiel.load_game("python_scorpion(columns=3)"),
+        lambda: load(SMALL).new_initial_state().child(card_from_text("AC")),
         lambda: MCTS(0),
         lambda: BotPolicy("mcts"),
     ):

@@ -21,7 +21,7 @@ def plain(step):
     ]
 
 
-@pytest.mark.parametrize("name", ["Scorpion-v0", "ScorpionCards-v0"])
+@pytest.mark.parametrize("name", ["Scorpion-v0", "ScorpionCards-v0", "ScorpionTiny-v0"])
 @pytest.mark.parametrize("mode", ["NextStep", "Disabled"])
 def test_the_batch_steps_as_tianshous_own_does_on_any_of_its_envs(name, mode):
     ours = TianshouEnvs(MaskInObservation(gym.make_vec(name, 4, autoreset_mode=mode, max_episode_steps=12)))

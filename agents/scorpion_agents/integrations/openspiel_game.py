@@ -66,7 +66,7 @@ class ScorpionGame(pyspiel.Game):  # type: ignore[misc]
         return ScorpionState(self, Turn(view, self.max_moves))
 
     def max_chance_nodes_in_history(self) -> int:
-        return DECK
+        return len(self.rules.cards)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
         if params:

@@ -1,12 +1,13 @@
 """The immutable nodes of a game tree in which each card is drawn at the moment when it is revealed."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from scorpion_env import Game, InputError, Rules, View, Views, action_to_text, card_to_text, kernels
-from scorpion_env.kernels import DECK, Array
+from scorpion_env.kernels import DECK, NO_CARD, Array
 
 Node: TypeAlias = "Opening | Turn | Reveal"
 
@@ -22,31 +23,69 @@ class _ImmutableNode:
 
     def _index_of(self, card: int) -> int:
         if card not in self.choices:
-            raise InputError(f"{card_to_text(card)} cannot be revealed, because it has been seen already")
+            cause = "it has been seen already, or it is not in the deck"
+            raise InputError(f"{card_to_text(card)} cannot be revealed: {cause}")
         return self.choices.index(card)
 
 
 class Opening(_ImmutableNode):
-    """A chance node at which the opening's face-up cards are being dealt, one column after another."""
+    """A chance node at which the opening's face-up cards are being dealt, one column after another.
+
+    A tall column may be dealt a finished suit. If lifting that suit reveals a card, that card is drawn last.
+    """
 
     def __init__(self, rules: Rules, moves_left: int, drawn: tuple[int, ...] = ()) -> None:
         self._rules, self._moves_left, self._drawn = rules, moves_left, drawn
-        self.choices = tuple(card for card in range(DECK) if card not in drawn)
+        self._face_up_count = sum(rules.heights) - rules.hidden_columns * rules.hidden_rows
+        self.choices = tuple(card for card in rules.cards if card not in drawn)
 
     def after(self, card: int) -> Node:
         drawn = (*self._drawn, self.choices[self._index_of(card)])
-        shown = Game.deal(0, rules=self._rules).observation()
-        face_up = shown["tableau"] < DECK
-        if len(drawn) < face_up.sum():
-            return Opening(self._rules, self._moves_left, drawn)
-        shown["tableau"][face_up] = drawn
-        return Turn(View.from_observation(shown, rules=self._rules), self._moves_left)
+        view = self._view_after(drawn)
+        return Opening(self._rules, self._moves_left, drawn) if view is None else Turn(view, self._moves_left)
 
     def draws_to(self, view: View) -> list[int] | None:
         """Return the cards whose draws lead from the root to `view`, or None if `view` is not an opening."""
-        shown, opening = view.observation(), Game.deal(0, rules=self._rules).observation()
-        fits = np.array_equal(shown["tableau"].clip(DECK - 1), opening["tableau"].clip(DECK - 1))
-        return shown["tableau"][shown["tableau"] < DECK].tolist() if fits and shown["reserve"] else None
+        shown = view.observation()
+        tableau, completed = shown["tableau"], shown["completed"]
+        lifted = [card for card in self._rules.cards if completed[card // _RANKS] and card not in tableau]
+        dealt, revealed = [], []
+        for column, height in enumerate(self._rules.heights):
+            cards = [card for card in tableau[column].tolist() if card != NO_CARD]
+            while lifted and len(cards) < height:  # Put the lifted suits back, each with its King first.
+                cards.append(lifted.pop())
+            dealt += cards[self._hidden_rows(column) :]
+            revealed += cards[: self._hidden_rows(column)]
+        drawn = [card for card in dealt + revealed if card < DECK]
+        return drawn if self._view_after(drawn) == view else None
+
+    def _hidden_rows(self, column: int) -> int:
+        return self._rules.hidden_rows if column < self._rules.hidden_columns else 0
+
+    def _view_after(self, drawn: Sequence[int]) -> View | None:
+        """Return the view that the draws lead to, or None if they are not one whole opening."""
+        if len(drawn) < self._face_up_count:
+            return None
+        dealt, revealed = drawn[: self._face_up_count], drawn[self._face_up_count :]
+        shown = self._any_layout(dealt).observation()
+        is_revealed = (shown["tableau"] < DECK) & ~np.isin(shown["tableau"], dealt)
+        if is_revealed.sum() != len(revealed):
+            return None
+        shown["tableau"][is_revealed] = revealed
+        return View.from_observation(shown, rules=self._rules)
+
+    def _any_layout(self, dealt: Sequence[int]) -> Game:
+        """Return a game that was dealt these face-up cards. The other cards are hidden in a fixed order."""
+        face_up = map(card_to_text, dealt)
+        others = (card_to_text(card) for card in self._rules.cards if card not in dealt)
+        columns = [
+            " ".join(
+                f"<{next(others)}>" if row < self._hidden_rows(column) else next(face_up)
+                for row in range(height)
+            )
+            for column, height in enumerate(self._rules.heights)
+        ]
+        return Game.from_text("\n".join([f"Reserve: {' '.join(others)}", *columns]), rules=self._rules)
 
     def __str__(self) -> str:
         return " ".join(["Dealing:", *map(card_to_text, self._drawn)])
@@ -127,7 +166,7 @@ class Reveal(_ImmutableNode):
 
 def _unseen(view: View) -> tuple[int, ...]:
     shown = view.observation()
-    seen = np.zeros(kernels.NO_CARD + 1, np.bool_)
+    seen = np.zeros(NO_CARD + 1, np.bool_)
     seen[:DECK] = shown["completed"].repeat(_RANKS)
     seen[shown["tableau"]] = True
-    return tuple(np.flatnonzero(~seen[:DECK]).tolist())
+    return tuple(card for card in view.rules.cards if not seen[card])
