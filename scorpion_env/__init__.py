@@ -29,6 +29,7 @@ from scorpion_env.solving.belief.exact import BestPlay, solve_view
 from scorpion_env.solving.belief.lines import LineList, LineSolver, list_lines
 from scorpion_env.solving.belief.sampled import SamplePlay, solve_sample
 from scorpion_env.solving.belief.upper_bound import GameBound, bound_game
+from scorpion_env.solving.belief.view_solver import ViewSolver
 from scorpion_env.solving.labels import deal_verdicts
 from scorpion_env.suites import STEP_LIMIT, suite
 from scorpion_env.text.answer import move_from_answer
@@ -69,6 +70,7 @@ __all__ = [
     "UndecidedError",
     "UndecidedWarning",
     "View",
+    "ViewSolver",
     "Views",
     "__version__",
     "action_from_text",

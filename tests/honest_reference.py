@@ -160,3 +160,20 @@ def late_view(deal, unseen):
     while game.view().to_text().count("??") > unseen:
         game.play(next(moves))
     return game.view()
+
+
+def small_opening(seed):
+    """Return an opening with three to five unseen cards, under random rules with at most five ranks."""
+    rng = random.Random(seed)
+    ranks, columns = rng.randint(3, 5), rng.choice([3, 3, 3, 4, 4, 5, 7])
+    hidden_columns, hidden_rows = rng.choice([(0, 0), (1, 1), (2, 1), (1, 2)])
+    rules = Rules(
+        hidden_columns=hidden_columns,
+        empty_column=rng.choice(["kings", "kings", "any"]),
+        reserve=rng.choice(["anytime", "when_stuck"]),
+        lift_suits=columns == 3 or rng.random() < 0.5,
+        ranks=ranks,
+        columns=columns,
+        hidden_rows=min(hidden_rows, (4 * ranks - 4) // columns),
+    )
+    return Table.deal(seed, rules)

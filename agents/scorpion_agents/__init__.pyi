@@ -8,6 +8,7 @@ from .benchmark.evaluate import bench as bench
 from .benchmark.evaluate import evaluate as evaluate
 from .benchmark.evaluate import play_game as play_game
 from .benchmark.export import export_dataset as export_dataset
+from .benchmark.gap import optimality_gap as optimality_gap
 from .benchmark.regret import endgame_regret as endgame_regret
 from .benchmark.report.build import report as report
 from .benchmark.results import Results as Results

@@ -11,13 +11,12 @@ from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import ACTIONS
 from scorpion_env.errors import InputError, brief, require_flat, whole_number
 from scorpion_env.solving.belief.reversible import irreversible_moves, reversible_moves
-from scorpion_env.solving.belief.search import HonestSearch, every_row, is_wasp, solver_limits, unseen_cards
+from scorpion_env.solving.belief.search import MAX_LISTED, HonestSearch, is_wasp, solver_limits, unseen_cards
 from scorpion_env.text.notation import to_action
 from scorpion_env.text.refusal import refusal
 from scorpion_env.view import View
 
 DEFAULT_MAX_POSITIONS = 20_000_000
-_MAX_LISTED = 10  # With at most this many unseen cards, all the layouts fit in memory.
 _MAX_DETOUR = 20  # A longer run of reversible moves is treated as a loop.
 
 
@@ -125,7 +124,8 @@ class _Plan:
         self.winnable: float | None = None
         self.action: int | None = None
         self._search = HonestSearch(view)
-        self._has_root = True  # This is False if the budget ran out while the layouts were being solved.
+        # The root becomes None if the budget runs out while the layouts are being solved.
+        self._root: int | None = self._search.add_root()
         self._find_bounds()
         self._choose_action()
 
@@ -145,37 +145,33 @@ class _Plan:
         there are few enough layouts, they are then listed and searched as a sample. That costs more at the
         start, but the unwinnable layouts drop out, which gives a tight upper bound at once.
         """
-        can_list = len(self._cards) <= _MAX_LISTED
+        can_list = len(self._cards) <= MAX_LISTED
         first_limit = min(self._limit, int(self.layouts)) if can_list else self._limit
-        self._narrow(self._search.add_root(), first_limit)
+        self._narrow(first_limit)
         if self.upper == 0:
             self.winnable = 0.0
-        if not can_list or self.upper == 0 or (len(self._cards) == _MAX_LISTED and self.lower == self.upper):
+        if not can_list or self.upper == 0 or (len(self._cards) == MAX_LISTED and self.lower == self.upper):
             return
         for solver_limit in solver_limits(self._view):
             if self.positions >= self._limit:
                 return
-            rows, self._spent = every_row(self._cards), self.positions
-            self._search = search = HonestSearch(self._view, len(rows), solver_limit)
-            unread = len(rows) - search.draw(rows, keep_undecided=True, limit=self._search_limit)
-            self.upper, self._has_root = min(self.upper, search.kept + unread), not unread
-            if unread:
+            search, self._spent = self._search, self.positions
+            self._root, most = search.list_layouts(self._view, solver_limit, self._search_limit)
+            self.upper = min(self.upper, most)
+            if self._root is None:
                 return
             if not search.undecided:
                 self.winnable = search.kept
-            root = search.add_root(has_every_layout=True)
-            if search.kept > 1:
-                self._narrow(root, self._search_limit)
-            else:
-                self.lower = max(self.lower, search.kept - search.undecided)
+            self._narrow(self._search_limit)
             # A higher limit could still determine `winnable`, but in Wasp that is rarely worth its cost.
             is_finished = self.lower == self.upper and (is_wasp(self._view) or not search.undecided)
             if search.out_of_memory or is_finished:
                 return
 
-    def _narrow(self, root: int, until: int) -> None:
-        self._search.narrow(root, until)
-        lower, upper = self._search.bounds(root)
+    def _narrow(self, until: int) -> None:
+        assert self._root is not None
+        self._search.narrow(self._root, until)
+        lower, upper = self._search.bounds(self._root)
         self.lower, self.upper = max(self.lower, lower), min(self.upper, upper)
         self._move_lower = np.maximum(self._move_lower, self._search.move_lower())
 
@@ -187,11 +183,10 @@ class _Plan:
         if self.action is not None:
             return
         for move in irreversible_moves(self._view) if self.lower else ():
-            if not self._has_root or self.positions >= self._limit:
+            if self._root is None or self.positions >= self._limit:
                 break
-            node = self._search.add_move(move.view, move.action)
-            self._search.narrow(node, self._search_limit, floor=self.lower - 1)
-            if self._search.bounds(node)[0] >= self.lower:
+            limit, floor = self._search_limit, self.lower - 1
+            if self._search.bounds_after(self._root, move.view, move.action, limit, floor)[0] >= self.lower:
                 self.action, self._move_lower[move.first] = move.first, self.lower
                 return
         if good and self.lower:
@@ -217,10 +212,8 @@ class _Plan:
         if action in self.reversible:
             return self.lower, self.upper
         lower, upper = float(self._move_lower[action]), self.upper
-        if search_it and lower < upper and self._has_root and self.positions < self._limit:
-            node = self._search.add_move(self._view, action)
-            self._search.narrow(node, self._search_limit)
-            found = self._search.bounds(node)
+        if search_it and lower < upper and self._root is not None and self.positions < self._limit:
+            found = self._search.bounds_after(self._root, self._view, action, self._search_limit)
             lower, upper = max(lower, found[0]), min(upper, found[1])
         return min(lower, self.lower, upper), upper
 

@@ -13,8 +13,8 @@ from scorpion_env.errors import InputError, UndecidedWarning, brief, require_fla
 from scorpion_env.games import Games
 from scorpion_env.solver import solve
 from scorpion_env.solving.belief.exact import DEFAULT_MAX_POSITIONS
-from scorpion_env.solving.belief.sampled import count_unseen, sample_rows, sorted_rows
-from scorpion_env.solving.belief.search import HonestSearch, unseen_cards
+from scorpion_env.solving.belief.sampled import sample_rows, sorted_rows
+from scorpion_env.solving.belief.search import HonestSearch, count_unseen
 from scorpion_env.view import View
 
 _DEFAULT_WALK = 4096
@@ -69,7 +69,7 @@ def list_lines(view: View, *, max_positions: int | None = None) -> LineList:
     limit = _DEFAULT_WALK
     if max_positions is not None:
         limit = _power_of_two(whole_number("max_positions", max_positions, 1, MAX_WALK))
-    if len(unseen_cards(view._position)):
+    if count_unseen(view._position):
         search = HonestSearch(view._position, solver_limit=1)
         lines, complete = search.list_lines(search.add_root(), limit)
     else:
@@ -105,7 +105,7 @@ class LineSolver:
         limit = _power_of_two(whole_number("layout_positions", layout_positions, 1, MAX_SOLVER_LIMIT))
         self._game, self._rows, self._search = games[0], len(rows), HonestSearch(view, len(rows), limit)
         self._search.draw(sorted_rows(rows), keep_undecided=True)
-        self._search.add_root()
+        self._root = self._search.add_root()
 
     def bounds(
         self, line: Iterable[int], *, floor: float = 0.0, max_positions: int = DEFAULT_MAX_POSITIONS
@@ -132,17 +132,16 @@ class LineSolver:
         last_move = self._last_move(list(line))
         if last_move is None:
             return 1.0, 1.0
-        node = self._search.add_move(*last_move)
-        self._search.narrow(node, self._search.positions + limit, floor * self._rows)
-        lower, upper = self._search.bounds(node)
+        until = self._search.positions + limit
+        lower, upper = self._search.bounds_after(self._root, *last_move, until, floor * self._rows)
         return lower / self._rows, upper / self._rows
 
     def _last_move(self, line: list[int]) -> tuple[Array, int] | None:
         """Return the view before the line's reveal and the revealing action, or None if the line wins."""
-        game, unseen = self._game.copy(), count_unseen(self._game)
+        game, unseen = self._game.copy(), count_unseen(self._game._position)
         for made, action in enumerate(line, 1):
             game.play(action)
-            if count_unseen(game) < unseen:
+            if count_unseen(game._position) < unseen:
                 if made < len(line):
                     raise InputError(
                         f"a line must end at its first reveal, which is move {made} of {brief(line)}"

@@ -6,13 +6,12 @@ import math
 import numpy as np
 
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.cards import RESERVE
 from scorpion_env.errors import InputError, whole_number
 from scorpion_env.game import Game
 from scorpion_env.games import Games
 from scorpion_env.solver import solve
 from scorpion_env.solving.belief.exact import DEFAULT_MAX_POSITIONS
-from scorpion_env.solving.belief.search import HonestSearch, rows_of, solver_limits
+from scorpion_env.solving.belief.search import HonestSearch, count_unseen, rows_of, solver_limits
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,19 +94,14 @@ def _are_distinct(rows: Array) -> bool:
 
 def _solve_layout(game: Game, limit: int) -> SamplePlay:
     """Solve a sample that has only one distinct layout, in which the player knows every card."""
-    solution, unseen, actions = solve(game, max_positions=limit), count_unseen(game), []
+    solution, unseen, actions = solve(game, max_positions=limit), count_unseen(game._position), []
     for action in solution.actions:
         actions.append(action)
         game.play(action)
-        if count_unseen(game) < unseen:
+        if count_unseen(game._position) < unseen:
             break
     lower, upper = solution.status == "winnable", solution.status != "unwinnable"
     return SamplePlay(actions, float(lower), float(upper), solution.positions)
-
-
-def count_unseen(game: Game) -> int:
-    position = game._position
-    return sum(position["hidden"].tobytes()) + RESERVE * bool(position["undealt"][0])
 
 
 def _search(view: Array, rows: Array, limit: int) -> SamplePlay:

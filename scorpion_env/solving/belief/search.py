@@ -3,12 +3,13 @@
 A layout is stored as a *row*: the hidden cards of each column from the first card on, and then the reserve.
 """
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.cards import DECK
+from scorpion_env.core.cards import DECK, RESERVE
 from scorpion_env.core.position import UNSEEN
 from scorpion_env.core.search.belief import best_first
 from scorpion_env.core.search.belief.edges import (
@@ -32,13 +33,16 @@ from scorpion_env.core.search.belief.graph import (
     rehash_nodes,
 )
 from scorpion_env.core.search.belief.line_reuse import WINNING_LINE
-from scorpion_env.core.search.belief.sample import keep_winnable, write_rows
+from scorpion_env.core.search.belief.sample import find_view, keep_winnable, write_rows
 from scorpion_env.core.search.calls import SLICE
 from scorpion_env.core.search.depth_first import ENTRY, FRAME, MAX_DEPTH, SEARCH
 from scorpion_env.errors import InputError
 
 MAX_GRAPH_BYTES = 2 * 1024**3
+MAX_LISTED = 10  # With at most this many unseen cards, all the layouts fit in memory.
+_MAX_LAZY_RANKS = 7  # In a larger deck, and in Wasp, the deadlock test misses too many lost layouts.
 _FIRST_CAPACITY = 1 << 12
+_MAX_CACHED = 8  # The permutations of this many cards take 300 kB.
 _GROWING = {NODES: "nodes", EDGES: "edges", POOL: "pool"}
 
 
@@ -58,9 +62,14 @@ def unseen_cards(view: Array) -> Array:
     return np.flatnonzero(view["column_of"][0, :DECK] == UNSEEN).astype(np.uint8)
 
 
+def count_unseen(position: Array) -> int:
+    """Return the number of face-down cards, including the reserve's, in a game or a view."""
+    return sum(position["hidden"].tobytes()) + RESERVE * bool(position["undealt"][0])
+
+
 def rows_of(view: Array, games: Array) -> Array:
     """Return the row of each game, after checking that every game matches `view`."""
-    rows = np.empty((len(games), len(unseen_cards(view))), np.uint8)
+    rows = np.empty((len(games), count_unseen(view)), np.uint8)
     if (other := write_rows(view, games, rows)) >= 0:
         raise InputError(f"the games must all show one view, but row {other} differs from row 0")
     return rows
@@ -68,17 +77,34 @@ def rows_of(view: Array, games: Array) -> Array:
 
 def every_row(cards: Array) -> Array:
     """Return all permutations of `cards`. Adjacent rows differ mainly in their first cards."""
+    permutations = _cached_permutations if len(cards) <= _MAX_CACHED else _permutations
+    return np.ascontiguousarray(cards[permutations(len(cards))])
+
+
+def _permutations(length: int) -> Array:
     rows = np.zeros((1, 0), np.uint8)
-    for count in range(1, len(cards) + 1):
+    for count in range(1, length + 1):
         rows = np.concatenate([np.insert(rows + (rows >= last), count - 1, last, 1) for last in range(count)])
-    return np.ascontiguousarray(cards[rows])
+    return rows
+
+
+_cached_permutations = functools.cache(_permutations)
+
+
+def _sample_arrays(view: Array, room: int) -> dict[str, Array]:
+    return {
+        "layouts": np.empty((room, count_unseen(view)), np.uint8),
+        "winning_lines": np.zeros(room, WINNING_LINE),
+        "sorting": np.empty(room, np.int64),
+    }
 
 
 class HonestSearch:
     """One belief search, which bounds the number of layouts that the best honest play wins.
 
     To search a sample, pass `room`, call `draw` to fill the sample, and then call `add_root` and `narrow`. To
-    search every layout of the view, leave out `room` and `draw`.
+    search every layout of the view, leave out `room` and `draw`. To search a sample that holds every layout,
+    which is faster when there are few of them, call `list_layouts` and `narrow`.
 
     Args:
         view: An array that holds one view.
@@ -87,13 +113,11 @@ class HonestSearch:
     """
 
     def __init__(self, view: Array, room: int = 0, solver_limit: int = MAX_SOLVER_LIMIT) -> None:
-        self._state = state = np.zeros(1, STATE)
-        state["root"], state["sampled"], state["solver_limit"] = view, room > 0, solver_limit
-        state["slots"][0, 1:] = view["hidden"][0].cumsum()
+        self._state = np.zeros(1, STATE)
         self._graph = Graph(
-            state=state,
+            state=self._state,
             nodes=np.empty(_FIRST_CAPACITY, NODE),
-            buckets=np.full(_FIRST_CAPACITY, NONE, np.int32),
+            buckets=np.empty(_FIRST_CAPACITY, np.int32),
             edges=np.empty(_FIRST_CAPACITY, EDGE),
             pool=np.empty(_FIRST_CAPACITY, np.int32),
             path=np.empty(best_first.MAX_PATH, best_first.VISIT),
@@ -102,10 +126,20 @@ class HonestSearch:
             search=np.zeros(1, SEARCH),
             frames=np.empty(MAX_DEPTH, FRAME),
             table=np.zeros(2 * solver_limit, ENTRY),
-            layouts=np.empty((room, len(unseen_cards(view))), np.uint8),
-            winning_lines=np.zeros(room, WINNING_LINE),
-            sorting=np.empty(room, np.int64),
+            **_sample_arrays(view, 0),
         )
+        self.restart(view, room, solver_limit)
+
+    def restart(self, view: Array, room: int, solver_limit: int) -> None:
+        """Begin a new search, with the arguments of the constructor, in the arrays of the last one."""
+        state, graph = self._state, self._graph
+        stamp = int(state["stamp"][0])  # It keeps the old entries of the walk's hash table out of use.
+        state.view(np.uint8).fill(0)
+        state["root"], state["sampled"], state["solver_limit"] = view, room > 0, solver_limit
+        state["stamp"], state["slots"][0, 1:] = stamp, view["hidden"][0].cumsum()
+        graph.buckets.fill(NONE)
+        table = graph.table if len(graph.table) >= 2 * solver_limit else np.zeros(2 * solver_limit, ENTRY)
+        self._graph = graph._replace(table=table, **_sample_arrays(view, room))
         self.out_of_memory = False
 
     @property
@@ -132,6 +166,29 @@ class HonestSearch:
             read += more
         return read
 
+    def list_layouts(self, view: Array, solver_limit: int, limit: int) -> tuple[int | None, int]:
+        """Restart with a sample of every layout of `view` that is not proven lost.
+
+        Return the root, and an upper bound on the number of winnable layouts. The root is None if `positions`
+        reaches `limit` before every layout has been solved.
+        """
+        rows = every_row(unseen_cards(view))
+        self.restart(view, len(rows), solver_limit)
+        self._state["lazy"] = view["ranks"][0] <= _MAX_LAZY_RANKS and not is_wasp(view)
+        unread = len(rows) - self.draw(rows, keep_undecided=True, limit=limit)
+        if unread:
+            return None, self.kept + unread
+        root = self.add_root(has_every_layout=True)
+        if self.kept <= 1:  # There is nothing to guess, so the solver's verdict is the value.
+            node = self._graph.nodes[root]
+            node["lower"], node["done"] = self.kept - self.undecided, True
+        return root, self.kept
+
+    def find(self, view: Array) -> int | None:
+        """After `list_layouts`, return the node that the search has added for a later view, if it has."""
+        node = find_view(self._graph, view)
+        return None if node == NONE else node
+
     def add_root(self, *, has_every_layout: bool = False) -> int:
         """Add the root node and return its index. No layouts may be drawn afterwards.
 
@@ -140,10 +197,6 @@ class HonestSearch:
         """
         self._state["has_every_layout"] = has_every_layout
         return self._add(lambda: best_first.add_root(self._graph))
-
-    def add_move(self, view: Array, action: int) -> int:
-        """Add a node for playing `action` in `view`, which the root must reach without a reveal."""
-        return self._add(lambda: best_first.add_move(self._graph, view, action))
 
     def _add(self, add: Callable[[], int]) -> int:
         while (node := add()) == NONE:
@@ -165,6 +218,17 @@ class HonestSearch:
         """Return a lower and an upper bound on the number of the node's layouts that the best play wins."""
         found = self._graph.nodes[node]
         return float(min(found["lower"], found["upper"])), float(found["upper"])
+
+    def bounds_after(
+        self, parent: int, view: Array, action: int, limit: int, floor: float = -1.0
+    ) -> tuple[float, float]:
+        """Search the playing of `action` in `view` as `narrow` does, and return the bounds after that move.
+
+        The node `parent` supplies the layouts, so its view must lead to `view` without a reveal.
+        """
+        node = self._add(lambda: best_first.add_move(self._graph, parent, view, action))
+        self.narrow(node, limit, floor)
+        return self.bounds(node)
 
     def is_done(self, node: int) -> bool:
         """Return whether further search cannot tighten the node's bounds, which may still differ."""

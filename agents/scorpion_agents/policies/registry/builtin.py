@@ -9,6 +9,7 @@ from scorpion_agents._util.settings import Settings
 from scorpion_agents.policies.deal_last import DealLastPlayer
 from scorpion_agents.policies.heuristic import HeuristicPlayer
 from scorpion_agents.policies.networks import network_player
+from scorpion_agents.policies.optimal import OptimalPlayer
 from scorpion_agents.policies.oracle import Oracle
 from scorpion_agents.policies.random_player import RandomPlayer
 from scorpion_agents.policies.search.champion_v3 import ChampionV3, ChampionV3Settings
@@ -65,6 +66,7 @@ VERSIONS = {
         lambda settings: ChampionV3(_weights("apprentice-v1"), settings, may_drop=True),
         with_weights=ChampionV3,
     ),
+    "optimal-v1": BuiltIn(Settings, lambda _: OptimalPlayer()),
     "oracle-v1": BuiltIn(Settings, lambda _: Oracle(), sees_hidden_cards=True),
 }
 # Versions that can no longer be played, but whose stored results still open. None saw hidden cards.

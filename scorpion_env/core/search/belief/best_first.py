@@ -44,7 +44,7 @@ _FIRST_WALK = 4  # A node's first walk visits this many positions, a power of tw
 # all of that child's earlier turns.
 _FIRST_TURN = 50
 # The search switches edges only when another edge leads by this share of the layouts, which avoids thrashing.
-_PATIENCE, _SAMPLE_PATIENCE = 0.25, 0.005
+_PATIENCE, _SAMPLE_PATIENCE, _LAZY_PATIENCE = 0.25, 0.005, 0.03
 
 
 @kernel
@@ -61,19 +61,19 @@ def add_root(graph: Graph) -> int:
 
 
 @kernel
-def add_move(graph: Graph, view: Array, action: int) -> int:
+def add_move(graph: Graph, parent: int, view: Array, action: int) -> int:
     """Add a node whose only edge plays `action` in `view`, in order to find the value of that move.
 
-    The node has the root's layouts, so `view` must be reachable from the root without a reveal. Return the
-    node's index, or NONE if there is no room.
+    The node has the layouts of the node `parent`, so `view` must be reachable from there without a reveal.
+    Return the node's index, or NONE if there is no room.
     """
     if not has_room(graph, 1, 1, 0):
         return NONE
-    root = graph.nodes[graph.state[0].root_node]
-    index = new_node(graph, root.layouts, wide(root.unseen))
+    source = graph.nodes[parent]
+    index = new_node(graph, source.layouts, wide(source.unseen))
     node = graph.nodes[index]
-    node.edges = new_edge(graph, view[0], 0, action, action, root.layouts)
-    node.members, node.upper, node.complete = root.members, root.upper, True
+    node.edges = new_edge(graph, view[0], 0, action, action, source.layouts)
+    node.members, node.upper, node.complete = source.members, source.upper, True
     return index
 
 
@@ -135,7 +135,8 @@ def _choose_edge(graph: Graph, node: Record, is_root: bool) -> tuple[int, float]
         else:
             best, highest, runner_up = NONE, node.upper, highest
     node.done = node.lower >= node.upper or highest < 0
-    patience = max(1.0, (_SAMPLE_PATIENCE if state.sampled else _PATIENCE) * node.layouts)
+    share = _SAMPLE_PATIENCE if state.sampled else _PATIENCE
+    patience = max(1.0, (_LAZY_PATIENCE if state.lazy else share) * node.layouts)
     if node.current != NONE and node.current != best:
         edge = edges[node.current]
         if not edge.done and edge.upper > max(highest - patience, node.lower):

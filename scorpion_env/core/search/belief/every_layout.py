@@ -12,11 +12,11 @@ from scorpion_env.core.search.belief.graph import (
     Graph,
     add_to_bucket,
     column_order,
+    find_node,
     has_room,
     hash_view,
     new_node,
     pack,
-    same_view,
     unpack,
 )
 from scorpion_env.core.search.deadlock import is_deadlocked
@@ -48,12 +48,10 @@ def find_or_add_node(graph: Graph, view: Record, order: int) -> int:
     packed = local(PACKED)
     pack(packed, view, order)
     code = hash_view(packed, 0)
-    index = wide(graph.buckets[code & (len(graph.buckets) - 1)])
+    index = find_node(graph, packed, code)
     graph.state[0].work += 1
-    while index != NONE:
-        if graph.nodes[index].hash == code and same_view(graph.nodes[index].packed, packed):
-            return index
-        index = wide(graph.nodes[index].next)
+    if index != NONE:
+        return index
     unseen = count_bits(unseen_cards(view))
     index = new_node(graph, _count_layouts(unseen), unseen)
     node = graph.nodes[index]

@@ -90,6 +90,7 @@ STATE = record(
     ("best_edge", np.int64),  # the edge that gives the root's lower bound; while that is 0, the latest edge
     ("sampled", np.bool_),  # whether nodes hold a sample, rather than standing for every layout
     ("has_every_layout", np.bool_),  # whether the sample holds each winnable layout exactly once
+    ("lazy", np.bool_),  # whether the solver waits until the reveals have identified a layout; see `sample`
     ("kept", np.int64),  # the number of layouts in the sample
     ("undecided", np.int64),  # the number of drawn layouts that the solver could not decide
     ("solver_limit", np.int64),  # the solver's limit for one sampled layout, which is a power of two
@@ -124,15 +125,15 @@ def column_order(view: Record, sampled: bool) -> int:
     dealt. In a sample, so do the columns with hidden cards, because a layout's row is arranged by column.
     """
     free = 0
-    for column in range(COLUMNS):
+    for column in range(wide(view.columns)):
         fixed = (view.undealt and column < RESERVE) or (sampled and view.hidden[column] > 0)
         free |= wide(not fixed) << column
     order, waiting = 0, free
-    for place in range(COLUMNS):
+    for place in range(wide(view.columns)):
         chosen = place
         if (free >> place) & 1:
             lowest = NO_CARD + 1
-            for column in range(COLUMNS):
+            for column in range(wide(view.columns)):
                 if (waiting >> column) & 1 and end_card(view, column) < lowest:
                     chosen, lowest = column, end_card(view, column)
             waiting &= ~(1 << chosen)
@@ -146,7 +147,7 @@ def pack(packed: Record, view: Record, order: int) -> None:
     for index in range(_WORDS):
         packed.words[index] = 0
     word = shift = index = 0
-    for place in range(COLUMNS):
+    for place in range(wide(view.columns)):
         column = (order >> _PLACE_BITS * place) & ((1 << _PLACE_BITS) - 1)
         height = wide(view.height[column])
         for row in range(height + 1):
@@ -161,10 +162,10 @@ def pack(packed: Record, view: Record, order: int) -> None:
 
 @kernel
 def unpack(view: Record, packed: Record) -> None:
-    """Write the packed cards to `view`, which must already hold the right rules."""
+    """Write the packed cards to `view`, which must be a position under the same rules."""
     fill_bytes(view.cards, NO_CARD)
     shift = index = 0
-    for column in range(COLUMNS):
+    for column in range(wide(view.columns)):
         hidden = 0
         for row in range(DECK + 1):
             card = (packed.words[index] >> shift) & _SYMBOL
@@ -197,6 +198,17 @@ def same_view(one: Record, other: Record) -> bool:
     for index in range(_WORDS):
         differences |= one.words[index] ^ other.words[index]
     return bool(differences == 0)
+
+
+@kernel
+def find_node(graph: Graph, packed: Record, code: int) -> int:
+    """Return the node that has this view and this hash, or NONE."""
+    index = wide(graph.buckets[code & (len(graph.buckets) - 1)])
+    while index != NONE:
+        if graph.nodes[index].hash == code and same_view(graph.nodes[index].packed, packed):
+            break
+        index = wide(graph.nodes[index].next)
+    return index
 
 
 @kernel

@@ -12,6 +12,7 @@ from scorpion_env.core.position import is_face_up
 from scorpion_env.core.search.belief.graph import Graph
 from scorpion_env.core.search.depth_first import (
     DEFAULT_PRUNING,
+    DIVES,
     PAUSED,
     UNKNOWN,
     WINNABLE,
@@ -40,7 +41,7 @@ def decide(graph: Graph, game: Record, layout: int) -> int:
         return WINNABLE
     limit = wide(state.solver_limit)
     table = graph.table[: 2 * limit]
-    start_search(search, frames, game, DEFAULT_PRUNING)
+    start_search(search, frames, game, DEFAULT_PRUNING | DIVES if state.lazy else DEFAULT_PRUNING)
     verdict, seen = PAUSED, 0
     while verdict == PAUSED and seen < limit:
         seen = min(seen + _FIRST_STRIDE + seen // 2, limit) if line.length else limit

@@ -3,6 +3,9 @@
 A layout is dropped only when the deadlock test or the solver proves it lost. Once the revealed cards match
 only one distinct layout, the player knows every card, so the solver's verdict is the value.
 
+A *lazy* search runs only the deadlock test after each line, and leaves the solver until a layout has been
+identified. The values are the same. This is faster on a small deck, where that test finds nearly every loss.
+
 A layout is stored as a *row*: the hidden cards of each column from the first card on, and then the reserve.
 """
 
@@ -11,7 +14,7 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import CARD_BITS, COLUMNS, DEAL, RESERVE
 from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, wide
-from scorpion_env.core.compiler.jit import kernel
+from scorpion_env.core.compiler.jit import kernel, light
 from scorpion_env.core.deal import mix
 from scorpion_env.core.moves import play
 from scorpion_env.core.position import IN_RESERVE, POSITION, hide_cards, shows, unseen_cards
@@ -26,6 +29,7 @@ from scorpion_env.core.search.belief.graph import (
     Graph,
     add_to_bucket,
     column_order,
+    find_node,
     has_room,
     hash_view,
     new_node,
@@ -118,6 +122,14 @@ def add_sample_root(graph: Graph) -> int:
     return index
 
 
+@light
+def find_view(graph: Graph, view: Array) -> int:
+    """Return the node that an edge has added for `view`, or NONE. The sample must hold every layout."""
+    packed = local(PACKED)
+    pack(packed, view[0], column_order(view[0], True))
+    return find_node(graph, packed, hash_view(packed, 0))
+
+
 @kernel
 def _verdict(graph: Graph, edge: Record, member: int) -> int:
     """Return the stored verdict, after the edge's line, of the node's layout with index `member`."""
@@ -148,7 +160,7 @@ def screen_and_split(graph: Graph, node: Record, edge: Record, floor: float) -> 
     while edge.upper > floor and state.work < until:
         member = wide(edge.count)
         if member == members:
-            if edge.stage == SOLVING:
+            if edge.stage == SOLVING or state.lazy:
                 _split(graph, node, edge, view)
                 return
             edge.stage, edge.count = SOLVING, 0
@@ -196,6 +208,11 @@ def _split(graph: Graph, node: Record, edge: Record, view: Record) -> None:
             hide_cards(game)
             graph.pool[edge.start + edge.count] = _find_or_add_node(graph, game, start, end)
             edge.count += 1
+        elif state.lazy:
+            _game_after(graph, game, view, layout, wide(edge.last_action))
+            verdict = decide(graph, game, layout)
+            edge.undecided += (end - start) * wide(verdict == UNKNOWN)
+            edge.solved += (end - start) * wide(verdict == WINNABLE)
         else:
             for place in range(start, end):
                 edge.undecided += sorting[place] & _UNDECIDED != 0
