@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,7 @@ Status: TypeAlias = Literal["unwinnable", "winnable", "unknown"]
 STATUSES: tuple[Status, ...] = ("unwinnable", "winnable", "unknown")  # The index is a verdict: 0, 1 or -1.
 
 _WASP_MAX_POSITIONS = 20_000  # Many Wasp deals stay undecided at any affordable limit.
+_MOST_EASY_WASP_RANKS = 7  # With so few ranks, and suits that are lifted, every deal is quickly decided.
 _DEALS_PER_SLICE = 4096
 
 
@@ -39,9 +40,8 @@ class Solution:
     status: Status
     actions: list[int]
     positions: int
-    _root: bytes = dataclasses.field(default=b"", repr=False, compare=False)
+    _start: bytes = dataclasses.field(default=b"", repr=False, compare=False)
     _out_of_memory: bool = dataclasses.field(default=False, repr=False, compare=False)
-    _rules: Rules = dataclasses.field(default=SCORPION, repr=False, compare=False)
 
     @property
     def reason(self) -> str | None:
@@ -52,12 +52,14 @@ class Solution:
         """
         if self._out_of_memory:
             return f"there was not enough memory to remember more than {self.positions:,} positions"
-        if not self._root:
-            return None
-        root = from_bytes(self._root)
-        # A solution that 0.2.0 pickled has no size in its record, and gets the default rules.
-        root["ranks"], root["columns"] = self._rules.ranks, self._rules.columns
-        return explain_deadlock(root)
+        return explain_deadlock(from_bytes(self._start)) if self._start else None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if root := state.pop("_root", None):  # Up to 0.2.0, the record had padding in place of the size.
+            start = from_bytes(root)
+            start["ranks"], start["columns"] = SCORPION.ranks, SCORPION.columns
+            state["_start"] = start.tobytes()
+        vars(self).update(state)
 
 
 def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution:
@@ -84,7 +86,7 @@ def solve(game: Game, *, max_positions: int = DEFAULT_MAX_POSITIONS) -> Solution
     found = verdicts.search(game._position, whole_number("max_positions", max_positions, 1))
     if found.verdict == WINNABLE:
         return Solution("winnable", verdicts.winning_line(), found.positions)
-    return Solution(STATUSES[found.verdict], [], found.positions, game.key(), found.out_of_memory, game.rules)
+    return Solution(STATUSES[found.verdict], [], found.positions, game.key(), found.out_of_memory)
 
 
 def solver_limit(rules: Rules) -> int:
@@ -94,12 +96,14 @@ def solver_limit(rules: Rules) -> int:
         rules: The rules of the games.
 
     Returns:
-        20,000 if any card may fill an empty column, as in Wasp, and otherwise 50 million.
+        50 million, or 20,000 if any card may fill an empty column, as in Wasp. A deck of up to seven ranks
+            whose suits are lifted always gets 50 million.
 
     Raises:
         InputError: If `rules` is not a `Rules`.
     """
-    return _WASP_MAX_POSITIONS if checked_rules(rules).empty_column == "any" else DEFAULT_MAX_POSITIONS
+    is_easy = checked_rules(rules).ranks <= _MOST_EASY_WASP_RANKS and rules.lift_suits
+    return _WASP_MAX_POSITIONS if rules.empty_column == "any" and not is_easy else DEFAULT_MAX_POSITIONS
 
 
 def checked_limit(max_positions: int | None, rules: Rules) -> int:

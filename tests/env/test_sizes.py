@@ -32,6 +32,7 @@ from scorpion_env import (
     permute_suits,
     solve,
     solve_deals,
+    solver_limit,
     suite,
     to_prompt,
 )
@@ -316,6 +317,12 @@ def test_a_winnable_suite_holds_the_first_winnable_deals(name, start):
     winnable = start + np.flatnonzero(solve_deals(range(start, deals[-1] + 1), rules=TINY)[0])
     assert (len(deals), list(deals)) == (400, winnable.tolist())
     assert suite(name, first=5) == suite(name)[:5]
+
+
+def test_a_small_wasp_has_winnable_suites():
+    rules = Rules.from_text("scorpion-small,empty_column=any")
+    deals = suite("test-winnable", rules=rules, first=2000)
+    assert solve_deals(range(deals[0], deals[-1]), rules=rules)[1].max() > solver_limit(Rules.named("wasp"))
 
 
 def test_a_winnable_suite_solves_only_the_deals_that_it_needs(monkeypatch):
