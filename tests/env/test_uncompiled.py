@@ -106,7 +106,8 @@ def test_a_sample_of_an_endgame():
 
 def test_deals():
     assert solve_deals(range(12))[0].nonzero()[0].tolist() == [5, 6, 11]
-    assert Game.deal(0, rules=SMALL).to_text() == Table.deal(0, SMALL).to_text()
+    for rules in (SMALL, Rules(0, ranks=5, columns=3)):
+        assert Game.deal(0, rules=rules).to_text() == Table.deal(0, rules).to_text()
     assert Game.deal("pysol:1").to_text().startswith("Reserve: 9C 2H 6H")
 
 
@@ -159,3 +160,10 @@ def test_forgeries(key, place, value):
     observation[key].flat[place] = value
     with pytest.raises(PositionError):
         action_mask(observation)
+
+
+@pytest.mark.parametrize("change", [{"ranks": 6}, {"columns": 3}])
+def test_an_observation_of_a_larger_game(change):
+    observation = {name: part.tolist() for name, part in Game.deal(0, rules=SMALL).observation().items()}
+    with pytest.raises(PositionError, match="does not exist"):
+        action_mask(observation, rules=dataclasses.replace(SMALL, **change))
