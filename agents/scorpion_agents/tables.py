@@ -1,7 +1,7 @@
 """Summaries of results as tables and sentences, ready to be written in any format."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 FAULTS = {
@@ -20,6 +20,7 @@ FIGURE_KINDS = {
     "bars": "stored games",
     "cost": "stored games with CPU times",
 }
+POOLED_INTERVALS = "Intervals are over both training seeds and deals, or over the deals alone for one run."
 
 
 class Table(NamedTuple):
@@ -33,6 +34,13 @@ class Table(NamedTuple):
     note: str = ""
     text_columns: int = 1  # The leading columns hold text, and the others hold numbers.
 
+    def without_empty_columns(self) -> "Table":
+        """Return the table without the columns of numbers that have "-" in every row."""
+        columns = enumerate(zip(self.headings, *self.cells, strict=True))
+        kept = [column for index, column in columns if index < self.text_columns or set(column[1:]) != {"-"}]
+        headings, *cells = map(list, zip(*kept, strict=True))
+        return self._replace(headings=headings, cells=cells)
+
 
 def label(summary: dict[str, Any]) -> str:
     """Return the agent's name, marked if it sees hidden cards."""
@@ -40,6 +48,7 @@ def label(summary: dict[str, Any]) -> str:
 
 
 def span(ends: Sequence[float], digits: int = 2) -> str:
+    """Format the interval of a share in percent."""
     dash = " to " if ends[0] < 0 else "-"
     return f"{100 * ends[0]:.{digits}f}{dash}{100 * ends[1]:.{digits}f}%"
 
@@ -71,42 +80,61 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * scale:.2g} {unit}" if seconds * scale < 10 else f"{seconds * scale:.0f} {unit}"
 
 
-def share(value: float | None, interval: Sequence[float] | None) -> list[str]:
-    return ["-", "-"] if value is None or interval is None else [f"{value:.1%}", span(interval, 1)]
-
-
-def leaderboard(summaries: list[dict[str, Any]]) -> Table:
-    """Return a row for each summary, in the order given. All must have the same deals and rules."""
-    first = summaries[0]
-    headings, cells = ["agent", "wins"], [[label(summary), f"{summary['wins']:,}"] for summary in summaries]
-
-    def add_columns(heading: str, values: Iterable[list[str]]) -> None:
-        headings.extend([heading, "95% CI"])
-        for row, value in zip(cells, values, strict=True):
-            row.extend(value)
-
-    # If every deal is winnable, the win rate would only repeat the share.
-    if first["winnable"] < first["deals"] or first["share_of_winnable"] is None:
-        add_columns("win rate", ([f"{one['win_rate']:.2%}", span(one["ci95"])] for one in summaries))
-    if first["share_of_winnable"] is not None:
-        add_columns("of winnable", (share(one["share_of_winnable"], one["share_ci95"]) for one in summaries))
-    notes = [play_seeds(summaries), "Wilson intervals. CPU time is the mean over the winnable deals."]
-    if "share_by_risk" in first:
-        add_columns("by risk", (share(one["share_by_risk"], one["risk_ci95"]) for one in summaries))
-        notes.append("'By risk' estimates the same share from the risk of each move.")
-    if first["unknown"]:
-        notes.append("Some deals are undecided, so the share of the winnable ones is not known.")
-    for row, summary in zip(cells, summaries, strict=True):
-        row.append(duration(summary["cpu_seconds_a_winnable_deal"]))
-    return Table(
-        "leaderboard", deals_title(first), [*headings, "CPU/deal"], cells, summaries, " ".join(notes)
+def share(value: float | None, interval: Sequence[float] | None, digits: int = 1) -> list[str]:
+    """Return the two cells that show a share and its interval."""
+    return (
+        ["-", "-"] if value is None or interval is None else [f"{value:.{digits}%}", span(interval, digits)]
     )
 
 
-def play_seeds(summaries: list[dict[str, Any]]) -> str:
-    """Return a sentence that gives the seeds of the agents' random choices during play."""
-    seeds = sorted({summary["seed"] for summary in summaries})
-    return f"Play {'seed' if len(seeds) == 1 else 'seeds'} {', '.join(map(str, seeds))}."
+def repeat_numbers(items: Sequence[object]) -> list[str]:
+    """Return the suffixes " #1", " #2" and so on for items that are equal, and "" for a unique item."""
+    return [
+        f" #{items[: index + 1].count(item)}" if items.count(item) > 1 else ""
+        for index, item in enumerate(items)
+    ]
+
+
+def leaderboard(summaries: list[dict[str, Any]], names: Sequence[str] = ()) -> Table:
+    """Return a row for each summary, in the order given. All must have the same deals and rules.
+
+    A method's summary also has the keys `runs`, `training_seeds` and `play_seeds`. `names` replaces the
+    agents' own names.
+    """
+    first, is_pooled = summaries[0], any(summary.get("runs", 1) > 1 for summary in summaries)
+    # If every deal is winnable, the win rate would only repeat the share of the winnable deals.
+    repeats_share = first["share_of_winnable"] is not None and first["winnable"] == first["deals"]
+    cells = [
+        [
+            name,
+            _seeds_text(summary["training_seeds"]) if is_pooled else f"{summary['wins']:,}",
+            *share(None if repeats_share else summary["win_rate"], summary["ci95"], 2),
+            *share(summary["share_of_winnable"], summary["share_ci95"]),
+            *share(summary.get("share_by_risk"), summary.get("risk_ci95")),
+            duration(summary["cpu_seconds_a_winnable_deal"]),
+        ]
+        for name, summary in zip(names or map(label, summaries), summaries, strict=True)
+    ]
+    headings = ["method", "training seeds"] if is_pooled else ["agent", "wins"]
+    headings += ["win rate", "95% CI", "of winnable", "95% CI", "by risk", "95% CI", "CPU/deal"]
+    intervals = f"Means over training seeds. {POOLED_INTERVALS}" if is_pooled else "Wilson intervals."
+    if first["duel"]:
+        intervals = "Sequential intervals, which allow for the duel's early stop."
+    seeds = sorted({seed for summary in summaries for seed in summary.get("play_seeds", [summary["seed"]])})
+    notes = [intervals, f"Play {'seed' if len(seeds) == 1 else 'seeds'} {_seeds_text(seeds)}."]
+    notes.append("CPU time is the mean over the winnable deals.")
+    if any(summary.get("risk_ci95") for summary in summaries):
+        notes.append("'By risk' estimates the share of the winnable deals from the risk of each move.")
+    if first["unknown"]:
+        notes.append("Some deals are undecided, so the share of the winnable ones is not known.")
+    table = Table("leaderboard", _deals_title(first), headings, cells, summaries, " ".join(notes))
+    return table.without_empty_columns()
+
+
+def _seeds_text(seeds: list[Any]) -> str:
+    if len(seeds) > 2 and isinstance(seeds[0], int) and seeds == list(range(seeds[0], seeds[0] + len(seeds))):
+        return f"{seeds[0]}-{seeds[-1]}"
+    return ", ".join(map(str, seeds)) or "-"
 
 
 def endgame_table(scores: list[dict[str, Any]]) -> Table:
@@ -123,17 +151,11 @@ def endgame_table(scores: list[dict[str, Any]]) -> Table:
     ]
     title = f"{counted(scores[0]['positions'], 'endgame')} from the start of {scores[0]['suite']}"
     note = "Regret is the mean win probability lost by a move, in percentage points."
-    return Table(
-        "endgames",
-        title,
-        ["agent", "best move", "95% CI", "regret", "95% CI", "CPU/move"],
-        cells,
-        scores,
-        note,
-    )
+    headings = ["agent", "best move", "95% CI", "regret", "95% CI", "CPU/move"]
+    return Table("endgames", title, headings, cells, scores, note)
 
 
-def deals_title(summary: dict[str, Any]) -> str:
+def _deals_title(summary: dict[str, Any]) -> str:
     deals = counted(summary["deals"], "fresh deal" if summary["fresh_deals"] else "deal")
     suite = f" from the start of {summary['suite']}" if summary["suite"] else ""
     undecided = f" and {summary['unknown']:,} undecided" if summary["unknown"] else ""

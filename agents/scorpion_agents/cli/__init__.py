@@ -17,17 +17,8 @@ from typing import Annotated
 import typer
 
 from scorpion_agents._util.text import printable
-from scorpion_agents.cli import (
-    benchmark,
-    bound,
-    compiling,
-    endgames,
-    learn,
-    pictures,
-    play,
-    positions,
-    stored,
-)
+from scorpion_agents.cli import benchmark, learn, pictures, play, positions, stored
+from scorpion_agents.cli.output import progress
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -55,25 +46,38 @@ def _scorpion(
     """Train and benchmark agents for Scorpion solitaire, and solve its deals."""
 
 
+def compile() -> None:
+    """Compile and cache all Numba kernels.
+
+    Kernels are otherwise compiled on first use. Run this when you build a container image, or before you
+    start jobs on a cluster.
+    """
+    from scorpion_agents import compile_kernels
+
+    with progress() as on_progress:
+        compile_kernels(on_progress=on_progress)
+    print("Every kernel is compiled.")
+
+
 for command in (
     learn.demo,
     learn.train,
     learn.protocol,
     benchmark.bench,
     benchmark.duel,
-    endgames.endgames,
+    benchmark.endgames,
     stored.report,
     stored.extract,
     stored.export,
     benchmark.census,
-    bound.bound,
+    benchmark.bound,
     positions.solve,
     positions.hint,
     positions.analyse,
     pictures.show,
     pictures.replay,
     play.play,
-    compiling.compile,
+    compile,
 ):
     # The list of commands wraps an explicit short help, but would cut off one taken from the docstring.
     app.command(short_help=(inspect.getdoc(command) or "").partition("\n\n")[0])(command)

@@ -1,4 +1,4 @@
-"""The commands `bench`, `duel` and `census`."""
+"""The commands that work through many deals: `bench`, `duel`, `census`, `bound` and `endgames`."""
 
 import dataclasses
 import sys
@@ -9,18 +9,12 @@ from typer import Argument, Option
 from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
-from scorpion_agents.tables import caveat_lines, fault_lines, leaderboard, span
+from scorpion_agents.tables import caveat_lines, endgame_table, fault_lines, leaderboard, span, upper_limit
 
 
 @options.shared(*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE)
 def bench(
-    agents: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="AGENT...",
-            help=options.AGENT_HELP,
-        ),
-    ] = None,
+    agents: Annotated[list[str] | None, Argument(metavar="AGENT...", help=options.AGENT_HELP)] = None,
     rules: Annotated[str | None, options.RULES] = None,
     seed: Annotated[int | None, options.SEED] = None,
     config: Annotated[
@@ -143,3 +137,81 @@ def census(as_json: options.JsonOption = False, **shared: Any) -> None:
     gave_up = f"  after {limit:,} positions" if found["unknown"] else ""
     print(f"unknown     {found['unknown']:>11,}{gave_up}")
     print(f"positions searched: mean {found['mean_positions']:,.1f}, most {found['most_positions']:,}")
+
+
+@options.shared(*options.DEALS, "rules", "seed", "max_positions", *options.WORKERS, "out")
+def bound(
+    layouts: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="Winnable layouts to sample for each deal. More take longer but give a tighter bound.",
+        ),
+    ],
+    shortlist: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Tell the player N candidates for each column's next hidden card. 0 turns this off.",
+        ),
+    ] = None,
+    as_json: options.JsonOption = False,
+    **shared: Any,
+) -> None:
+    """Compute an upper bound on the strength of any honest player.
+
+    The bound is on the share of winnable deals that a player can win without seeing hidden cards. A layout is
+    one assignment of the hidden cards.
+    """
+    import scorpion_agents
+
+    with progress() as on_progress:
+        found = scorpion_agents.bound(layouts=layouts, shortlist=shortlist, on_progress=on_progress, **shared)
+    if as_json:
+        print_json(found)
+        return
+    limit = upper_limit(found["upper95"])
+    print(f"{found['views']:,} opening views of {found['rules']}, up to {layouts:,} winnable layouts each")
+    print(f"No honest player wins more than {limit} of the winnable deals (one-sided 95% limit).")
+    print(f"The mean of the views' bounds is {found['share_of_winnable']:.1%}.")
+    caveats = {
+        "deals that the solver left undecided count as won": found["undecided_deals"],
+        "layouts that the solver left undecided count as won": found["undecided_layouts"],
+        "searches were stopped early, and count only the losses that they had proved": found["cut_short"],
+    }
+    for cause, count in caveats.items():
+        if count:
+            print(f"{count:,} {cause}.")
+
+
+@options.shared("seed", *options.WORKERS, *options.CALLS)
+def endgames(
+    agents: Annotated[list[str], Argument(metavar="AGENT...", help=options.AGENT_HELP)],
+    suite: Annotated[
+        str, Option(metavar="NAME", help="The suite of endgames: validation or test.")
+    ] = "validation",
+    first: Annotated[
+        int | None, Option(metavar="N", help="Use only the first N of the suite's 1,000 positions.")
+    ] = None,
+    as_json: options.JsonOption = False,
+    **shared: Any,
+) -> None:
+    """Grade agents' moves in exactly solved endgames.
+
+    Each agent chooses one move in each position, and the move is compared with the best one.
+    """
+    import scorpion_agents
+
+    scores = []
+    try:
+        with chatter_to_stderr(), progress() as on_progress:
+            for agent in agents:  # A mistyped name is reported before any agent plays.
+                scorpion_agents.load_agent(agent)
+            for agent in agents:
+                given: dict[str, Any] = {"suite": suite, "first": first, "on_progress": on_progress} | shared
+                scores.append(scorpion_agents.score_endgames(agent, **given))
+    finally:  # The scores are not stored, so they are printed even if a later agent fails.
+        if scores and as_json:
+            print_json(scores)
+        elif scores:
+            print_table(endgame_table(scores))

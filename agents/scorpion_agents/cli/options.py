@@ -11,12 +11,14 @@ from typer import Argument, Option
 AGENT_HELP = (
     "A built-in agent, a run folder or module:attribute. Settings follow commas, as in planner,samples=200."
 )
+_SUITE_HELP = "The suite: test, test-large, test-winnable, validation, validation-winnable or train-winnable."
 GAME = Argument(help="A deal number, pysol:N, or a file that holds a position.")
 GameArgument = Annotated[str, GAME]
 ReplayArgument = Annotated[Path, Argument(help="A replay file.")]
 RULES = Option(
     metavar="NAME[,field=value]",
-    help="The variant: scorpion, scorpion-ii or wasp. Changes follow commas, as in wasp,hidden_columns=2.",
+    help="The variant: scorpion, scorpion-ii, wasp, scorpion-small or scorpion-tiny. "
+    "Changes follow commas, as in wasp,hidden_columns=2.",
 )
 SEED = Option(min=0, max=2**63 - 1, metavar="N", help="The random seed.")
 RulesOption = Annotated[str, RULES]
@@ -40,12 +42,7 @@ def _switch(name: str, text: str) -> tuple[Any, Any]:
 
 # This maps a keyword argument of the Python API to its option's annotation and default.
 _SHARED = {
-    "suite": _option(
-        str | None,
-        None,
-        "NAME",
-        "The suite: test, test-large, test-winnable, validation or validation-winnable.",
-    ),
+    "suite": _option(str | None, None, "NAME", _SUITE_HELP),
     "deals": _option(
         str | None, None, "FIRST-LAST|FILE|fresh:N", "A range of deals, a file of them, or N random deals."
     ),

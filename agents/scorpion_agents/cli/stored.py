@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from scorpion_agents.cli import options
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
-from scorpion_agents.tables import FIGURE_KINDS, PICTURE_FORMATS, REPORT_FORMATS
+from scorpion_agents.tables import FIGURE_KINDS, repeat_numbers
 
 _PRINTED_FORMATS = ("terminal", "markdown", "csv", "html", "latex")
 
@@ -95,25 +95,19 @@ def report(
 
 def _check_output(style: str | None, out: Path | None, figure: str | None, as_json: bool) -> None:
     """Refuse flags that cannot work together, before the slow work of verifying the games."""
-    from scorpion_agents._util.folders import refuse_stored
+    from scorpion_agents.benchmark.report.formats import file_format
     from scorpion_env.errors import InputError, unknown
 
     if style is not None and style not in _PRINTED_FORMATS:
         raise unknown("format", style, _PRINTED_FORMATS)
     if figure is not None and figure not in FIGURE_KINDS:
         raise unknown("kind of figure", figure, FIGURE_KINDS)
-    written_as = out and (style or REPORT_FORMATS.get(out.suffix.lower()))
-    if figure is not None and written_as not in PICTURE_FORMATS:
-        raise InputError("--figure needs --out with a name that ends in .pdf, .svg or .png, and no --format")
-    if out is None:
-        if as_json and style is not None:
-            raise InputError("--json and --format both choose what is printed; give only one, or add --out")
-    elif written_as in (None, "terminal"):
-        raise InputError(
-            f"--out needs a name that ends in {', '.join(REPORT_FORMATS)}, or a --format to write"
-        )
-    else:
-        refuse_stored(out)
+    if out is not None:
+        file_format(out, style, figure)
+    elif figure is not None:
+        raise InputError("--figure needs --out with a name that ends in .pdf, .svg or .png")
+    elif as_json and style is not None:
+        raise InputError("--json and --format both choose what is printed; give only one, or add --out")
 
 
 def _parse_labels(texts: list[str]) -> dict[str, str]:
@@ -149,12 +143,9 @@ def extract(
     if out:
         refuse_stored(out)
     stored = load_results(folder)
-    names = [results.agent for results in stored]
-    found = {}
-    for index, name in enumerate(names):
-        # Agents of one name are numbered, as in a report.
-        number = f" #{names[: index + 1].count(name)}" if names.count(name) > 1 else ""
-        found[name + number] = stored[index]
+    numbers = repeat_numbers([one.agent for one in stored])
+    found = {one.agent + number: one for one, number in zip(stored, numbers, strict=True)}
+    # An agent whose name now means a newer version is listed under its own version, as in a report.
     found |= {one.version: one for one in stored if one.summary()["agent"] == agent == one.version}
     if agent is None and len(found) > 1:
         raise InputError(f"say whose game with --agent: {', '.join(found)}")

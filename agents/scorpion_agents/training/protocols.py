@@ -15,10 +15,9 @@ from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.settings import find_config, read_toml, validated
 from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS
-from scorpion_agents.benchmark.report.curves import protocol_curves
+from scorpion_agents.benchmark.report.curves import curve_table, protocol_curves
 from scorpion_agents.benchmark.report.figures import draw
-from scorpion_agents.benchmark.report.protocol_curves import curve_table
-from scorpion_agents.benchmark.statistics.intervals import over_seeds
+from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.store import protocol_manifest as manifest
 from scorpion_agents.benchmark.store.protocol_manifest import PROTOCOL_FOLDER, ProtocolConfig
 from scorpion_agents.policies.registry.lookup import find_agent, latest_of_run
@@ -51,11 +50,14 @@ class Curves:
 
     axis: str
     records: list[Record]
+    _config: ProtocolConfig | None = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
     def table(self) -> Table:
         """The records as the table that `scorpion protocol` prints."""
-        return curve_table(self.axis, self.records)
+        # An object that an earlier release pickled has no config.
+        config = self._config or ProtocolConfig.model_construct(axis=self.axis, suite="the suite")
+        return curve_table(protocol_curves(config, self.records))
 
 
 def protocol(
@@ -72,8 +74,8 @@ def protocol(
     """Train each learner in each cell of a protocol over several seeds, and score the final policies.
 
     A cell is one experimental condition, such as a frame budget. Calling this again with the same folder
-    resumes it, and may add learners, cells and seeds. The interval of a record is Student's t over the
-    seeds, or Wilson's over the deals if there is only one run.
+    resumes it, and may add learners, cells and seeds. A record's interval is over both the training seeds
+    and the deals, and is the same one that `report` gives.
 
     Args:
         name: The name of a bundled protocol, or the path of a TOML file.
@@ -119,13 +121,17 @@ def protocol(
             if cell.learner.name == planned[-1].learner.name:
                 records += [_score_baseline(name, cell, folder, workers) for name in config.baselines]
         on_progress("scoring", len(planned), len(planned), "cells")
-        published, picture = manifest.merge_records(kept, records), folder / "protocol.png"
+        # Earlier releases stored intervals with the deals held fixed, so every interval is computed again.
+        published, picture = (
+            list(map(_with_mean, manifest.merge_records(kept, records))),
+            folder / "protocol.png",
+        )
         if published != kept or not picture.exists():
             write_atomic(picture, draw([protocol_curves(combined, published)], "png"))
             manifest.write_protocol(folder, combined, published)
     for record in records:
         _warn_about(record)
-    return Curves(config.axis, records)
+    return Curves(config.axis, records, config)
 
 
 def _load_config(
@@ -217,12 +223,17 @@ def _pool(summaries: list[dict[str, Any]]) -> Record:
         faults.update({kind: fault["count"] for kind, fault in summary["faults"].items()})
     if faults:
         record["faults"] = dict(faults)
-    if None in shares:
-        return record | {"shares": [], "mean": None, "ci95": None}
-    interval = first["share_ci95"]
-    if len(shares) > 1:
-        interval = over_seeds([summary["wins"] for summary in summaries], first["winnable"])[2]
-    return record | {"shares": shares, "mean": float(np.mean(shares)), "ci95": list(interval)}
+    return _with_mean(record | {"shares": [] if None in shares else shares})
+
+
+def _with_mean(record: Record) -> Record:
+    """Return the record with the `mean` of its shares and its `ci95`, which are None if it has no shares."""
+    if not (shares := record["shares"]):
+        return record | {"mean": None, "ci95": None}
+    return record | {
+        "mean": float(np.mean(shares)),
+        "ci95": list(over_seeds_and_sample(shares, record["winnable"])),
+    }
 
 
 def _warn_about(record: Record) -> None:

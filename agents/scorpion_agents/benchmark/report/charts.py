@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
-from scorpion_agents.benchmark.report.losses import STAGES
+from scorpion_agents.benchmark.report.details import STAGES
 from scorpion_agents.tables import Table, counted, upper_limit
 
 RANKED_TABLES = ("leaderboard", "method_scores")
@@ -134,3 +134,7 @@ def shading(table: Table) -> list[list[str]]:
     rows = [list(record.values())[1:] for record in table.records]
     most = max(map(max, rows)) or 1
     return [[f"{value / most:.0%}" for value in row] for row in rows]
+
+
+def interval_columns(table: Table) -> list[int]:
+    return [column for column, heading in enumerate(table.headings) if heading == "95% CI"]

@@ -2,17 +2,17 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from scorpion_agents.benchmark.report import risks
 from scorpion_agents.benchmark.report.entries import Entry
-from scorpion_agents.benchmark.report.methods import POOLED_INTERVALS, Method, winnable_deals, wins_table
+from scorpion_agents.benchmark.report.methods import Method
 from scorpion_agents.benchmark.report.names import Labels
 from scorpion_agents.benchmark.statistics.comparisons import compare
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
-from scorpion_agents.tables import Table, label, p_text, points_span
+from scorpion_agents.tables import POOLED_INTERVALS, Table, label, p_text, points_span
 from scorpion_env import InputError
 from scorpion_env.errors import unknown
 
@@ -21,7 +21,40 @@ Pair = tuple[Method, Method]
 _MAX_PAIRS_SHOWN = 6
 
 
-def share_deals(first: Entry, second: Entry) -> bool:
+def differences(
+    tasks: list[list[Method]], entries: list[Entry], baseline: str | None, labels: Labels
+) -> tuple[list[Table], dict[str, list[dict[str, Any]]], list[str]]:
+    """Return the printed tables of differences, all their records by JSON key, and any notes."""
+    if baseline is None:
+        ranked = sorted(itertools.chain(*tasks), key=lambda method: -np.mean(method.shares))
+        pairs, notes = (
+            [pair for pair in itertools.combinations(ranked, 2) if _is_comparable(*pair)],
+            list[str](),
+        )
+        run_pairs = [pair for pair in itertools.combinations(entries, 2) if _share_deals(*pair)]
+    else:
+        pairs, notes = _baseline_pairs(tasks, baseline, labels)
+        run_pairs = [pair for first, second in pairs for pair in itertools.product(first.runs, second.runs)]
+    shown = rows = [(first, second, _method_pair_record(first, second)) for first, second in pairs]
+    if (
+        len(rows) > _MAX_PAIRS_SHOWN
+    ):  # Each method keeps its first pair, which is with the next in the ranking.
+        shown = [next(group) for _, group in itertools.groupby(rows, key=lambda row: id(row[0]))]
+    # Differences over the winnable deals and those over all deals get separate tables.
+    scales = [[row for row in shown if row[2]["of_winnable"] == of_winnable] for of_winnable in (True, False)]
+    tables = [_pair_table(scale, len(shown) == len(rows)) for scale in scales if scale]
+    single = [
+        (one.runs[0], other.runs[0]) for one, other, _ in shown if not (one.is_pooled or other.is_pooled)
+    ]
+    records = {
+        "methods": [record for _, _, record in rows],
+        "pairs": list(itertools.starmap(_run_pair_record, run_pairs)),
+        "risk_pairs": risks.pair_table(run_pairs).records,
+    }
+    return [*tables, risks.pair_table(single)], records, notes
+
+
+def _share_deals(first: Entry, second: Entry) -> bool:
     one, other = first.results, second.results
     return one.rules == other.rules and bool(np.isin(one.deals, other.deals).any())
 
@@ -32,18 +65,10 @@ def _is_comparable(first: Method, second: Method) -> bool:
     is_itself = first.stem == second.stem and len(np.setxor1d(one.results.deals, other.results.deals)) > 0
     # There is no sequential interval over training seeds.
     needs_sequential = (one.is_duel and second.is_pooled) or (other.is_duel and first.is_pooled)
-    return share_deals(one, other) and not is_itself and not needs_sequential
+    return _share_deals(one, other) and not is_itself and not needs_sequential
 
 
-def all_pairs(tasks: Sequence[list[Method]]) -> list[Pair]:
-    """Return every two methods that can be compared, with the better one first."""
-    ranked = sorted(itertools.chain(*tasks), key=lambda method: -np.mean(method.shares))
-    return [pair for pair in itertools.combinations(ranked, 2) if _is_comparable(*pair)]
-
-
-def baseline_pairs(
-    tasks: Sequence[list[Method]], baseline: str, labels: Labels
-) -> tuple[list[Pair], list[str]]:
+def _baseline_pairs(tasks: list[list[Method]], baseline: str, labels: Labels) -> tuple[list[Pair], list[str]]:
     """Return each method paired with the baseline, and a note for each that cannot be compared with it."""
     if not isinstance(baseline, str):
         raise InputError(f"baseline must be the name of an agent or method, not a {type(baseline).__name__}")
@@ -69,31 +94,28 @@ def baseline_pairs(
 
 
 def _called(methods: list[Method], name: str | None) -> list[Method]:
+    """Return the methods that have this name or, if none has, those that had it before a folder was added."""
     exact = [method for method in methods if name in (method.short, method.name)]
     return exact or [method for method in methods if name == method.stem]
 
 
-def shown_pairs(pairs: list[Pair]) -> list[Pair]:
-    """Return all the pairs if they are few, and otherwise each method with the next one in the ranking."""
-    if len(pairs) <= _MAX_PAIRS_SHOWN:
-        return pairs
-    return [next(group) for _, group in itertools.groupby(pairs, key=lambda pair: id(pair[0]))]
-
-
-def run_pair_record(first: Entry, second: Entry) -> dict[str, Any]:
+def _run_pair_record(first: Entry, second: Entry) -> dict[str, Any]:
     names = {"first": label(first.summary), "second": label(second.summary)}
     return dataclasses.asdict(compare(first.results, second.results)) | names
 
 
-def method_pair_record(first: Method, second: Method) -> dict[str, Any]:
+def _method_pair_record(first: Method, second: Method) -> dict[str, Any]:
     """Return the difference, as a share of the winnable deals or, if those are not known, of all deals."""
     one, other = first.runs[0], second.runs[0]
     paired = compare(one.results, other.results)
     of_winnable = paired.winnable is not None
     estimate: tuple[Any, Any, Any] = paired.difference, paired.ci95, paired.p_value
     if first.is_pooled or second.is_pooled:
-        deals = np.intersect1d(winnable_deals(one) if of_winnable else one.results.deals, other.results.deals)
-        estimate = over_seeds_and_deals(wins_table(first.runs, deals), wins_table(second.runs, deals))
+        deals = np.intersect1d(one.winnable_deals if of_winnable else one.results.deals, other.results.deals)
+        wins = (
+            np.array([run.results.won[run.rows(deals)] for run in method.runs]) for method in (first, second)
+        )
+        estimate = over_seeds_and_deals(*wins)
     elif of_winnable:
         estimate = paired.share_difference, paired.share_ci95, paired.p_value
     return {
@@ -107,40 +129,34 @@ def method_pair_record(first: Method, second: Method) -> dict[str, Any]:
     }
 
 
-def pair_tables(rows: list[tuple[Pair, dict[str, Any]]], is_complete: bool) -> list[Table]:
-    """Return one table for differences over the winnable deals, and one for those over all deals."""
-    scales = [[row for row in rows if row[1]["of_winnable"] == of_winnable] for of_winnable in (True, False)]
-    return [_pair_table(rows, is_complete) for rows in scales if rows]
-
-
-def _pair_table(rows: list[tuple[Pair, dict[str, Any]]], is_complete: bool) -> Table:
-    records = [record for _, record in rows]
-    is_pooled = any(method.is_pooled for pair, _ in rows for method in pair)
+def _pair_table(rows: list[tuple[Method, Method, dict[str, Any]]], is_complete: bool) -> Table:
+    records = [record for _, _, record in rows]
+    is_pooled = any(first.is_pooled or second.is_pooled for first, second, _ in rows)
     cells = [
         [
             first.short,
             second.short,
-            *([f"{len(first.runs)} / {len(second.runs)}"] if is_pooled else []),
+            f"{len(first.runs)} / {len(second.runs)}" if is_pooled else "-",
             f"{record['deals']:,}",
             f"{100 * record['difference']:+.2f}",
             points_span(record["ci95"]),
             p_text(record["p_value"]),
         ]
-        for (first, second), record in rows
+        for first, second, record in rows
     ]
-    headings = ["first", "second", *(["seeds"] if is_pooled else []), "deals", "points", "95% CI", "p"]
+    headings = ["first", "second", "seeds", "deals", "points", "95% CI", "p"]
     scale = "the winnable" if records[0]["of_winnable"] else "all"
     notes = [f"First minus second, in percentage points of {scale} deals that both played."]
     if not is_complete:
-        notes.append("Each is compared with the next in the ranking.")
+        notes.append("Each agent is compared with the next in the ranking.")
     if is_pooled:
         notes.append(POOLED_INTERVALS)
     if any(record["p_value"] is None for record in records):
-        notes.append(
-            "Games from a duel have a sequential interval, which allows for the early stop, and no p."
-        )
+        notes.append("A duel's games have no p, and a sequential interval that allows for the early stop.")
     if any(record["p_value"] is not None for record in records):
         test = "two-sided" if is_pooled else "from a two-sided exact McNemar test,"
         notes.append(f"p is {test} and is not corrected for the number of pairs.")
     name = "methods" if is_pooled else "pairs"
-    return Table(name, "Paired differences", headings, cells, records, " ".join(notes), 2)
+    return Table(
+        name, "Paired differences", headings, cells, records, " ".join(notes), 2
+    ).without_empty_columns()

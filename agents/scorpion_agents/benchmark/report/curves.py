@@ -1,7 +1,7 @@
 """A report's curves: scores by training frames, by a protocol's cells, and by CPU time."""
 
 import collections
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,16 +9,16 @@ import numpy as np
 
 from scorpion_agents._util.text import printable
 from scorpion_agents.benchmark.report import names
-from scorpion_agents.benchmark.report.methods import POOLED_INTERVALS, Method
-from scorpion_agents.benchmark.report.protocol_curves import by_curve, curve_name
+from scorpion_agents.benchmark.report.methods import Method
 from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
 from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_agents.policies.weights import load_weights
-from scorpion_agents.tables import Table, label, share
+from scorpion_agents.tables import POOLED_INTERVALS, Table, label, share
 from scorpion_env import Rules, deal_verdicts, suite
 
 CPU_AXIS = "CPU time per winnable deal"
+_RUN_KEYS = ("frames", "fewest_frames", "faults")
 
 
 class Curve(NamedTuple):
@@ -28,8 +28,8 @@ class Curve(NamedTuple):
         name: The method's name.
         shares: Each training seed's share of the deals.
         is_on_training_deals: Whether the method was scored on the deals that it was trained on.
-        sizes: The number of deals that each share is of.
-        intervals: The 95% interval of the mean share.
+        details: The number of `deals` that each share is of, and the `ci95` of the mean share. A protocol's
+            cell may also have the keys `frames`, `fewest_frames` and `faults` of its record.
         is_baseline: Whether this is one of a protocol's baselines, which are not trained.
         is_constant: Whether this is a baseline that has the same score in every cell.
     """
@@ -37,10 +37,13 @@ class Curve(NamedTuple):
     name: str
     shares: dict[Any, list[float]]
     is_on_training_deals: bool = False
-    sizes: Mapping[Any, int] = {}
-    intervals: Mapping[Any, tuple[float, float]] = {}
+    details: Mapping[Any, dict[str, Any]] = {}
     is_baseline: bool = False
     is_constant: bool = False
+
+    @property
+    def legend(self) -> str:
+        return f"{self.name}, on its training deals" if self.is_on_training_deals else self.name
 
 
 class LearningCurves(NamedTuple):
@@ -75,9 +78,8 @@ class StoredProtocol(NamedTuple):
     is_reference: bool
 
 
-def _curve(name: str, shares: dict[Any, list[float]], sizes: dict[Any, int]) -> Curve:
-    intervals = {point: over_seeds_and_sample(shares[point], sizes[point]) for point in shares}
-    return Curve(name, shares, sizes=sizes, intervals=intervals)
+def _details(shares: list[float], deals: int) -> dict[str, Any]:
+    return {"ci95": over_seeds_and_sample(shares, deals) if shares else None, "deals": deals}
 
 
 def _deals_name(deals: str, rules: str) -> str:
@@ -85,16 +87,20 @@ def _deals_name(deals: str, rules: str) -> str:
 
 
 def protocol_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> LearningCurves:
-    """Return a protocol's scores by cell. Cells whose winnable deals are not known are left out."""
-    curves = []
-    for (agent, on), cells in by_curve([record for record in records if record["shares"]]).items():
-        shares = {record["cell"]: record["shares"] for record in cells}
-        curve = _curve(agent, shares, {record["cell"]: record["winnable"] for record in cells})
+    """Return a protocol's scores by cell. A cell has no shares if its winnable deals are not known."""
+    by_curve = collections.defaultdict(list)
+    for record in records:
+        by_curve[label({"sees_hidden_cards": False} | record), record["on"]].append(record)
+    curves, all_cells = [], {record["cell"] for record in records}
+    for (agent, on), cells in by_curve.items():
+        shares, details = {record["cell"]: record["shares"] for record in cells}, {}
+        for record in cells:
+            of_runs = {key: record[key] for key in _RUN_KEYS if key in record}
+            details[record["cell"]] = _details(record["shares"], record["winnable"]) | of_runs
         is_baseline = cells[0]["agent"] in config.baselines
         scores = {(*record["shares"], record["winnable"]) for record in cells}
-        is_constant = is_baseline and len(scores) == 1 and len(cells) == len(config.cells) > 1
-        curve = curve._replace(is_on_training_deals=on == "trained")
-        curves.append(curve._replace(is_baseline=is_baseline, is_constant=is_constant))
+        is_constant = is_baseline and len(scores) == 1 and len(cells) == len(all_cells) > 1
+        curves.append(Curve(agent, shares, on == "trained", details, is_baseline, is_constant))
     deals = _deals_name(config.suite, config.shared.get("rules", "scorpion"))
     return LearningCurves(config.axis, deals, curves)
 
@@ -112,6 +118,8 @@ def cell_curves(protocols: Sequence[StoredProtocol]) -> list[LearningCurves]:
 
 
 def _is_same_experiment(first: StoredProtocol, second: StoredProtocol) -> bool:
+    """Return whether two protocols agree in their shared settings, and in every cell that both have."""
+
     def conditions(protocol: StoredProtocol) -> dict[Any, Any]:
         config = protocol.config
         sizes = {(record["cell"], record["on"]): record["winnable"] for record in protocol.records}
@@ -122,48 +130,21 @@ def _is_same_experiment(first: StoredProtocol, second: StoredProtocol) -> bool:
 
 
 def _experiment_curves(protocols: list[StoredProtocol], mark_reference: bool) -> LearningCurves:
-    panels = [protocol_curves(protocol.config, protocol.records) for protocol in protocols]
-    own_names = collections.Counter(
-        name
-        for panel, protocol in zip(panels, protocols, strict=True)
-        for name in {curve.name for curve in panel.curves if not protocol.is_reference}
-    )
+    """Return the protocols' curves in one panel. A name that two folders use is followed by the folder."""
+    own_names = [{record["agent"] for record in one.records} for one in protocols if not one.is_reference]
     curves = []
-    for protocol, panel in zip(protocols, panels, strict=True):
+    for protocol in protocols:
+        panel = protocol_curves(protocol.config, protocol.records)
         for curve in panel.curves:
-            suffix = f" [{protocol.folder}]" if own_names[curve.name] > 1 else ""
+            suffix = (
+                f" [{protocol.folder}]"
+                if sum(curve.name.partition(" ")[0] in used for used in own_names) > 1
+                else ""
+            )
             if protocol.is_reference and mark_reference:
                 suffix = " (reference)"
             curves.append(curve._replace(name=printable(curve.name + suffix)))
-    return panels[0]._replace(curves=curves)
-
-
-def use_method_intervals(
-    panels: list[LearningCurves], methods: Iterable[Method]
-) -> tuple[list[LearningCurves], set[int]]:
-    """Give each cell whose games are in the report its method's interval, so that the two agree.
-
-    Returns:
-        The panels, and the `id` of each method that they show.
-    """
-    by_scores = {
-        (method.stem.partition("/")[0], method.record["winnable"], *sorted(method.shares)): method
-        for method in methods
-        if method.of_winnable
-    }
-    shown = set()
-
-    def interval(curve: Curve, cell: str) -> Any:
-        learner = curve.name.partition(" ")[0]
-        if method := by_scores.get((learner, curve.sizes[cell], *sorted(curve.shares[cell]))):
-            shown.add(id(method))
-            return method.record["share_ci95"]
-        return curve.intervals[cell]
-
-    def updated(curve: Curve) -> Curve:
-        return curve._replace(intervals={cell: interval(curve, cell) for cell in curve.shares})
-
-    return [panel._replace(curves=list(map(updated, panel.curves))) for panel in panels], shown
+    return panel._replace(curves=curves)
 
 
 def run_curves(folders: list[Path]) -> list[LearningCurves]:
@@ -190,7 +171,8 @@ def run_curves(folders: list[Path]) -> list[LearningCurves]:
         column = "share_of_winnable" if of_winnable else "win_rate"
         shares = {point: [history[point][column] for history in histories] for point in frames}
         name += " (unfinished)" if run_folder.unfinished_frames(runs[0]) else ""
-        panels[config.rules, of_winnable, size].append(_curve(name, shares, dict.fromkeys(shares, size)))
+        details = {point: _details(shares[point], size) for point in frames}
+        panels[config.rules, of_winnable, size].append(Curve(name, shares, details=details))
     return [
         LearningCurves("frames", _deals_name("validation", rules), curves, of_winnable)
         for (rules, of_winnable, _), curves in panels.items()
@@ -214,6 +196,7 @@ def _winnable_count(rows: list[dict[str, Any]], rules: str) -> int:
 def cost_curves(methods: list[Method], labels: names.Labels) -> LearningCurves:
     """Return scores by CPU time on one set of deals, with a curve for each agent across its settings."""
     first = methods[0].record
+    size = first["winnable" if methods[0].of_winnable else "deals"]
     timed = [method for method in methods if method.record["cpu_seconds_a_winnable_deal"]]
     with_risk = [method for method in timed if method.record.get("risk_ci95")]
     score, interval = ("share_of_winnable", "share_ci95") if methods[0].of_winnable else ("win_rate", "ci95")
@@ -230,13 +213,9 @@ def cost_curves(methods: list[Method], labels: names.Labels) -> LearningCurves:
         if len(settings) > 1:
             name = label(settings[0].record | {"agent": labels.find(agent) or agent})
         points = {method.record["cpu_seconds_a_winnable_deal"]: method.record for method in settings}
-        curve = Curve(
-            name,
-            {seconds: [record[score]] * record["runs"] for seconds, record in points.items()},
-            sizes=dict.fromkeys(points, first["winnable" if methods[0].of_winnable else "deals"]),
-            intervals={seconds: record[interval] for seconds, record in points.items()},
-        )
-        curves.append(curve)
+        shares = {seconds: [record[score]] * record["runs"] for seconds, record in points.items()}
+        details = {seconds: {"ci95": record[interval], "deals": size} for seconds, record in points.items()}
+        curves.append(Curve(name, shares, details=details))
     deals = _deals_name(first["suite"] or "the benchmark", first["rules"])
     return LearningCurves(CPU_AXIS, deals, curves, methods[0].of_winnable, bool(with_risk))
 
@@ -247,20 +226,30 @@ def relabelled(panel: LearningCurves, labels: names.Labels) -> LearningCurves:
     return panel._replace(curves=curves)
 
 
-def curve_table(panel: LearningCurves, name: str = "curves") -> Table:
+def curve_table(panel: LearningCurves) -> Table:
+    """Return a row for each point of each curve. A constant baseline has one row for all the cells."""
     records, cells = [], []
     for curve in panel.curves:
-        agent, rows = curve_name(curve.name, curve.is_on_training_deals), []
+        rows = []
         for point, shares in curve.shares.items():
-            mean, interval, size = float(np.mean(shares)), curve.intervals[point], curve.sizes[point]
-            scores = {"mean": mean, "low": min(shares), "high": max(shares), "ci95": interval}
-            sample = {"deals": size, "of_winnable": panel.of_winnable}
-            records.append({"agent": agent, "at": point, "runs": len(shares)} | scores | sample)
+            details, mean = curve.details[point], float(np.mean(shares)) if shares else None
+            if shares:
+                record = {"agent": curve.legend, "at": point, "runs": len(shares), "mean": mean}
+                record |= {"low": min(shares), "high": max(shares), "of_winnable": panel.of_winnable}
+                records.append(record | details)
             at = point if isinstance(point, str) else f"{point:,}"
-            rows.append([agent, at, str(len(shares)), f"{size:,}", *share(mean, interval)])
-        cells += [[agent, "any", *rows[0][2:]]] if curve.is_constant else rows
+            sample = [str(len(shares) or "-"), f"{details['deals']:,}"]
+            rows.append([curve.legend, at, *sample, *share(mean, details["ci95"]), *_run_cells(details)])
+        cells += [[curve.legend, "any", *rows[0][2:]]] if curve.is_constant else rows
     scale = "winnable deals" if panel.of_winnable else "deals"
-    headings = ["agent", printable(panel.axis), "seeds", scale, "won", "95% CI"]
+    headings = ["agent", printable(panel.axis), "seeds", scale, "won", "95% CI", "frames played", "faults"]
     title = printable(f"Share of the {scale} of {panel.deals}, by {panel.axis}")
-    note = f"Means over training seeds. {POOLED_INTERVALS}"
-    return Table(name, title, headings, cells, records, note, 2 if panel.kind == "cells" else 1)
+    note, text_columns = f"Means over training seeds. {POOLED_INTERVALS}", 2 if panel.kind == "cells" else 1
+    return Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
+
+
+def _run_cells(details: dict[str, Any]) -> list[str]:
+    """Return the cells for the frames that a protocol's runs played, and for their policies' faults."""
+    frames = [f"{details[key]:,}" for key in ("fewest_frames", "frames") if key in details]
+    faults = [f"{kind.replace('_', ' ')}: {count:,}" for kind, count in details.get("faults", {}).items()]
+    return [" to ".join(dict.fromkeys(frames)) or "-", printable(", ".join(faults)) or "-"]

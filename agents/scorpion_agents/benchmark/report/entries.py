@@ -1,6 +1,9 @@
 """A report's entries: each agent's results on one set of deals, under a name that no other entry has."""
 
+import re
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from scorpion_agents._util.text import printable
 from scorpion_agents.analysis.risk import DealRisks
@@ -8,6 +11,7 @@ from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.results import Results
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.tables import label
+from scorpion_env.kernels import Array
 
 
 class Entry(NamedTuple):
@@ -17,7 +21,7 @@ class Entry(NamedTuple):
         results: The games.
         summary: Their summary, whose `agent` is the entry's full name, as JSON and CSV give it.
         short: The name that tables and figures show.
-        stem: The short name before it was given a folder or a user's label.
+        stem: The short name without the folder, seed or user's label that may have been added to it.
         risks: The risks of the agent's moves, if the report estimates them.
     """
 
@@ -41,6 +45,14 @@ class Entry(NamedTuple):
         """The seed that the user declared or that the run folder recorded, or None."""
         declared = self.summary["train_seed"]
         return self.summary["settings"].get("training_seed") if declared is None else declared
+
+    @property
+    def winnable_deals(self) -> Array:
+        return self.results.deals[self.results._winnable_rows()]
+
+    def rows(self, deals: Array) -> Array:
+        """Return where each of the deals is among this entry's games, in the order of the deals' numbers."""
+        return np.intersect1d(self.results.deals, deals, return_indices=True)[1]
 
 
 def make_entries(found: list[tuple[str, Results]], labels: names.Labels) -> tuple[list[Entry], list[str]]:
@@ -77,6 +89,8 @@ def _summary(results: Results) -> dict[str, Any]:
 
 
 def _short_name(summary: dict[str, Any]) -> str:
-    name, comma, settings = names.without_loop_guard(summary["agent"]).partition(",")
+    """Return the agent's name without the loop guard's setting, and without a run folder's full path."""
+    agent = re.sub(r",\s*avoid_repeats\s*=\s*true", "", summary["agent"], flags=re.IGNORECASE)
+    name, comma, settings = agent.partition(",")
     is_run_folder = "training_config" in summary["settings"]
     return (names.run_name(name) if is_run_folder else name) + comma + settings

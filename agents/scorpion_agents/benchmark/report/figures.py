@@ -17,7 +17,6 @@ from matplotlib.figure import Figure
 from scorpion_agents._util.text import printable
 from scorpion_agents.benchmark.report.charts import Bar, Ranking
 from scorpion_agents.benchmark.report.curves import Curve, LearningCurves
-from scorpion_agents.benchmark.report.protocol_curves import curve_name
 from scorpion_agents.tables import duration
 
 Panel = LearningCurves | Ranking
@@ -125,7 +124,7 @@ def _draw_curves(axes: Any, panel: LearningCurves) -> None:
         style = {"color": colour, "marker": marker, "markersize": 4 if len(x) < 15 else 2, "linewidth": 1.2}
         if curve.is_on_training_deals:
             style |= {"markerfacecolor": "white", "linestyle": "--"}
-        if curve.is_constant:
+        if curve.is_constant and len(mean):
             handles.append(axes.axhline(mean[0], color=colour, linestyle=":", linewidth=1.2))
             axes.axhspan(low[0], high[0], color=colour, alpha=0.1, linewidth=0)
         elif is_ordered and len(x) > 1:
@@ -151,7 +150,11 @@ def _draw_curves(axes: Any, panel: LearningCurves) -> None:
 def _points(curve: Curve, places: dict[Any, float]) -> Any:
     """Return the curve's x, and its mean and interval in percent, as float64 `(4, points)` sorted by x."""
     points = [
-        (places[point], np.mean(shares), *curve.intervals.get(point, (np.nan, np.nan)))
+        (
+            places[point],
+            np.mean(shares),
+            *(curve.details[point]["ci95"] if curve.details else (np.nan, np.nan)),
+        )
         for point, shares in curve.shares.items()
         if shares
     ]
@@ -194,7 +197,7 @@ def _as_numbers(cells: list[str]) -> list[float] | None:
 
 def _legend(panel: LearningCurves) -> tuple[list[str], int]:
     """Return the legend's names, and the number of columns that fit."""
-    names = [_wrapped(curve_name(curve.name, curve.is_on_training_deals)) for curve in panel.curves]
+    names = [_wrapped(curve.legend) for curve in panel.curves]
     widest = max((len(line) for name in names for line in name.splitlines()), default=0)
     return names, max(1, min(_LEGEND_CHARACTERS // (widest + 8), 5))
 
@@ -203,8 +206,9 @@ def _caption(panel: LearningCurves) -> str:
     """Return two lines that give the panel's sample sizes, and say what its bands or error bars show."""
     unseen, trained, seeds = list[int](), list[int](), list[int]()
     for curve in panel.curves:
-        (trained if curve.is_on_training_deals else unseen).extend(curve.sizes.values())
-        seeds += [] if curve.is_baseline else map(len, curve.shares.values())
+        sizes = trained if curve.is_on_training_deals else unseen
+        sizes += [point["deals"] for point in curve.details.values() if point["ci95"]]
+        seeds += [len(shares) for shares in curve.shares.values() if shares and not curve.is_baseline]
     if not unseen:
         return printable(f"Scores on {panel.deals}")
     deals = f"{_range(unseen)} {'winnable deals' if panel.of_winnable else 'deals'} of {panel.deals}"

@@ -15,8 +15,8 @@ from scorpion_agents._util.folders import refuse_stored
 from scorpion_agents.benchmark.report.curves import LearningCurves
 from scorpion_agents.benchmark.report.latex import to_latex
 from scorpion_agents.benchmark.store.rows import as_text_cell, csv_text
-from scorpion_agents.tables import FIGURE_KINDS, PICTURE_FORMATS, REPORT_FORMATS, Table
-from scorpion_env import InputError, UndecidedError
+from scorpion_agents.tables import FIGURE_KINDS, PICTURE_FORMATS, REPORT_FORMATS, Table, span
+from scorpion_env import InputError, UndecidedError, __version__
 from scorpion_env._util.files import checked_path, write_atomic
 from scorpion_env.errors import unknown
 from scorpion_env.kernels import Array
@@ -27,12 +27,13 @@ if TYPE_CHECKING:
     from scorpion_agents.benchmark.report.figures import Panel
 
 _ALWAYS_EXPORTED = ("leaderboard", "pairs", "methods", "seeds", "losses", "costs")
-_SOMETIMES_EXPORTED = (
+_OPTIONAL = (
     "method_scores",
     "curves",
     "run_curves",
     "bounds",
     "regrets",
+    "gaps",
     "risk_pairs",
     "risk_stages",
 )
@@ -142,7 +143,8 @@ class Report:
         for name, records in self.to_json().items():
             if name != "notes" and records:
                 rows = [_csv_row(record) for record in records]
-                files[name] = csv_text([list(rows[0]), *(row.values() for row in rows)])
+                keys = list(dict.fromkeys(key for row in rows for key in row))
+                files[name] = csv_text([keys, *(map(row.get, keys) for row in rows)])
         return files
 
     def to_markdown(self) -> str:
@@ -163,9 +165,14 @@ class Report:
         Returns:
             A self-contained page, which has no script and loads nothing.
         """
-        from scorpion_agents.benchmark.report.page import to_page
+        from jinja2 import Environment, PackageLoader, StrictUndefined
 
-        return to_page(self.tables, self.notes)
+        from scorpion_agents.benchmark.report import charts
+
+        templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+        templates.trim_blocks = templates.lstrip_blocks = templates.keep_trailing_newline = True
+        templates.globals.update(charts=charts, span=span, version=__version__)
+        return templates.get_template("page.html").render(tables=self.tables, notes=self.notes)
 
     def to_latex(self, label: str = "scorpion") -> str:
         """Format the scores and differences as booktabs tables.
@@ -200,15 +207,7 @@ class Report:
                 results.
         """
         out = checked_path(path)
-        style = format or REPORT_FORMATS.get(out.suffix.lower())
-        if style is None:
-            raise InputError(
-                f"a report's file needs a name that ends in {', '.join(REPORT_FORMATS)}, or a format"
-            )
-        if style not in REPORT_FORMATS.values():
-            raise unknown("format", style, REPORT_FORMATS.values())
-        if figure is not None and style not in PICTURE_FORMATS:
-            raise InputError(f"a figure is saved as {', '.join(PICTURE_FORMATS)}, not as {style}")
+        style = file_format(out, format, figure)
         files = self._files(out, style, figure)
         for file in files:
             refuse_stored(file)
@@ -231,9 +230,24 @@ class Report:
         return {out: self.to_html() if style == "html" else self.to_markdown()}
 
 
+def file_format(out: Path, format: str | None, figure: str | None) -> str:
+    """Return the format in which `Report.save` would write a file, or raise the error that it would raise."""
+    style = format or REPORT_FORMATS.get(out.suffix.lower())
+    if style is None:
+        raise InputError(
+            f"a report's file needs a name that ends in {', '.join(REPORT_FORMATS)}, or a format"
+        )
+    if style not in REPORT_FORMATS.values():
+        raise unknown("format for a file", style, REPORT_FORMATS.values())
+    if figure is not None and style not in PICTURE_FORMATS:
+        raise InputError(f"a figure is saved as .pdf, .svg or .png, not as {style}")
+    refuse_stored(out)
+    return style
+
+
 def _delete_stale_tables(out: Path, written: Mapping[Path, object]) -> None:
     """Delete the CSV files of an earlier report, which would be mistaken for part of this one."""
-    for name in (*_ALWAYS_EXPORTED, *_SOMETIMES_EXPORTED):
+    for name in (*_ALWAYS_EXPORTED, *_OPTIONAL):
         path = out.with_stem(f"{out.stem}-{name}")
         if name == "leaderboard" or path in written or not path.is_file():
             continue

@@ -9,12 +9,11 @@ import numpy as np
 
 from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.report.entries import Entry
-from scorpion_agents.benchmark.statistics.intervals import over_seeds
+from scorpion_agents.benchmark.statistics.intervals import over_seeds, over_seeds_and_sample
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
-from scorpion_agents.tables import Table, deals_title, duration, label, play_seeds, share
+from scorpion_agents.tables import Table, label, leaderboard
 from scorpion_env.kernels import Array
 
-POOLED_INTERVALS = "Intervals are over both training seeds and deals, or over the deals alone for one run."
 _SCORE_KEYS = ["share_of_winnable", "share_ci95", "sees_hidden_cards", "rules", "suite", "deals", "winnable"]
 _SCORE_KEYS += ["unknown", "win_rate", "ci95", "share_by_risk", "risk_ci95"]
 
@@ -51,37 +50,32 @@ class Method(NamedTuple):
         return [run.summary["share_of_winnable" if self.of_winnable else "win_rate"] for run in self.runs]
 
 
-def wins_table(runs: list[Entry], deals: Array) -> Array:
-    """Return whether each run won each of the deals, as bool `(runs, deals)`."""
-    return np.array([run.results.won[_rows(run, deals)] for run in runs])
+def group_by_task(entries: list[Entry]) -> list[list[Entry]]:
+    """Group the entries by task, which is a set of deals under one set of rules. The best come first."""
+    tasks = collections.defaultdict(list)
+    for entry in entries:
+        # A duel's intervals are of another kind, and results that left deals out are on another scale.
+        scale = entry.is_duel, entry.summary["undecided_left_out"]
+        tasks[entry.results.rules, np.sort(entry.results.deals).tobytes(), scale].append(entry)
+    return [sorted(task, key=lambda entry: -entry.results.wins) for task in tasks.values()]
 
 
-def winnable_deals(entry: Entry) -> Array:
-    return np.array([game.deal for game in entry.results._games if game.verdict == "winnable"])
-
-
-def _rows(entry: Entry, deals: Array) -> Array:
-    return np.intersect1d(entry.results.deals, deals, return_indices=True)[1]
-
-
-def find_methods(entries: list[Entry], labels: names.Labels) -> tuple[list[Method], list[str]]:
-    """Return the methods among entries on the same deals, best first, and notes on any not pooled."""
+def find_methods(entries: list[Entry], labels: names.Labels, notes: list[str]) -> list[Method]:
+    """Return the methods of one task, best first. Runs that cannot be pooled add a sentence to `notes`."""
     groups: dict[Any, dict[Any, list[Entry]]] = collections.defaultdict(dict)
     for entry in entries:
         groups[_method_key(entry)].setdefault(str(entry.training_seed), []).append(entry)
-    found, notes = list[list[Entry]](), []
+    found = []
     for by_seed in groups.values():
         if clash := next((same for same in by_seed.values() if _won_different_deals(same)), None):
             listed = " and ".join(run.name for run in clash)
-            notes.append(
-                f"{listed} have one training seed but different games, so their method is not pooled."
-            )
+            notes.append(f"{listed} have one training seed but different games, so they are not pooled.")
             found += [[run] for same in by_seed.values() for run in same]
         else:
             # Results that repeat a seed's games count once. Sorting by length first puts 9 before 10.
             found.append([by_seed[seed][0] for seed in sorted(by_seed, key=lambda seed: (len(seed), seed))])
     found.sort(key=lambda runs: -np.mean([run.results.wins for run in runs]))
-    return _named_methods(found, labels), notes
+    return _named_methods(found, labels)
 
 
 def _method_key(entry: Entry) -> Any:
@@ -127,49 +121,43 @@ def _scores(runs: list[Entry]) -> dict[str, Any]:
     seconds = [run.summary["cpu_seconds_a_winnable_deal"] for run in runs]
     record["cpu_seconds_a_winnable_deal"] = None if None in seconds else float(np.mean(seconds))
     record["training_seeds"] = [run.training_seed for run in runs if run.training_seed is not None]
+    record["play_seeds"] = sorted({run.results.seed for run in runs})
     if len(runs) == 1:
         return record
-    record["win_rate"], record["ci95"], _ = over_seeds_and_deals(wins_table(runs, runs[0].results.deals))
-    if summary["share_of_winnable"] is not None:
-        wins = wins_table(runs, winnable_deals(runs[0]))
-        record["share_of_winnable"], record["share_ci95"], _ = over_seeds_and_deals(wins)
-    risks = [run.risks.total[_rows(run, winnable_deals(run))] for run in runs if run.risks is not None]
-    if len(risks) == len(runs):
-        mean, interval, _ = over_seeds_and_deals(1 - np.array(risks))
-        record["share_by_risk"], record["risk_ci95"] = max(mean, 0), (interval[0], max(interval[1], 0))
-    elif risks:
-        record["share_by_risk"] = record["risk_ci95"] = None
+    for score, interval, size in [
+        ("win_rate", "ci95", "deals"),
+        ("share_of_winnable", "share_ci95", "winnable"),
+    ]:
+        if summary[score] is not None:
+            shares = [run.summary[score] for run in runs]
+            record |= {score: float(np.mean(shares)), interval: over_seeds_and_sample(shares, summary[size])}
+    if "share_by_risk" in record:
+        scores = [1 - run.risks.total for run in runs if run.risks is not None]
+        by_risk = pooled_mean(runs, scores) if len(scores) == len(runs) else (None, None)
+        record["share_by_risk"], record["risk_ci95"] = by_risk
     return record
 
 
+def pooled_mean(runs: list[Entry], by_deal: list[Array]) -> tuple[float, tuple[float, float]]:
+    """Return the mean of the runs' values on the winnable deals, and its interval, clipped to `[0, 1]`."""
+    table = [values[run.rows(run.winnable_deals)] for run, values in zip(runs, by_deal, strict=True)]
+    mean, interval, _ = over_seeds_and_deals(np.array(table))
+    mean, low, high = np.clip([mean, *interval], 0, 1).tolist()
+    return mean, (low, high)
+
+
 def score_table(methods: list[Method]) -> Table:
-    """Return the leaderboard of methods on one set of deals."""
-    first = methods[0]
-    columns = {"of winnable": ("share_of_winnable", "share_ci95")}
-    if not first.of_winnable:
-        columns = {"win rate": ("win_rate", "ci95")}
-    if "share_by_risk" in first.record:
-        columns["by risk"] = ("share_by_risk", "risk_ci95")
-    cells = []
-    for method in methods:
-        row = [method.short, _seeds_text(method.record["training_seeds"])]
-        for mean, interval in columns.values():
-            row += share(method.record[mean], method.record[interval])
-        cells.append([*row, duration(method.record["cpu_seconds_a_winnable_deal"])])
-    headings = ["method", "training seeds", *(text for name in columns for text in (name, "95% CI"))]
-    note = f"Means over training seeds. {POOLED_INTERVALS} "
-    note += play_seeds([run.summary for method in methods for run in method.runs])
-    if not first.of_winnable:
-        note += " The winnable deals are not known, so the scores are shares of all the deals."
-    title = f"Methods on {deals_title(first.runs[0].summary)}"
-    records = [method.record for method in methods]
-    return Table("method_scores", title, [*headings, "CPU/deal"], cells, records, note)
-
-
-def _seeds_text(seeds: list[Any]) -> str:
-    if len(seeds) > 2 and isinstance(seeds[0], int) and seeds == list(range(seeds[0], seeds[0] + len(seeds))):
-        return f"{seeds[0]}-{seeds[-1]}"
-    return ", ".join(map(str, seeds)) or "-"
+    """Return the leaderboard of one task, which is named `method_scores` if any runs are pooled."""
+    summaries = [method.runs[0].summary | method.record for method in methods]
+    table, deals = (
+        leaderboard(summaries, [method.short for method in methods]),
+        methods[0].runs[0].results.deals,
+    )
+    name = "method_scores" if any(method.is_pooled for method in methods) else table.name
+    numbers = (
+        "" if summaries[0]["suite"] else f" The deal numbers range from {deals.min():,} to {deals.max():,}."
+    )
+    return table._replace(name=name, records=[method.record for method in methods], note=table.note + numbers)
 
 
 def seed_record(method: Method) -> dict[str, Any]:

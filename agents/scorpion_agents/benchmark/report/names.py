@@ -2,11 +2,13 @@
 
 import collections
 import itertools
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
 from scorpion_agents._util.text import printable
+from scorpion_agents.tables import repeat_numbers
 from scorpion_env import InputError
 from scorpion_env.errors import brief, unknown
 
@@ -58,10 +60,6 @@ def run_name(path: str) -> str:
     return "/".join(parts[-own:]) if PurePath(path).is_absolute() else path
 
 
-def without_loop_guard(agent: str) -> str:
-    return re.sub(r",\s*avoid_repeats\s*=\s*true", "", agent, flags=re.IGNORECASE)
-
-
 def without_seed(name: str) -> str:
     return re.sub(r"[/\\]seed-[0-9]+(?=$|,| \()", "", name)
 
@@ -85,27 +83,16 @@ def unambiguous(short: Sequence[str], full: Sequence[str]) -> list[str]:
 
 def with_folders(agents: Sequence[str], folders: Sequence[str]) -> list[str]:
     """Return the agents' names, with ` [folder]` after each name that is used more than once."""
-    sources, named = list(zip(agents, folders, strict=True)), []
-    for index, (agent, folder) in enumerate(sources):
-        # Agents of one name in one folder are also numbered.
-        number = (
-            f" #{sources[: index + 1].count((agent, folder))}" if sources.count((agent, folder)) > 1 else ""
-        )
-        named.append(agent if agents.count(agent) == 1 else f"{agent} [{folder}{number}]")
-    return named
+    numbers = repeat_numbers(list(zip(agents, folders, strict=True)))  # One folder can hold a name twice.
+    return [
+        agent if agents.count(agent) == 1 else f"{agent} [{folder}{number}]"
+        for agent, folder, number in zip(agents, folders, numbers, strict=True)
+    ]
 
 
 def shortened(folders: list[str]) -> dict[str, str]:
     """Map each path to itself without the leading and trailing parts that all the paths share."""
-    paths = [PurePath(folder).parts for folder in folders]
-    start = _shared_length([parts[:-1] for parts in paths])
-    end = _shared_length([parts[start + 1 :][::-1] for parts in paths])
-    return {
-        folder: str(PurePath(*parts[start : len(parts) - end]))
-        for folder, parts in zip(folders, paths, strict=True)
-    }
-
-
-def _shared_length(paths: list[tuple[str, ...]]) -> int:
-    """Return how many leading parts all the paths share."""
-    return len(list(itertools.takewhile(lambda parts: len(set(parts)) == 1, zip(*paths, strict=False))))
+    paths = {folder: PurePath(folder).parts for folder in folders}
+    start = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))  # noqa: RUF071
+    end = len(os.path.commonprefix([parts[start + 1 :][::-1] for parts in paths.values()]))  # noqa: RUF071
+    return {folder: str(PurePath(*parts[start : len(parts) - end])) for folder, parts in paths.items()}

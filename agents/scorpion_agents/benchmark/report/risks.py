@@ -1,4 +1,4 @@
-"""A report's estimates by risk: each agent's score, paired differences, and where the points are lost."""
+"""A report's estimates that come from grading each stored move: risk, and regret in the endgames."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,10 +7,11 @@ import numpy as np
 
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.analysis.risk import DealRisks, blend
+from scorpion_agents.benchmark.regret import endgame_regret
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
-from scorpion_agents.tables import Table, label, points_span
+from scorpion_agents.tables import Table, counted, label, points_span
 from scorpion_env import UndecidedError
 from scorpion_env.kernels import Array
 
@@ -18,31 +19,34 @@ _FEW_UNSEEN = 7  # Moves with at most this many unseen cards share one column.
 _SCORE_LIMIT = 2  # The sequential interval needs bounded scores, and a sum of risks can exceed 1.
 
 
-def has_risk(summary: dict[str, Any]) -> bool:
-    """Return whether risk and regret apply: the winnable deals are known, and no hidden card is seen."""
-    return summary["share_of_winnable"] is not None and not summary["sees_hidden_cards"]
+def _why_not_graded(entry: Entry) -> str:
+    """Return the reason why an entry's moves cannot be graded, or an empty string if they can."""
+    if entry.summary["sees_hidden_cards"]:
+        return "it sees hidden cards"
+    return "its deals are undecided or cannot be won" if entry.summary["share_of_winnable"] is None else ""
 
 
-def withheld_notes(entries: list[Entry]) -> list[str]:
-    """Return a sentence for each entry to which risk and regret do not apply."""
-    notes = []
-    for entry in entries:
-        if not has_risk(entry.summary):
-            sees = entry.summary["sees_hidden_cards"]
-            reason = "it sees hidden cards" if sees else "its deals are undecided or cannot be won"
-            notes.append(f"{entry.short} has no estimate by risk and no regret, because {reason}.")
-    return notes
+def ungraded_notes(entries: list[Entry], estimates: str) -> list[str]:
+    """Return a sentence for each entry whose moves cannot be graded, so that it lacks the named estimates."""
+    return [
+        f"{entry.short} has no {estimates}, because {why}."
+        for entry in entries
+        if (why := _why_not_graded(entry))
+    ]
 
 
 def add_risks(
     entries: list[Entry], samples: int, seed: int, threads: int, on_progress: OnProgress
 ) -> tuple[list[Entry], list[str]]:
-    """Return the entries with their estimates by risk, and a note for each that is undecided."""
-    scored, notes = [], []
+    """Return the entries with their estimates by risk, and notes on the sampling and on any failures."""
+    scored, notes = (
+        [],
+        [f"Risks are from up to {counted(samples, 'winnable layout')} per move (seed {seed})."],
+    )
     for entry in entries:
         risks = None
         try:
-            if has_risk(entry.summary):
+            if not _why_not_graded(entry):
                 risks = entry.results._risks(samples, seed, threads, on_progress)
         except UndecidedError as error:
             notes.append(f"{entry.short} has no estimate by risk: {error}.")
@@ -72,24 +76,27 @@ def _mean_interval(scores: Array, lowest: float, is_duel: bool) -> tuple[float, 
 
 
 def pair_table(pairs: Iterable[tuple[Entry, Entry]]) -> Table:
+    """Return the paired differences by risk, for the pairs in which both entries have risks."""
     records, cells = [], []
     for first, second in pairs:
         if first.risks is None or second.risks is None:
             continue
         _, ones, others = np.intersect1d(first.results.deals, second.results.deals, return_indices=True)
-        gaps = second.risks.total[others] - first.risks.total[ones]
+        by_risk = second.risks.total[others] - first.risks.total[ones]
         by_wins = first.results.won[ones].astype(np.int64) - second.results.won[others]
-        gaps, by_wins = gaps[~np.isnan(gaps)], by_wins[~np.isnan(gaps)]
-        is_duel = first.is_duel or second.is_duel
-        mean, interval = _mean_interval(gaps, -1, is_duel) if len(gaps) else (0, None)
-        if interval is not None:
-            names = {"first": label(first.summary), "second": label(second.summary)}
-            mixed, mixed_interval = _mean_interval(blend(by_wins, gaps), -1, is_duel)
-            figures = {"difference": mean, "ci95": interval, "blend": mixed, "blend_ci95": mixed_interval}
-            records.append(names | {"deals": len(gaps)} | figures)
-            by_risk = [f"{100 * mean:+.2f}", points_span(interval)]
-            blended = [f"{100 * mixed:+.2f}", points_span(mixed_interval or interval)]
-            cells.append([first.name, second.name, f"{len(gaps):,}", *by_risk, *blended])
+        by_risk, by_wins = by_risk[~np.isnan(by_risk)], by_wins[~np.isnan(by_risk)]
+        if len(by_risk) < 2:
+            continue
+        record: dict[str, Any] = {"first": label(first.summary), "second": label(second.summary)}
+        record["deals"], row = len(by_risk), [first.name, second.name, f"{len(by_risk):,}"]
+        for mean, interval, scores in [
+            ("difference", "ci95", by_risk),
+            ("blend", "blend_ci95", blend(by_wins, by_risk)),
+        ]:
+            record[mean], record[interval] = _mean_interval(scores, -1, first.is_duel or second.is_duel)
+            row += [f"{100 * record[mean]:+.2f}", points_span(record[interval])]
+        records.append(record)
+        cells.append(row)
     headings = ["first", "second", "deals", "points", "95% CI", "blend", "95% CI"]
     note = (
         "First minus second, in percentage points of the winnable deals that both played. The blend is a "
@@ -100,6 +107,7 @@ def pair_table(pairs: Iterable[tuple[Entry, Entry]]) -> Table:
 
 
 def stage_table(entries: list[Entry]) -> Table:
+    """Return each entry's risk, split by the number of cards that were unseen when it was taken."""
     scored = [(entry, entry.risks) for entry in entries if entry.risks is not None]
     most = max((int(count) for _, risks in scored for count in np.flatnonzero(risks.by_unseen)), default=0)
     counts = range(max(most, _FEW_UNSEEN), _FEW_UNSEEN, -1)
@@ -120,3 +128,25 @@ def stage_table(entries: list[Entry]) -> Table:
     )
     title = "Where each agent loses its points"
     return Table("risk_stages", title, ["agent", *headings, "unfinished"], cells, records, note)
+
+
+def regret_table(entries: list[Entry], unseen: int, on_progress: OnProgress) -> Table:
+    """Return the `endgame_regret` of each entry whose moves can be graded."""
+    records, cells = [], []
+    for entry in entries:
+        if _why_not_graded(entry):
+            continue
+        regret = endgame_regret(entry.results, unseen=unseen, on_progress=on_progress)
+        figures = {name: value for name, value in vars(regret).items() if name != "by_deal"}
+        records.append(figures | {"agent": label(entry.summary)})
+        points = " to ".join(dict.fromkeys(f"{100 * end:.2f}" for end in (regret.lower, regret.upper)))
+        interval = " to ".join(f"{100 * end:.2f}" for end in regret.ci95) if regret.ci95 else "-"
+        counts = (f"{count:,}" for count in (regret.deals, regret.reached, regret.inexact))
+        cells.append([entry.name, points, interval, *counts])
+    note = (
+        "Percentage points of the winnable deals that the best honest play would add, if it took over once "
+        f"at most {unseen} cards are unseen. An endgame counts if the game could still be won there. The "
+        "intervals treat the number of deals as fixed."
+    )
+    headings = ["agent", "points", "95% CI", "winnable deals", "endgames", "not exact"]
+    return Table("regrets", "Regret in the endgames", headings, cells, records, note)

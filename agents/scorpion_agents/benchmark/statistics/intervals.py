@@ -52,14 +52,15 @@ def over_seeds(wins: Sequence[int], deals: int) -> tuple[float, float, tuple[flo
 
 
 def over_seeds_and_sample(shares: Sequence[float], deals: int) -> tuple[float, float]:
-    """Return a 95% interval over both seeds and deals, for runs of which only the shares are known.
+    """Return the 95% interval of a method's score, from each run's share of the same `deals` deals.
 
     The half-widths of the t interval over the seeds and of Wilson's interval over the deals are added in
-    quadrature. Wilson's part assumes that all the runs win the same deals, so it errs on the wide side.
+    quadrature. Wilson's part assumes that all the runs win the same deals, so it errs on the wide side. The
+    interval needs no stored games, so a score has the same one in a protocol, a report and a reference curve.
     """
     mean, by_seeds = mean_interval(np.array(shares), least_sd=1 / deals)
-    half_width = by_seeds[1] - mean if by_seeds else 0
+    if by_seeds is None:
+        return wilson(round(mean * deals), deals)
     low, high = wilson(mean * deals, deals)
-    return max(mean - math.hypot(half_width, mean - low), 0), min(
-        mean + math.hypot(half_width, high - mean), 1
-    )
+    below, above = (math.hypot(by_seeds[1] - mean, end - mean) for end in (low, high))
+    return max(mean - below, 0), min(mean + above, 1)

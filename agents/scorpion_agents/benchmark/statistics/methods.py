@@ -1,4 +1,4 @@
-"""Intervals for a method, and for the difference of two, over both training seeds and deals.
+"""Intervals over both training seeds and deals, for scores that are known deal by deal.
 
 A method's games form a table of seeds by deals. Both are random, so this is a crossed random-effects design.
 The variance due to seeds is estimated as in Welch's t-test. The variance due to deals is the variance between
@@ -48,13 +48,10 @@ def over_seeds_and_deals(first: Array, second: Array | None = None) -> Estimate:
     interval = max(mean - half, 0.0 if second is None else -1.0), min(mean + half, 1.0)
     if half_width(_MIN_P_VALUE) <= abs(mean):
         return Estimate(mean, interval, _MIN_P_VALUE)
-    log_p = (
-        scipy.optimize.brentq(
-            lambda log: half_width(np.exp(log)) - abs(mean), np.log(_MIN_P_VALUE), 0, xtol=1e-6
-        )
-        if abs(mean) > 1e-12
-        else 0
-    )
+    if abs(mean) < 1e-12:
+        return Estimate(mean, interval, 1.0)
+    # The p-value is the level at which the interval just reaches zero.
+    log_p = scipy.optimize.brentq(lambda log: half_width(np.exp(log)) - abs(mean), np.log(_MIN_P_VALUE), 0)
     return Estimate(mean, interval, float(np.exp(log_p)))
 
 

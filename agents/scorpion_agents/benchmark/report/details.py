@@ -1,13 +1,14 @@
-"""A report's table of the winnable deals that each agent lost, by when and how it lost them."""
+"""A report's supporting tables: how each agent lost, what was run, and the bounds on honest play."""
 
 from typing import Any
 
 import numpy as np
 
+from scorpion_agents._util.text import printable
 from scorpion_agents.analysis.lines import NEVER, advance, find_losses
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.results import Results
-from scorpion_agents.tables import Table, label
+from scorpion_agents.tables import Table, duration, label, upper_limit
 from scorpion_env import DEAL, STEP_LIMIT
 from scorpion_env.kernels import COLUMNS, NO_CARD
 
@@ -18,6 +19,7 @@ _GAMES_PER_BLOCK = 5000
 
 
 def loss_table(entries: list[Entry], threads: int) -> Table:
+    """Return the winnable deals that each agent lost, by when and how it lost them."""
     records, cells = [], []
     for entry in entries:
         counts, winnable = _count_losses(entry.results, threads), entry.summary["winnable"]
@@ -56,3 +58,46 @@ def _count_losses(results: Results, threads: int) -> dict[str, Any]:
         **dict(zip(_KINDS, kinds.tolist(), strict=True)),
         "no_move_found": len(lost) - int(kinds.sum()),
     }
+
+
+def run_table(entries: list[Entry]) -> Table:
+    """Return each run's version, seeds and CPU time."""
+    records, cells = [], []
+    for entry in entries:
+        summary, releases = entry.summary, ", ".join(entry.summary["releases"])
+        record = {"agent": label(summary)}
+        record |= {key: summary[key] for key in ("version", "seed", "cpu_seconds_a_move", "cpu_seconds")}
+        records.append(
+            record | {"releases": releases, "training_seed": entry.training_seed, "deals": summary["deals"]}
+        )
+        seeds = ["-" if entry.training_seed is None else str(entry.training_seed), str(summary["seed"])]
+        times = map(duration, (summary["cpu_seconds_a_move"], summary["cpu_seconds"]))
+        row = [entry.name, summary["version"], releases or "-", *seeds, f"{summary['deals']:,}", *times]
+        cells.append(list(map(printable, row)))
+    headings = ["agent", "version", "release", "training seed", "play seed", "deals", "CPU/move", "total CPU"]
+    note = "CPU time was measured on the machine that ran each benchmark, and includes stepping the games."
+    return Table(
+        "costs", "What was run, and its cost", headings, cells, records, note, 2
+    ).without_empty_columns()
+
+
+def bound_table(records: list[dict[str, Any]]) -> Table:
+    """Return the upper bounds that `scorpion bound` stored."""
+    cells = [
+        [
+            record["rules"],
+            upper_limit(record["upper95"]),
+            f"{record['share_of_winnable']:.1%}",
+            record["suite"] or f"{record['first_deal']:,} to {record['last_deal']:,}",
+            *(f"{record[key]:,}" for key in ("deals", "views", "layouts")),
+            str(record["seed"]),
+        ]
+        for record in records
+    ]
+    note = (
+        "Shares of the winnable deals. The limit is a one-sided 95% limit on the average over deals, so an "
+        "agent may exceed it on a small sample. Each deal that is not proven lost gives one view, for which "
+        "layouts are sampled with the seed. Stored bounds are verified by checksum, and not searched again."
+    )
+    headings = ["rules", "limit", "mean bound", "deals from", "deals", "views", "layouts", "seed"]
+    return Table("bounds", "The most that honest play can win", headings, cells, records, note)
