@@ -20,6 +20,7 @@ FIGURE_KINDS = {
     "bars": "stored games",
     "cost": "stored games with CPU times",
 }
+OF_ALL, OF_WINNABLE = ("win_rate", "ci95", "deals"), ("share_of_winnable", "share_ci95", "winnable")
 POOLED_INTERVALS = "Intervals are over both training seeds and deals, or over the deals alone for one run."
 
 
@@ -47,15 +48,23 @@ def label(summary: dict[str, Any]) -> str:
     return str(summary["agent"]) + (" (sees hidden cards)" if summary["sees_hidden_cards"] else "")
 
 
+def score_keys(summary: dict[str, Any]) -> tuple[str, str, str]:
+    """Return the keys of a summary's main score, of its interval and of its number of deals.
+
+    The main score is the share of the winnable deals or, if those are not known, of all the deals.
+    """
+    return OF_ALL if summary["share_of_winnable"] is None else OF_WINNABLE
+
+
 def span(ends: Sequence[float], digits: int = 2) -> str:
     """Format the interval of a share in percent."""
     dash = " to " if ends[0] < 0 else "-"
     return f"{100 * ends[0]:.{digits}f}{dash}{100 * ends[1]:.{digits}f}%"
 
 
-def points_span(ends: Sequence[float]) -> str:
-    """Format the interval of a difference in percentage points."""
-    return f"{100 * ends[0]:+.2f} to {100 * ends[1]:+.2f}"
+def difference(value: float, interval: Sequence[float]) -> list[str]:
+    """Return the two cells that show a difference and its interval, in percentage points."""
+    return [f"{100 * value:+.2f}", f"{100 * interval[0]:+.2f} to {100 * interval[1]:+.2f}"]
 
 
 def p_text(p_value: float | None) -> str:
@@ -95,25 +104,24 @@ def repeat_numbers(items: Sequence[object]) -> list[str]:
     ]
 
 
-def leaderboard(summaries: list[dict[str, Any]], names: Sequence[str] = ()) -> Table:
+def leaderboard(summaries: list[dict[str, Any]]) -> Table:
     """Return a row for each summary, in the order given. All must have the same deals and rules.
 
-    A method's summary also has the keys `runs`, `training_seeds` and `play_seeds`. `names` replaces the
-    agents' own names.
+    A method's summary also has the keys `runs`, `training_seeds` and `play_seeds`.
     """
     first, is_pooled = summaries[0], any(summary.get("runs", 1) > 1 for summary in summaries)
     # If every deal is winnable, the win rate would only repeat the share of the winnable deals.
     repeats_share = first["share_of_winnable"] is not None and first["winnable"] == first["deals"]
     cells = [
         [
-            name,
+            label(summary),
             _seeds_text(summary["training_seeds"]) if is_pooled else f"{summary['wins']:,}",
             *share(None if repeats_share else summary["win_rate"], summary["ci95"], 2),
             *share(summary["share_of_winnable"], summary["share_ci95"]),
             *share(summary.get("share_by_risk"), summary.get("risk_ci95")),
             duration(summary["cpu_seconds_a_winnable_deal"]),
         ]
-        for name, summary in zip(names or map(label, summaries), summaries, strict=True)
+        for summary in summaries
     ]
     headings = ["method", "training seeds"] if is_pooled else ["agent", "wins"]
     headings += ["win rate", "95% CI", "of winnable", "95% CI", "by risk", "95% CI", "CPU/deal"]

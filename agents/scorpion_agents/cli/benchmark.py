@@ -8,11 +8,12 @@ from typer import Argument, Option
 
 from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
+from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
 from scorpion_agents.tables import caveat_lines, endgame_table, fault_lines, leaderboard, span, upper_limit
 
 
-@options.shared(*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE)
+@options.passed_on([*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE])
 def bench(
     agents: Annotated[list[str] | None, Argument(metavar="AGENT...", help=options.AGENT_HELP)] = None,
     rules: Annotated[str | None, options.RULES] = None,
@@ -21,7 +22,7 @@ def bench(
         str | None, Option(metavar="NAME|FILE", help="Read the benchmark from TOML. Options override it.")
     ] = None,
     as_json: options.JsonOption = False,
-    **shared: Any,
+    **given: Any,
 ) -> None:
     """Benchmark one or more agents on the same deals.
 
@@ -36,23 +37,19 @@ def bench(
     path = None if config is None else find_config(config, "bench")
     if path is None and not agents:
         raise InputError("name at least one agent, as in: scorpion bench random heuristic --suite validation")
-    flags = {
-        "agents": agents or None,
-        "rules": rules,
-        "seed": seed,
-        "winnable_only": shared["winnable_only"] or None,
-    }
+    flags: dict[str, Any] = {"agents": agents or None, "rules": rules, "seed": seed}
+    flags["winnable_only"] = given["winnable_only"] or None
     overrides = {key: value for key, value in flags.items() if value is not None}
     plan = validated(BenchConfig, (read_toml(path) if path else {}) | overrides, config or "bench")
-    shared |= {"seed": plan.seed, "winnable_only": plan.winnable_only}
+    given |= {"seed": plan.seed, "winnable_only": plan.winnable_only}
     if plan.rules is not None:
-        shared["rules"] = Rules.from_text(plan.rules)
-    if path and shared["suite"] is None and shared["deals"] is None:
+        given["rules"] = Rules.from_text(plan.rules)
+    if path and given["suite"] is None and given["deals"] is None:
         deals_file = path.parent / (plan.deals or "")  # A file of deals is relative to the config.
-        shared |= {"suite": plan.suite, "deals": str(deals_file) if deals_file.is_file() else plan.deals}
-        shared["first"] = plan.first if shared["first"] is None else shared["first"]
+        given |= {"suite": plan.suite, "deals": str(deals_file) if deals_file.is_file() else plan.deals}
+        given["first"] = plan.first if given["first"] is None else given["first"]
     with chatter_to_stderr(), progress() as on_progress:
-        summaries = scorpion_agents.bench(plan.agents, on_progress=on_progress, **shared)
+        summaries = scorpion_agents.bench(plan.agents, on_progress=on_progress, **given)
     print_summaries(summaries, as_json)
 
 
@@ -67,47 +64,39 @@ def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:
             print(printable(line), file=sys.stderr if as_json else sys.stdout)
 
 
-@options.shared(*options.DEALS, "rules", "seed", *options.WORKERS, *options.CALLS, *options.STORE)
+@options.passed_on(
+    [*options.DEALS, "rules", "seed", *options.WORKERS, *options.CALLS, *options.STORE],
+    margin=option(float, 1.0, "POINTS", "Stop once the difference is shown to be below this many points."),
+    risk=switch("--risk", "Also use each move's risk of losing, so that fewer games are needed."),
+)
 def duel(
     one: Annotated[str, Argument(metavar="A", help=options.AGENT_HELP)],
     other: Annotated[str, Argument(metavar="B", help="The other agent.")],
-    margin: Annotated[
-        float,
-        Option(
-            metavar="POINTS",
-            help="Stop once the difference is shown to be below this many percentage points.",
-        ),
-    ] = 1.0,
-    risk: Annotated[
-        bool,
-        Option("--risk", help="Also use each move's risk of losing, so that fewer games are needed."),
-    ] = False,
     as_json: options.JsonOption = False,
-    **shared: Any,
+    **given: Any,
 ) -> None:
     """Compare two agents with a sequential test.
 
     Both agents play the same winnable deals until one is shown to be better, or until their difference is
-    shown to be within the margin. The deals come from validation-winnable unless you choose others.
+    shown to be within the margin, which is in percentage points. The deals come from validation-winnable
+    unless you choose others.
     """
     import scorpion_agents
 
     with chatter_to_stderr(), progress() as on_progress:
-        max_deals = shared.pop("first")
-        found = scorpion_agents.duel(
-            one, other, margin=margin, risk=risk, max_deals=max_deals, on_progress=on_progress, **shared
-        )
+        given["max_deals"] = given.pop("first")
+        found = scorpion_agents.duel(one, other, on_progress=on_progress, **given)
     if as_json:
         print_json(dataclasses.asdict(found))
         return
     if found.winner is not None:
         verdict = f"{found.winner} is better."
     elif found.within_margin:
-        verdict = f"The difference is within the margin of {margin:g}."
+        verdict = f"The difference is within the margin of {given['margin']:g}."
     else:
         verdict = "The deals ran out before the test could decide."
     deals = "deals that are not proven lost" if found.undecided else "winnable deals"
-    difference = "The difference by wins and risk" if risk else "The difference"
+    difference = "The difference by wins and risk" if given["risk"] else "The difference"
     low, high = (100 * end for end in found.ci95)
     lines = [
         verdict,
@@ -119,13 +108,13 @@ def duel(
     print(*map(printable, [*lines, *found.notes]), sep="\n")
 
 
-@options.shared(*options.DEALS, "rules", "max_positions", *options.WORKERS, "out")
-def census(as_json: options.JsonOption = False, **shared: Any) -> None:
+@options.passed_on([*options.DEALS, "rules", "max_positions", *options.WORKERS, "out"])
+def census(as_json: options.JsonOption = False, **given: Any) -> None:
     """Solve many deals and count the winnable ones."""
     import scorpion_agents
 
     with progress() as on_progress:
-        found = scorpion_agents.census(on_progress=on_progress, **shared)
+        found = scorpion_agents.census(on_progress=on_progress, **given)
     done, limit = found["deals"], found["max_positions"]
     if as_json:
         print_json(found)
@@ -139,38 +128,26 @@ def census(as_json: options.JsonOption = False, **shared: Any) -> None:
     print(f"positions searched: mean {found['mean_positions']:,.1f}, most {found['most_positions']:,}")
 
 
-@options.shared(*options.DEALS, "rules", "seed", "max_positions", *options.WORKERS, "out")
-def bound(
-    layouts: Annotated[
-        int,
-        Option(
-            metavar="N",
-            help="Winnable layouts to sample for each deal. More take longer but give a tighter bound.",
-        ),
-    ],
-    shortlist: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="Tell the player N candidates for each column's next hidden card. 0 turns this off.",
-        ),
-    ] = None,
-    as_json: options.JsonOption = False,
-    **shared: Any,
-) -> None:
+@options.passed_on(
+    [*options.DEALS, "rules", "seed", "max_positions", *options.WORKERS, "out"],
+    layouts=option(int, ..., "N", "The winnable layouts to sample for each deal. More give a tighter bound."),
+    shortlist=option(int | None, None, "N", "The length of each shortlist. 0 turns shortlists off."),
+)
+def bound(as_json: options.JsonOption = False, **given: Any) -> None:
     """Compute an upper bound on the strength of any honest player.
 
     The bound is on the share of winnable deals that a player can win without seeing hidden cards. A layout is
-    one assignment of the hidden cards.
+    one assignment of the hidden cards. A shortlist tells the player a few candidates for each column's
+    next hidden card, one of which is the true card.
     """
     import scorpion_agents
 
     with progress() as on_progress:
-        found = scorpion_agents.bound(layouts=layouts, shortlist=shortlist, on_progress=on_progress, **shared)
+        found = scorpion_agents.bound(on_progress=on_progress, **given)
     if as_json:
         print_json(found)
         return
-    limit = upper_limit(found["upper95"])
+    layouts, limit = given["layouts"], upper_limit(found["upper95"])
     print(f"{found['views']:,} opening views of {found['rules']}, up to {layouts:,} winnable layouts each")
     print(f"No honest player wins more than {limit} of the winnable deals (one-sided 95% limit).")
     print(f"The mean of the views' bounds is {found['share_of_winnable']:.1%}.")
@@ -184,17 +161,15 @@ def bound(
             print(f"{count:,} {cause}.")
 
 
-@options.shared("seed", *options.WORKERS, *options.CALLS)
+@options.passed_on(
+    ["seed", *options.WORKERS, *options.CALLS],
+    suite=option(str, "validation", "NAME", "The suite of endgames: validation or test."),
+    first=option(int | None, None, "N", "Use only the first N of the suite's 1,000 positions."),
+)
 def endgames(
     agents: Annotated[list[str], Argument(metavar="AGENT...", help=options.AGENT_HELP)],
-    suite: Annotated[
-        str, Option(metavar="NAME", help="The suite of endgames: validation or test.")
-    ] = "validation",
-    first: Annotated[
-        int | None, Option(metavar="N", help="Use only the first N of the suite's 1,000 positions.")
-    ] = None,
     as_json: options.JsonOption = False,
-    **shared: Any,
+    **given: Any,
 ) -> None:
     """Grade agents' moves in exactly solved endgames.
 
@@ -208,8 +183,7 @@ def endgames(
             for agent in agents:  # A mistyped name is reported before any agent plays.
                 scorpion_agents.load_agent(agent)
             for agent in agents:
-                given: dict[str, Any] = {"suite": suite, "first": first, "on_progress": on_progress} | shared
-                scores.append(scorpion_agents.score_endgames(agent, **given))
+                scores.append(scorpion_agents.score_endgames(agent, on_progress=on_progress, **given))
     finally:  # The scores are not stored, so they are printed even if a later agent fails.
         if scores and as_json:
             print_json(scores)

@@ -12,6 +12,7 @@ from typer import Argument, BadParameter, Exit, Option
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.cli import options
 from scorpion_agents.cli.benchmark import print_summaries
+from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
 
 _STEPS = Option(
@@ -21,6 +22,10 @@ _STEPS = Option(
 _UNSEEN = "--suite validation-winnable --first 10000"
 
 
+@options.passed_on(
+    workers=option(int, 1, "N", "The number of seeds to train at once, or of an apprentice's processes."),
+    scheduler=option(str | None, None, "ADDRESS", "Play an apprentice's games on this Dask cluster."),
+)
 def train(
     config: Annotated[str, Argument(help="A TOML file, or the name of a bundled config such as ppo.")],
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder. Repeat the command to resume it.")],
@@ -28,16 +33,6 @@ def train(
     seed: Annotated[int | None, options.SEED] = None,
     rules: Annotated[str | None, options.RULES] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="Train N seeds, in folders DIR/seed-*.")] = None,
-    workers: Annotated[
-        int,
-        Option(
-            metavar="N",
-            help="The number of seeds to train at once, or of processes that play for one apprentice.",
-        ),
-    ] = 1,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Play an apprentice's games on this Dask cluster.")
-    ] = None,
     device: Annotated[
         str | None, Option(metavar="NAME", help="The torch device: auto, cpu, cuda, cuda:N or mps.")
     ] = None,
@@ -45,6 +40,7 @@ def train(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a config key. May be repeated.")
     ] = None,
     as_json: options.JsonOption = False,
+    **given: Any,
 ) -> None:
     """Train an agent from a config.
 
@@ -53,15 +49,14 @@ def train(
     import scorpion_agents
     from scorpion_agents.cli.config_keys import changed_keys
 
-    changes = changed_keys(settings or [], {"steps": steps, "seed": seed, "rules": rules, "device": device})
-    if seeds is not None and scheduler is not None:
+    given |= changed_keys(settings or [], {"steps": steps, "seed": seed, "rules": rules, "device": device})
+    if seeds is not None and given.pop("scheduler") is not None:
         raise BadParameter("--scheduler applies to a single run, so use --seed instead of --seeds")
     with _training_progress(f"The same command resumes from the checkpoint in {out}.") as on_progress:
-        given: dict[str, Any] = {"workers": workers, "on_progress": on_progress} | changes
         if seeds is None:
-            histories = {out: scorpion_agents.train(config, out, scheduler=scheduler, **given)}
+            histories = {out: scorpion_agents.train(config, out, on_progress=on_progress, **given)}
         else:
-            histories = scorpion_agents.train_seeds(config, out, seeds, **given)
+            histories = scorpion_agents.train_seeds(config, out, seeds, on_progress=on_progress, **given)
     runs: list[dict[str, Any]] = [
         {
             "out": str(folder),
@@ -94,48 +89,30 @@ def _describe_score(row: dict[str, Any]) -> str:
     return f"{row['share_of_winnable']:.1%} of the winnable ones among {deals}"
 
 
+@options.passed_on(
+    ["workers"],
+    learner=option(list[str] | None, None, "NAME", "A training config or a module:function. Repeatable."),
+    cell=option(list[str] | None, None, "NAME", "Run only this cell. Repeatable."),
+    seeds=option(int | None, None, "N", "The number of seeds in each cell."),
+    resume=switch("--resume", "Keep the stored results of your own functions, if they are unchanged."),
+)
 def protocol(
-    name: Annotated[
-        str, Argument(help="A TOML file, or one of sample-efficiency, generalisation, ladder and curriculum.")
-    ],
-    out: Annotated[
-        Path, Option(metavar="DIR", help="The folder for runs and results. Repeat the command to resume.")
-    ],
-    learner: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="A training config, or your own learn(task) as module:function. May be repeated.",
-        ),
-    ] = None,
-    cell: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Run only this cell. May be repeated.")
-    ] = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="The number of seeds in each cell.")] = None,
-    workers: options.WorkersOption = 1,
-    resume: Annotated[
-        bool, Option("--resume", help="Keep the stored results of your own functions, if they are unchanged.")
-    ] = False,
+    name: Annotated[str, Argument(help="A TOML file, or the name of a bundled protocol.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The output folder. Repeat the command to resume.")],
     as_json: options.JsonOption = False,
+    **given: Any,
 ) -> None:
     """Train and score learners under an experimental protocol.
 
-    Each learner is trained with several seeds in each of the protocol's cells, which are its conditions.
+    Each learner is trained with several seeds in each of the protocol's cells, which are its conditions. The
+    bundled protocols are sample-efficiency, generalisation, ladder and curriculum.
     """
     import scorpion_agents
 
     advice = f"The same command, with --resume, continues the protocol in {out}."
+    given["learners"], given["cells"] = given.pop("learner") or None, given.pop("cell") or None
     with _training_progress(advice) as on_progress, chatter_to_stderr():
-        curves = scorpion_agents.protocol(
-            name,
-            out,
-            learners=learner or None,
-            cells=cell or None,
-            seeds=seeds,
-            workers=workers,
-            resume=resume,
-            on_progress=on_progress,
-        )
+        curves = scorpion_agents.protocol(name, out, on_progress=on_progress, **given)
     if as_json:
         print_json(curves.records)
         return

@@ -1,8 +1,8 @@
 """The arguments and options that several commands share."""
 
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,35 +32,35 @@ MaxPositionsOption = Annotated[
 Command = Callable[..., None]
 
 
-def _option(kind: Any, default: Any, metavar: str, text: str) -> tuple[Any, Any]:
+def option(kind: Any, default: Any, metavar: str, text: str) -> tuple[Any, Any]:
+    """Describe an option that takes a value. With the default `...`, the option is required."""
     return Annotated[kind, Option(metavar=metavar, help=text)], default
 
 
-def _switch(name: str, text: str) -> tuple[Any, Any]:
+def switch(name: str, text: str) -> tuple[Any, Any]:
+    """Describe an option that takes no value."""
     return Annotated[bool, Option(name, help=text)], False
 
 
 # This maps a keyword argument of the Python API to its option's annotation and default.
 _SHARED = {
-    "suite": _option(str | None, None, "NAME", _SUITE_HELP),
-    "deals": _option(
+    "suite": option(str | None, None, "NAME", _SUITE_HELP),
+    "deals": option(
         str | None, None, "FIRST-LAST|FILE|fresh:N", "A range of deals, a file of them, or N random deals."
     ),
-    "first": _option(int | None, None, "N", "Use only the first N deals."),
+    "first": option(int | None, None, "N", "Use only the first N deals."),
     "rules": (Annotated[str | None, RULES], None),
     "seed": (SeedOption, 0),
-    "winnable_only": _switch("--winnable-only", "Skip the deals that the solver proves unwinnable."),
+    "winnable_only": switch("--winnable-only", "Skip the deals that the solver proves unwinnable."),
     "max_positions": (MaxPositionsOption, None),
     "workers": (WorkersOption, 1),
-    "scheduler": _option(str | None, None, "ADDRESS", "Run on the Dask cluster with this scheduler."),
-    "batch_size": _option(int, 500, "N", "The number of games in one call of a batched policy."),
-    "retries": _option(int, 0, "N", "Retry a failed call of a policy up to N times, after a wait."),
-    "move_seconds": _option(float, 60, "S", "The time limit for one call of your own policy, in seconds."),
-    "out": _option(Path | None, None, "DIR", "Store the results in this folder, or resume from it."),
-    "resume": _switch(
-        "--resume", "Keep your own policy's stored games, after checking that it repeats them."
-    ),
-    "resume_unchecked": _switch(
+    "scheduler": option(str | None, None, "ADDRESS", "Run on the Dask cluster with this scheduler."),
+    "batch_size": option(int, 500, "N", "The number of games in one call of a batched policy."),
+    "retries": option(int, 0, "N", "Retry a failed call of a policy up to N times, after a wait."),
+    "move_seconds": option(float, 60, "S", "The time limit for one call of your own policy, in seconds."),
+    "out": option(Path | None, None, "DIR", "Store the results in this folder, or resume from it."),
+    "resume": switch("--resume", "Keep your own policy's stored games, after checking that it repeats them."),
+    "resume_unchecked": switch(
         "--resume-unchecked", "Keep the stored games without that check. The results record this."
     ),
 }
@@ -70,8 +70,11 @@ CALLS = ("batch_size", "retries", "move_seconds")
 STORE = ("out", "resume", "resume_unchecked")
 
 
-def shared(*names: str) -> Callable[[Command], Command]:
-    """Add the named options to a command, which receives them in `**shared` as the Python API takes them."""
+def passed_on(names: Sequence[str] = (), /, **own: tuple[Any, Any]) -> Callable[[Command], Command]:
+    """Add options that a command only passes on to the Python API. The command receives them in `**given`.
+
+    `names` chooses among the shared options, and `own` describes options that only this command has.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -85,15 +88,10 @@ def shared(*names: str) -> Callable[[Command], Command]:
                 given["rules"] = Rules.from_text(rules)
             command(**given)
 
-        *parameters, _ = inspect.signature(command).parameters.values()
-        for name in names:
-            annotation, default = _SHARED[name]
-            parameters.append(
-                inspect.Parameter(
-                    name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default
-                )
-            )
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        *parameters, _ = signature(command).parameters.values()
+        for name, (annotation, default) in (own | {name: _SHARED[name] for name in names}).items():
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default))
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 

@@ -7,77 +7,47 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from scorpion_agents.cli import options
+from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
 from scorpion_agents.tables import FIGURE_KINDS, repeat_numbers
 
 _PRINTED_FORMATS = ("terminal", "markdown", "csv", "html", "latex")
 
 
+@options.passed_on(
+    baseline=option(str | None, None, "NAME", "Compare every agent with this one, in place of all pairs."),
+    risk=switch("--risk", "Add the estimate by risk, which has less variance than the wins."),
+    samples=option(int | None, None, "N", "With --risk, the layouts sampled per move (default 16)."),
+    seed=option(int | None, None, "N", "With --risk, the seed for sampling layouts."),
+    regret=switch("--regret", "Add what the best honest play would gain in each agent's endgames."),
+    unseen=option(int | None, None, "N", "With --regret, the most unseen cards in an endgame (default 6)."),
+)
 def report(
-    folders: Annotated[
-        list[Path],
-        Argument(
-            metavar="DIR...",
-            help="Folders written by bench, duel, bound, train or protocol, or reference:PROTOCOL for the "
-            "published curves.",
-        ),
-    ],
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="The results to report on.")],
     style: Annotated[
         str | None, Option("--format", metavar="NAME", help="terminal, markdown, csv, html or latex.")
     ] = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Write the tables as .md, .csv, .html or .tex, or a figure as .pdf, .svg or .png.",
-        ),
-    ] = None,
-    figure: Annotated[
-        str | None,
-        Option(metavar="KIND", help="With --out, the figure to draw: bars, curves, cells or cost."),
-    ] = None,
-    baseline: Annotated[
-        str | None, Option(metavar="NAME", help="Compare every agent with this one, in place of all pairs.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the tables or a figure here.")] = None,
+    figure: Annotated[str | None, Option(metavar="KIND", help="Draw bars, curves, cells or cost.")] = None,
     labels: Annotated[
         list[str] | None, Option("--label", metavar="OLD=NEW", help="Rename an agent or method. Repeatable.")
     ] = None,
-    risk: Annotated[
-        bool, Option("--risk", help="Add the estimate by risk, which has less variance than the wins.")
-    ] = False,
-    samples: Annotated[
-        int | None, Option(metavar="N", help="With --risk, the layouts sampled per move (16 by default).")
-    ] = None,
-    seed: Annotated[
-        int | None, Option(metavar="N", help="With --risk, the seed for sampling layouts.")
-    ] = None,
-    regret: Annotated[
-        bool, Option("--regret", help="Add what the best honest play would gain in each agent's endgames.")
-    ] = False,
-    unseen: Annotated[
-        int | None,
-        Option(metavar="N", help="With --regret, the most unseen cards in an endgame (6 by default)."),
-    ] = None,
-    workers: Annotated[int, Option(metavar="N", help="The number of threads for the solver.")] = 1,
+    workers: Annotated[int, Option(metavar="N", help="The number of cores for the solver.")] = 1,
     as_json: options.JsonOption = False,
+    **given: Any,
 ) -> None:
-    """Verify stored results, and compare them in tables and figures."""
+    """Verify stored results, and compare them in tables and figures.
+
+    DIR is a folder that bench, duel, bound, train or protocol wrote, or reference:PROTOCOL for the published
+    curves. The name after --out ends in .md, .csv, .html or .tex for the tables, and in .pdf, .svg or .png
+    for a figure.
+    """
     import scorpion_agents
 
     _check_output(style, out, figure, as_json)
+    given |= {"labels": _parse_labels(labels or []), "threads": workers}
     with progress() as on_progress:
-        found = scorpion_agents.report(
-            folders,
-            baseline=baseline,
-            labels=_parse_labels(labels or []),
-            risk=risk,
-            samples=samples,
-            regret=regret,
-            unseen=unseen,
-            seed=seed,
-            threads=workers,
-            on_progress=on_progress,
-        )
+        found = scorpion_agents.report(folders, on_progress=on_progress, **given)
     written = found.save(out, format=style, figure=figure) if out else []
     if as_json:
         print_json(found.to_json())
@@ -158,27 +128,25 @@ def extract(
         replay.save(out)
 
 
-@options.shared(*options.DEALS, "rules", "seed", "winnable_only", "workers")
+@options.passed_on(
+    [*options.DEALS, "rules", "seed", "winnable_only", "workers"],
+    name=option(str, "scorpion/games-v0", "ID", "The data set's Minari id."),
+    out=option(Path | None, None, "DIR", "The root folder of data sets. The default is Minari's own."),
+    reward=option(str, "shaped", "MODE", "The reward: shaped, sparse or potential."),
+    labels=switch("--labels", "Add each step's move verdicts and move risks."),
+)
 def export(
     sources: Annotated[
         list[str], Argument(metavar="SOURCE...", help="Agents, replay files or results folders.")
     ],
-    name: Annotated[str, Option(help="The data set's Minari id.")] = "scorpion/games-v0",
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The root folder of data sets. The default is Minari's own.")
-    ] = None,
-    reward: Annotated[str, Option(help="shaped, sparse or potential.")] = "shaped",
-    labels: Annotated[bool, Option("--labels", help="Add each step's move verdicts and move risks.")] = False,
     as_json: options.JsonOption = False,
-    **shared: Any,
+    **given: Any,
 ) -> None:
     """Write games as a Minari data set, with action masks. To export an agent, also give it deals to play."""
     from scorpion_agents import export_dataset
 
     with chatter_to_stderr(), progress() as on_progress:
-        made = export_dataset(
-            sources, name=name, out=out, reward=reward, labels=labels, on_progress=on_progress, **shared
-        )
+        made = export_dataset(sources, on_progress=on_progress, **given)
     if as_json:
         print_json(made)
     else:

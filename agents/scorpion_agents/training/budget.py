@@ -9,7 +9,7 @@ import numpy as np
 from scorpion_agents.policies.runs.config import RunConfig, TrainConfig
 from scorpion_env import InputError
 
-# The upper bound is one rollout of the bundled PPO configs.
+# These limit the allowance of a tenth of the budget. The larger is one rollout of the bundled PPO configs.
 _MIN_ALLOWANCE, _MAX_ALLOWANCE = 64, 8192
 # An apprentice's games last about 10 frames at the start of training, and about 45 at the end.
 _TYPICAL_GAME_FRAMES = 30

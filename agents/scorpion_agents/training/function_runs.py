@@ -33,10 +33,19 @@ _TASK_KEYS = ("steps", "seed", "rules", "stages", "deals", "reward")
 Learn = Callable[[Task], Any]
 
 
-class Function(NamedTuple):
-    """A learner function, with its name and a hash of its source if it was given as `module:function`."""
+class Learner(NamedTuple):
+    """A learner of a protocol.
 
-    learn: Learn
+    Attributes:
+        name: Its name in the protocol's folder and records.
+        given_as: The training config or the `module:function` that the protocol gives for it.
+        learn: The function, or None for a training config.
+        source: For a `module:function`, its name with a hash of its source code.
+    """
+
+    name: str
+    given_as: str
+    learn: Learn | None = None
     source: str | None = None
 
 
@@ -64,7 +73,7 @@ def read_function_run(folder: Path) -> StoredRun | None:
 class FunctionRun(NamedTuple):
     """One seed of a learner function in one cell."""
 
-    function: Function
+    learner: Learner
     name: str  # This is LEARNER/CELL, so that a report pools only the seeds of one cell.
     run: Run
     deals: dict[str, Deals]
@@ -87,10 +96,10 @@ class FunctionRun(NamedTuple):
         if (stored := read_function_run(self.run.folder)) is None:
             return None
         refuse_other_settings(self.run.folder, stored.task, self.task_settings())
-        if stored.source and self.function.source and stored.source != self.function.source:
+        if stored.source and self.learner.source and stored.source != self.learner.source:
             raise InputError(
                 f"{self.run.folder} was trained by {stored.source}, but the learner is now "
-                f"{self.function.source}. A function whose code has changed needs another folder or name"
+                f"{self.learner.source}. A function whose code has changed needs another folder or name"
             )
         return stored.frames
 
@@ -142,7 +151,7 @@ def learn_all(runs: Sequence[FunctionRun], workers: int, on_progress: OnProgress
         return
     for one in waiting:
         try:
-            cloudpickle.dumps(one.function)
+            cloudpickle.dumps(one.learner)
         except Exception as error:
             raise InputError(f"the learner of {one.name} cannot be sent to workers ({error})") from error
     with open_workers(workers) as pool:
@@ -153,7 +162,7 @@ def learn_all(runs: Sequence[FunctionRun], workers: int, on_progress: OnProgress
 
 def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None:
     config, folder = one.run.config, one.run.folder
-    assert isinstance(config, TrainConfig)
+    assert isinstance(config, TrainConfig) and one.learner.learn is not None
     _clear_folder(folder)
 
     def show(frames: int) -> None:
@@ -163,7 +172,7 @@ def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None
     budget = Budget(f"{one.name}, seed {config.seed}", config, show)
     show(0)
     try:
-        policy = one.function.learn(Task(one.run, budget))
+        policy = one.learner.learn(Task(one.run, budget))
     except Exception as error:
         if budget.refusal is not None:
             budget.check_finished()
@@ -190,7 +199,7 @@ def _learn_and_score(one: FunctionRun, on_progress: OnProgress = silent) -> None
         if one.results_on(on).exists():
             shutil.rmtree(one.results_on(on))
         results.save(one.results_on(on))
-    stored = StoredRun(task=one.task_settings(), frames=frames, source=one.function.source)
+    stored = StoredRun(task=one.task_settings(), frames=frames, source=one.learner.source)
     manifest.write(folder.parent, stored.model_dump())
 
 

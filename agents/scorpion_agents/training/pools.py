@@ -1,13 +1,12 @@
 """The pools of training deals that the config key `deals` can name."""
 
-import functools
 from pathlib import Path
 
 import numpy as np
 
 from scorpion_agents.benchmark.deal_lists import read_deals
 from scorpion_agents.policies.runs.config import RunConfig
-from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, deal_verdicts, suite
+from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, suite
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
 
@@ -16,8 +15,6 @@ _TEST_SUITES = ("test", "test-large", "test-winnable")
 # `deals = "all"` also uses a pool. Without one, an env's seed would choose its first deal, which could
 # belong to a suite.
 _ALL_DEALS = range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + 2**23)
-_BLOCK = 1024
-_HOPELESS_DRAWS = 100_000
 
 
 def fixed_pool(config: RunConfig, base: Path) -> Array | None:
@@ -29,7 +26,7 @@ def fixed_pool(config: RunConfig, base: Path) -> Array | None:
         return None
     if isinstance(config.deals, int):
         count = whole_number("a count of deals", config.deals, 1, MAX_POOL)
-        return _first_winnable(count, Rules.from_text(config.rules))
+        return np.array(suite("train-winnable", rules=Rules.from_text(config.rules), first=count), np.int64)
     listed = read_deals(config.deals, base)
     if listed[MAX_POOL : MAX_POOL + 1]:
         raise InputError(f"a fixed pool holds at most {MAX_POOL:,} deals")
@@ -48,16 +45,3 @@ def training_deals(config: RunConfig, pool: Array | None) -> Array | str | range
     if pool is not None:
         return pool
     return "winnable" if config.deals == "winnable" else _ALL_DEALS
-
-
-@functools.lru_cache(8)  # A protocol asks for the same pool once for each learner.
-def _first_winnable(count: int, rules: Rules) -> Array:
-    found: list[int] = []
-    first = FIRST_TRAINING_DEAL
-    while len(found) < count:
-        if not found and first > FIRST_TRAINING_DEAL + _HOPELESS_DRAWS:
-            raise InputError(f"too few deals can be won under {rules} to make a pool")
-        is_winnable = deal_verdicts(range(first, first + _BLOCK), rules=rules) == 1
-        found += (first + np.flatnonzero(is_winnable)).tolist()
-        first += _BLOCK
-    return np.array(found[:count], np.int64)

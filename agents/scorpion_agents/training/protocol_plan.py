@@ -15,7 +15,7 @@ from scorpion_agents.policies.registry.lookup import find_agent
 from scorpion_agents.policies.registry.user_policy import find_target
 from scorpion_agents.policies.runs.folder import RUN_FOLDER, read_config, trained_frames, unfinished_frames
 from scorpion_agents.training.budget import check_frames, check_planned_frames
-from scorpion_agents.training.function_runs import Function, FunctionRun, Learn, plan_task, read_function_run
+from scorpion_agents.training.function_runs import FunctionRun, Learn, Learner, plan_task, read_function_run
 from scorpion_agents.training.run_folder import check_run
 from scorpion_agents.training.train import Run, plan_run
 from scorpion_env import InputError, Rules
@@ -24,14 +24,6 @@ from scorpion_env.suites import Deals, deal_array
 
 # A protocol scores a run's last weights, which these keys do not affect.
 _VALIDATION_KEYS = {"validate_every", "validation_deals"}
-
-
-class Learner(NamedTuple):
-    """A learner as the protocol names it. `function` is None for a training config."""
-
-    name: str
-    given_as: str
-    function: Function | None
 
 
 class Cell(NamedTuple):
@@ -55,12 +47,11 @@ class Cell(NamedTuple):
         return self.runs[0].config.rules
 
     def function_run(self, run: Run) -> FunctionRun:
-        assert self.learner.function is not None
-        return FunctionRun(self.learner.function, self.label, run, self.deals, self.results)
+        return FunctionRun(self.learner, self.label, run, self.deals, self.results)
 
     def checked_frames(self, run: Run) -> int | None:
         """Return the frames of a finished run or None, after checking what is stored against the plan."""
-        if self.learner.function is None:
+        if self.learner.learn is None:
             frames = _config_run_frames(run)
         else:
             frames = self.function_run(run).stored_frames()
@@ -84,7 +75,7 @@ def plan(config: ProtocolConfig, functions: dict[str, Learn], cells: list[str], 
     planned = [_plan_cell(config, learner, cell, folder) for learner in learners for cell in cells]
     for cell in planned:
         _check_unseen(cell, config.suite)
-        if cell.learner.function is None:
+        if cell.learner.learn is None:
             check_planned_frames(cell.label, cell.runs[0].config)
     by_name = {name: [cell for cell in planned if cell.name == name] for name in cells}
     for first, *others in by_name.values():
@@ -112,18 +103,18 @@ def _check_names(config: ProtocolConfig) -> None:
 
 def _find_learner(name: str, text: str, functions: dict[str, Learn]) -> Learner:
     if name in functions:
-        return Learner(name, text, Function(functions[name]))
+        return Learner(name, text, functions[name])
     if not is_function(text):
-        return Learner(name, text, None)
+        return Learner(name, text)
     learn, version = find_target(text, str(Path.cwd()))
     if not callable(learn):
         raise InputError(f"{text} is not callable as learn(task)")
-    return Learner(name, text, Function(learn, f"{text.replace('.py:', ':')} ({version})"))
+    return Learner(name, text, learn, f"{text.replace('.py:', ':')} ({version})")
 
 
 def _plan_cell(config: ProtocolConfig, learner: Learner, name: str, folder: Path) -> Cell:
     label, shared = f"{learner.name}/{name}", config.shared
-    if learner.function is None:
+    if learner.learn is None:
         first = plan_run(learner.given_as, folder / "runs" / label, shared | config.cells[name])
     else:
         if any("reward" in cell for cell in config.cells.values()):
@@ -187,7 +178,7 @@ def check_stored(
                 _check_seeds(asked.get(label) or _plan_cell(config, learner, name, folder), seeds)
             # Neither a function's behaviour nor a deleted run can be checked, so the user must vouch for it.
             is_deleted = name in published and not seeds and label not in asked
-            if not resume and (is_deleted or (seeds and learner.function)):
+            if not resume and (is_deleted or (seeds and learner.learn)):
                 raise InputError(
                     f"{folder} already holds results of {learner.name}, and cannot tell whether the learner "
                     "has changed. If it has not, pass resume=True (--resume); otherwise choose another "

@@ -101,8 +101,8 @@ def protocol(
     folder, workers = checked_path(out), whole_number("workers", workers, 1, MAX_WORKERS)
     config, functions = _load_config(name, learners, seeds)
     planned = plan(config, functions, _chosen_cells(config, cells), folder)
-    function_runs = [cell.function_run(run) for cell in planned if cell.learner.function for run in cell.runs]
-    config_runs = [run for cell in planned if not cell.learner.function for run in cell.runs]
+    function_runs = [cell.function_run(run) for cell in planned if cell.learner.learn for run in cell.runs]
+    config_runs = [run for cell in planned if not cell.learner.learn for run in cell.runs]
     if config_runs:
         require("train", "training")
     with PROTOCOL_FOLDER.lock(folder):
@@ -186,7 +186,7 @@ def _score_learner(cell: Cell, workers: int) -> list[Record]:
         spent["fewest_frames"] = min(frames)
     records = []
     for on in cell.deals:
-        if cell.learner.function:
+        if cell.learner.learn:
             summaries = [cell.function_run(run).summary(on) for run in cell.runs]
         else:
             agents = {f"{cell.label}/{run.folder.name}": latest_of_run(run.folder) for run in cell.runs}

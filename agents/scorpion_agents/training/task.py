@@ -22,7 +22,7 @@ class Task:
     """One cell and one seed of a protocol, which `protocol` passes to a function `learn(task)`.
 
     The learner must train on envs from `make_vec` or `make_sb3_vec`, which count its frames. To finish a
-    rollout, it may exceed `steps` by a tenth, with a minimum of 64 frames and a maximum of 8,192. Beyond
+    rollout, it may exceed `steps` by a tenth (from 64 to 8,192 frames), or by 2% if that is more. Beyond
     that, the envs raise `InputError` and the run gets no record.
 
     Args:

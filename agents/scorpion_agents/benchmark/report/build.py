@@ -11,7 +11,7 @@ from scorpion_agents.benchmark.report.entries import Entry, make_entries
 from scorpion_agents.benchmark.report.formats import Report
 from scorpion_agents.benchmark.report.names import Labels
 from scorpion_agents.benchmark.report.sources import Source, Sources, load_sources
-from scorpion_agents.tables import Table, caveat_lines, fault_lines
+from scorpion_agents.tables import Table, caveat_lines, counted, fault_lines
 from scorpion_env import InputError
 from scorpion_env.errors import whole_number
 
@@ -72,8 +72,8 @@ def report(
     if estimates:
         notes += risks.ungraded_notes(entries, estimates)
     if risk:
-        entries, risk_notes = risks.add_risks(entries, samples, seed, threads, on_progress)
-        notes += risk_notes
+        notes.append(f"Risks are from up to {counted(samples, 'winnable layout')} per move (seed {seed}).")
+        entries = [risks.with_risks(entry, samples, seed, threads, on_progress, notes) for entry in entries]
     by_task = methods.group_by_task(entries)
     entries = [entry for task in by_task for entry in task]
     tasks = [methods.find_methods(task, renaming, notes) for task in by_task]
@@ -84,24 +84,17 @@ def report(
     by_cost = [curves.cost_curves(task, renaming) for task in tasks]
     renaming.check_used()
 
-    rankings = list(map(methods.score_table, tasks))
-    frame_tables = list(map(curves.curve_table, by_frame))
-    pair_tables, records, pair_notes = comparisons.differences(tasks, entries, baseline, renaming)
+    rankings, frame_tables = list(map(methods.score_table, tasks)), list(map(curves.curve_table, by_frame))
+    pair_tables, records = comparisons.differences(tasks, entries, baseline, renaming, notes)
     records["leaderboard"] = [entry.summary for entry in entries]
-    records["method_scores"] = [
-        row for table in rankings if table.name == "method_scores" for row in table.records
-    ]
     records["seeds"] = [methods.seed_record(method) for task in tasks for method in task if method.is_pooled]
+    records["method_scores"] = [row for table in rankings for row in table.records if "method" in row]
     # The validations of a protocol's runs are drawn and exported, but would swamp its printed tables.
     if all(any(protocol.folder in run.parents for protocol in found.protocols) for run in found.runs):
         records["run_curves"], frame_tables = [row for table in frame_tables for row in table.records], []
     printed = [
         # A protocol's table of cells already gives its methods' scores, except for those by risk.
-        *(
-            table
-            for table, task in zip(rankings, tasks, strict=True)
-            if risk or not _is_in_cells(task, found)
-        ),
+        *(methods.score_table(task) for task in tasks if risk or not _is_in_cells(task, found)),
         *map(curves.curve_table, by_cell),
         *frame_tables,
         *pair_tables,
@@ -113,7 +106,7 @@ def report(
     ]
     return Report(
         [table for table in printed if table.cells],
-        list(map(printable, [*_entry_notes(entries), *notes, *pair_notes])),
+        list(map(printable, [*_entry_notes(entries), *notes])),
         tuple(Table(name, "", [], [], rows) for name, rows in records.items()),
         tuple(panel for panel in [*by_cell, *by_frame, *by_cost] if panel.curves),
         tuple(rankings),
@@ -121,13 +114,11 @@ def report(
     )
 
 
-def _is_in_cells(task: list[methods.Method], found: Sources) -> bool:
+def _is_in_cells(task: list[Entry], found: Sources) -> bool:
     """Return whether the protocols' records already hold the score of every method of a task."""
     records = [record for protocol in found.protocols for record in protocol.records]
-    cells = {(record["agent"], record["winnable"], *sorted(record["shares"])) for record in records}
-    return all(
-        (one.stem.partition("/")[0], one.record["winnable"], *sorted(one.shares)) in cells for one in task
-    )
+    cells = {(record["agent"], *sorted(record["shares"])) for record in records}
+    return all((method.stem.partition("/")[0], *sorted(method.shares)) in cells for method in task)
 
 
 def _entry_notes(entries: list[Entry]) -> list[str]:

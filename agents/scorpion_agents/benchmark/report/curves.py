@@ -9,15 +9,16 @@ import numpy as np
 
 from scorpion_agents._util.text import printable
 from scorpion_agents.benchmark.report import names
-from scorpion_agents.benchmark.report.methods import Method
+from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
 from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_agents.policies.weights import load_weights
-from scorpion_agents.tables import POOLED_INTERVALS, Table, label, share
+from scorpion_agents.tables import POOLED_INTERVALS, Table, label, score_keys, share
 from scorpion_env import Rules, deal_verdicts, suite
 
 CPU_AXIS = "CPU time per winnable deal"
+_CPU_KEY = "cpu_seconds_a_winnable_deal"
 _RUN_KEYS = ("frames", "fewest_frames", "faults")
 
 
@@ -193,31 +194,24 @@ def _winnable_count(rows: list[dict[str, Any]], rules: str) -> int:
     return int((verdicts == 1).sum())
 
 
-def cost_curves(methods: list[Method], labels: names.Labels) -> LearningCurves:
-    """Return scores by CPU time on one set of deals, with a curve for each agent across its settings."""
-    first = methods[0].record
-    size = first["winnable" if methods[0].of_winnable else "deals"]
-    timed = [method for method in methods if method.record["cpu_seconds_a_winnable_deal"]]
-    with_risk = [method for method in timed if method.record.get("risk_ci95")]
-    score, interval = ("share_of_winnable", "share_ci95") if methods[0].of_winnable else ("win_rate", "ci95")
-    if with_risk:
+def cost_curves(methods: list[Entry], labels: names.Labels) -> LearningCurves:
+    """Return one task's scores by CPU time, with a curve for each agent across its settings."""
+    first, timed = methods[0].summary, [method for method in methods if method.summary[_CPU_KEY]]
+    score, interval, size = score_keys(first)
+    if with_risk := [method for method in timed if method.summary.get("risk_ci95")]:
         timed, score, interval = with_risk, "share_by_risk", "risk_ci95"
-    stems = [method.stem for method in timed]
-    agents = collections.defaultdict(list)
-    for method in sorted(timed, key=lambda method: method.record["cpu_seconds_a_winnable_deal"]):
+    stems, agents = [method.stem for method in timed], collections.defaultdict(list)
+    for method in timed:
         agent = method.stem.partition(",")[0] if stems.count(method.stem) == 1 else method.short
-        agents[agent, method.record["sees_hidden_cards"]].append(method)
+        agents[label(method.summary | {"agent": labels.find(agent) or agent})].append(method)
     curves = []
-    for (agent, _), settings in sorted(agents.items()):
-        name = settings[0].short
-        if len(settings) > 1:
-            name = label(settings[0].record | {"agent": labels.find(agent) or agent})
-        points = {method.record["cpu_seconds_a_winnable_deal"]: method.record for method in settings}
-        shares = {seconds: [record[score]] * record["runs"] for seconds, record in points.items()}
-        details = {seconds: {"ci95": record[interval], "deals": size} for seconds, record in points.items()}
-        curves.append(Curve(name, shares, details=details))
+    for agent, settings in sorted(agents.items()):
+        points = {method.summary[_CPU_KEY]: method.summary for method in settings}
+        shares = {seconds: [summary[score]] * summary["runs"] for seconds, summary in points.items()}
+        details = {seconds: {"ci95": points[seconds][interval], "deals": first[size]} for seconds in points}
+        curves.append(Curve(agent if len(settings) > 1 else settings[0].name, shares, details=details))
     deals = _deals_name(first["suite"] or "the benchmark", first["rules"])
-    return LearningCurves(CPU_AXIS, deals, curves, methods[0].of_winnable, bool(with_risk))
+    return LearningCurves(CPU_AXIS, deals, curves, size == "winnable", bool(with_risk))
 
 
 def relabelled(panel: LearningCurves, labels: names.Labels) -> LearningCurves:

@@ -8,7 +8,7 @@ from scorpion_agents._util.text import printable
 from scorpion_agents.analysis.lines import NEVER, advance, find_losses
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.results import Results
-from scorpion_agents.tables import Table, duration, label, upper_limit
+from scorpion_agents.tables import Table, duration, upper_limit
 from scorpion_env import DEAL, STEP_LIMIT
 from scorpion_env.kernels import COLUMNS, NO_CARD
 
@@ -16,6 +16,7 @@ STAGES = ("1-5", "6-10", "11-15", "16-20", "21-30", "31+")
 _KINDS = ("dealing", "filling_a_gap", "building")
 _STAGE_EDGES = (0, 5, 10, 15, 20, 30, STEP_LIMIT)
 _GAMES_PER_BLOCK = 5000
+_RUN_KEYS = ("version", "seed", "deals", "cpu_seconds_a_move", "cpu_seconds")
 
 
 def loss_table(entries: list[Entry], threads: int) -> Table:
@@ -23,7 +24,7 @@ def loss_table(entries: list[Entry], threads: int) -> Table:
     records, cells = [], []
     for entry in entries:
         counts, winnable = _count_losses(entry.results, threads), entry.summary["winnable"]
-        records.append({"agent": label(entry.summary), **counts, "winnable": winnable})
+        records.append({"agent": entry.full_name, **counts, "winnable": winnable})
         cells.append([entry.name, *(f"{count:,}" for count in (winnable, *counts.values()))])
     headings = ["agent", "winnable", "lost", *STAGES, "deal", "empty", "build", "none"]
     note = (
@@ -65,20 +66,16 @@ def run_table(entries: list[Entry]) -> Table:
     records, cells = [], []
     for entry in entries:
         summary, releases = entry.summary, ", ".join(entry.summary["releases"])
-        record = {"agent": label(summary)}
-        record |= {key: summary[key] for key in ("version", "seed", "cpu_seconds_a_move", "cpu_seconds")}
-        records.append(
-            record | {"releases": releases, "training_seed": entry.training_seed, "deals": summary["deals"]}
-        )
+        record = {"agent": entry.full_name, "releases": releases, "training_seed": entry.training_seed}
+        records.append(record | {key: summary[key] for key in _RUN_KEYS})
         seeds = ["-" if entry.training_seed is None else str(entry.training_seed), str(summary["seed"])]
         times = map(duration, (summary["cpu_seconds_a_move"], summary["cpu_seconds"]))
         row = [entry.name, summary["version"], releases or "-", *seeds, f"{summary['deals']:,}", *times]
         cells.append(list(map(printable, row)))
     headings = ["agent", "version", "release", "training seed", "play seed", "deals", "CPU/move", "total CPU"]
     note = "CPU time was measured on the machine that ran each benchmark, and includes stepping the games."
-    return Table(
-        "costs", "What was run, and its cost", headings, cells, records, note, 2
-    ).without_empty_columns()
+    table = Table("costs", "What was run, and its cost", headings, cells, records, note, 2)
+    return table.without_empty_columns()
 
 
 def bound_table(records: list[dict[str, Any]]) -> Table:

@@ -1,4 +1,4 @@
-"""A report's entries: each agent's results on one set of deals, under a name that no other entry has."""
+"""A report's entries. An entry is one run's games on one set of deals, or a method that pools runs."""
 
 import re
 from typing import Any, NamedTuple
@@ -10,19 +10,22 @@ from scorpion_agents.analysis.risk import DealRisks
 from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.results import Results
 from scorpion_agents.benchmark.statistics import sequential
-from scorpion_agents.tables import label
+from scorpion_agents.tables import label, score_keys
 from scorpion_env.kernels import Array
 
 
 class Entry(NamedTuple):
-    """One agent's results.
+    """One run's results, or those of a method. A method pools runs that differ only in their training seed.
 
     Attributes:
-        results: The games.
-        summary: Their summary, whose `agent` is the entry's full name, as JSON and CSV give it.
+        results: The games. For a method these are its first run's, which has the same deals as the others.
+        summary: The summary, whose `agent` is the full name that JSON and CSV give. A method's summary has
+            the means over its runs, and their intervals.
         short: The name that tables and figures show.
         stem: The short name without the folder, seed or user's label that may have been added to it.
-        risks: The risks of the agent's moves, if the report estimates them.
+        risks: The risks of one run's moves, if the report estimates them.
+        runs: A method's runs, in the order of their training seeds. An agent that has no training seeds is a
+            method of one run.
     """
 
     results: Results
@@ -30,11 +33,25 @@ class Entry(NamedTuple):
     short: str
     stem: str
     risks: DealRisks | None = None
+    runs: tuple["Entry", ...] = ()
 
     @property
     def name(self) -> str:
         """The short name, marked if the agent sees hidden cards."""
         return label(self.summary | {"agent": self.short})
+
+    @property
+    def full_name(self) -> str:
+        return label(self.summary)
+
+    @property
+    def is_pooled(self) -> bool:
+        return len(self.runs) > 1
+
+    @property
+    def shares(self) -> list[float]:
+        """The main score of each of a method's runs."""
+        return [run.summary[score_keys(run.summary)[0]] for run in self.runs]
 
     @property
     def is_duel(self) -> bool:
@@ -48,7 +65,7 @@ class Entry(NamedTuple):
 
     @property
     def winnable_deals(self) -> Array:
-        return self.results.deals[self.results._winnable_rows()]
+        return np.array([game.deal for game in self.results._games if game.verdict == "winnable"])
 
     def rows(self, deals: Array) -> Array:
         """Return where each of the deals is among this entry's games, in the order of the deals' numbers."""

@@ -15,7 +15,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from scorpion_agents._util.text import printable
-from scorpion_agents.benchmark.report.charts import Bar, Ranking
+from scorpion_agents.benchmark.report.charts import Ranking
 from scorpion_agents.benchmark.report.curves import Curve, LearningCurves
 from scorpion_agents.tables import duration
 
@@ -82,19 +82,18 @@ def _wrapped(text: str, width: int = 36) -> str:
     return textwrap.fill(printable(text), width)
 
 
-def _bar_name(bar: Bar) -> str:
-    return _wrapped(f"{bar.name} ({bar.runs} seeds)" if bar.runs > 1 else bar.name)
+def _bar_name(bar: dict[str, Any]) -> str:
+    return _wrapped(f"{bar['name']} ({bar['runs']} seeds)" if bar.get("runs", 1) > 1 else bar["name"])
 
 
 def _draw_bars(axes: Any, panel: Ranking) -> None:
-    places, shares = range(len(panel.bars)), 100 * np.array([bar.value for bar in panel.bars])
-    errors = np.abs(100 * np.array([bar.interval for bar in panel.bars]).T - shares)
-    colours = ["#b4bac2" if bar.sees_hidden_cards else "#7fb0e3" for bar in panel.bars]
+    places, shares = range(len(panel.bars)), 100 * np.array([bar["value"] for bar in panel.bars])
+    errors = np.abs(100 * np.array([bar["interval"] for bar in panel.bars]).T - shares)
+    colours = ["#b4bac2" if bar["sees_hidden_cards"] else "#7fb0e3" for bar in panel.bars]
     axes.barh(places, shares, xerr=errors, color=colours, height=0.65, error_kw={"lw": 1, "capsize": 2})
     axes.set_yticks(places, list(map(_bar_name, panel.bars)))
-    axes.set(
-        xlim=(0, 100), ylim=(len(places) - 0.4, -0.6), xlabel=f"{panel.axis.title} (%), with 95% intervals"
-    )
+    axes.set(xlim=(0, 100), ylim=(len(places) - 0.4, -0.6))
+    axes.set_xlabel(f"{panel.axis.title} (%), with 95% intervals")
     axes.grid(axis="x")
     # The values stand in a column of their own, where they cannot be mistaken for positions on the scale.
     values = axes.secondary_yaxis("right")
@@ -134,10 +133,8 @@ def _draw_curves(axes: Any, panel: LearningCurves) -> None:
             x, errors = x + spacing * next(offsets), np.abs([low - mean, high - mean])
             handles.append(axes.errorbar(x, mean, errors, capsize=2, **style | {"linestyle": "none"}))
     scale = "Winnable deals won" if panel.of_winnable else "Deals won"
-    axes.set(
-        xlabel=printable(panel.axis), ylabel=f"{scale}, by risk (%)" if panel.by_risk else f"{scale} (%)"
-    )
-    axes.set_title(_caption(panel))
+    axes.set(title=_caption(panel), xlabel=printable(panel.axis))
+    axes.set_ylabel(f"{scale}, by risk (%)" if panel.by_risk else f"{scale} (%)")
     axes.set_ylim(max(axes.get_ylim()[0], -2), min(axes.get_ylim()[1], 102))
     axes.grid(axis="y")
     if handles:
@@ -149,15 +146,10 @@ def _draw_curves(axes: Any, panel: LearningCurves) -> None:
 
 def _points(curve: Curve, places: dict[Any, float]) -> Any:
     """Return the curve's x, and its mean and interval in percent, as float64 `(4, points)` sorted by x."""
-    points = [
-        (
-            places[point],
-            np.mean(shares),
-            *(curve.details[point]["ci95"] if curve.details else (np.nan, np.nan)),
-        )
-        for point, shares in curve.shares.items()
-        if shares
-    ]
+    means = {at: np.mean(shares) for at, shares in curve.shares.items() if shares}
+    # The curves of a report that release 0.2.0 pickled have no intervals.
+    intervals = {at: details["ci95"] for at, details in curve.details.items()}
+    points = [(places[at], mean, *intervals.get(at, (np.nan, np.nan))) for at, mean in means.items()]
     return (np.array(sorted(points)).reshape(-1, 4) * [1, 100, 100, 100]).T
 
 

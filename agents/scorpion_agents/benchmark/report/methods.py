@@ -3,7 +3,7 @@
 import collections
 import re
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,43 +11,12 @@ from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics.intervals import over_seeds, over_seeds_and_sample
 from scorpion_agents.benchmark.statistics.methods import over_seeds_and_deals
-from scorpion_agents.tables import Table, label, leaderboard
+from scorpion_agents.tables import OF_ALL, Table, label, leaderboard, score_keys
 from scorpion_env.kernels import Array
 
 _SCORE_KEYS = ["share_of_winnable", "share_ci95", "sees_hidden_cards", "rules", "suite", "deals", "winnable"]
-_SCORE_KEYS += ["unknown", "win_rate", "ci95", "share_by_risk", "risk_ci95"]
-
-
-class Method(NamedTuple):
-    """The runs of one method on one set of deals. An agent without training seeds is a method of one run.
-
-    Attributes:
-        runs: The entries, in the order of their training seeds.
-        name: The full name, as JSON and CSV give it.
-        short: The name that tables and figures show.
-        stem: The short name without a folder or a user's label, which is the same on every set of deals.
-        record: The means over the runs and their intervals, under the keys of `Results.summary`.
-    """
-
-    runs: list[Entry]
-    name: str
-    short: str
-    stem: str
-    record: dict[str, Any]
-
-    @property
-    def is_pooled(self) -> bool:
-        return len(self.runs) > 1
-
-    @property
-    def of_winnable(self) -> bool:
-        """Whether the winnable deals are known, so that scores can be shares of them."""
-        return self.record["share_of_winnable"] is not None
-
-    @property
-    def shares(self) -> list[float]:
-        """Each run's share of the winnable deals or, if those are not known, of all the deals."""
-        return [run.summary["share_of_winnable" if self.of_winnable else "win_rate"] for run in self.runs]
+_SCORE_KEYS += ["unknown", "win_rate", "ci95", "share_by_risk", "risk_ci95", "cpu_seconds_a_winnable_deal"]
+_SCORE_KEYS += ["runs", "training_seeds", "play_seeds"]
 
 
 def group_by_task(entries: list[Entry]) -> list[list[Entry]]:
@@ -60,7 +29,7 @@ def group_by_task(entries: list[Entry]) -> list[list[Entry]]:
     return [sorted(task, key=lambda entry: -entry.results.wins) for task in tasks.values()]
 
 
-def find_methods(entries: list[Entry], labels: names.Labels, notes: list[str]) -> list[Method]:
+def find_methods(entries: list[Entry], labels: names.Labels, notes: list[str]) -> list[Entry]:
     """Return the methods of one task, best first. Runs that cannot be pooled add a sentence to `notes`."""
     groups: dict[Any, dict[Any, list[Entry]]] = collections.defaultdict(dict)
     for entry in entries:
@@ -94,7 +63,7 @@ def _won_different_deals(entries: list[Entry]) -> bool:
     return len({np.sort(entry.results.deals[entry.results.won]).tobytes() for entry in entries}) > 1
 
 
-def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Method]:
+def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Entry]:
     """Name each method by what its runs' names share or, if that is ambiguous, by listing its runs."""
     stems = [names.common_stem([run.stem for run in runs]) for runs in found]
     methods = []
@@ -108,37 +77,32 @@ def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Metho
             full, short = new or full, new or stem
         elif is_clear and not runs[0].summary["unfinished"]:
             short = names.without_seed(short)
-        full, short = (label(runs[0].summary | {"agent": name}) for name in (full, short))
-        methods.append(Method(runs, full, short, stem, {"method": full, "runs": len(runs)} | _scores(runs)))
-    labels.check_distinct(range(len(methods)), [method.short for method in methods])
+        risks = runs[0].risks if len(runs) == 1 else None
+        summary = _pooled_summary(runs) | {"agent": full}
+        methods.append(Entry(runs[0].results, summary, short, stem, risks, tuple(runs)))
+    labels.check_distinct(range(len(methods)), [method.name for method in methods])
     return methods
 
 
-def _scores(runs: list[Entry]) -> dict[str, Any]:
-    """Return the runs' mean scores. With several runs, the intervals are over both seeds and deals."""
-    summary = runs[0].summary
-    record = {key: summary[key] for key in _SCORE_KEYS if key in summary}
-    seconds = [run.summary["cpu_seconds_a_winnable_deal"] for run in runs]
-    record["cpu_seconds_a_winnable_deal"] = None if None in seconds else float(np.mean(seconds))
-    record["training_seeds"] = [run.training_seed for run in runs if run.training_seed is not None]
-    record["play_seeds"] = sorted({run.results.seed for run in runs})
+def _pooled_summary(runs: list[Entry]) -> dict[str, Any]:
+    """Return the first run's summary, with the means of all the runs in place of its scores and CPU time."""
+    summary = runs[0].summary | {"runs": len(runs), "play_seeds": sorted({run.results.seed for run in runs})}
+    summary["training_seeds"] = [run.training_seed for run in runs if run.training_seed is not None]
     if len(runs) == 1:
-        return record
-    for score, interval, size in [
-        ("win_rate", "ci95", "deals"),
-        ("share_of_winnable", "share_ci95", "winnable"),
-    ]:
-        if summary[score] is not None:
-            shares = [run.summary[score] for run in runs]
-            record |= {score: float(np.mean(shares)), interval: over_seeds_and_sample(shares, summary[size])}
-    if "share_by_risk" in record:
+        return summary
+    for key in ("win_rate", "share_of_winnable", "cpu_seconds_a_winnable_deal"):
+        if summary[key] is not None:
+            summary[key] = float(np.mean([run.summary[key] for run in runs]))
+    for score, interval, size in {OF_ALL, score_keys(summary)}:
+        summary[interval] = over_seeds_and_sample([run.summary[score] for run in runs], summary[size])
+    if "share_by_risk" in summary:
         scores = [1 - run.risks.total for run in runs if run.risks is not None]
         by_risk = pooled_mean(runs, scores) if len(scores) == len(runs) else (None, None)
-        record["share_by_risk"], record["risk_ci95"] = by_risk
-    return record
+        summary["share_by_risk"], summary["risk_ci95"] = by_risk
+    return summary
 
 
-def pooled_mean(runs: list[Entry], by_deal: list[Array]) -> tuple[float, tuple[float, float]]:
+def pooled_mean(runs: Sequence[Entry], by_deal: list[Array]) -> tuple[float, tuple[float, float]]:
     """Return the mean of the runs' values on the winnable deals, and its interval, clipped to `[0, 1]`."""
     table = [values[run.rows(run.winnable_deals)] for run, values in zip(runs, by_deal, strict=True)]
     mean, interval, _ = over_seeds_and_deals(np.array(table))
@@ -146,49 +110,49 @@ def pooled_mean(runs: list[Entry], by_deal: list[Array]) -> tuple[float, tuple[f
     return mean, (low, high)
 
 
-def score_table(methods: list[Method]) -> Table:
+def score_table(methods: list[Entry]) -> Table:
     """Return the leaderboard of one task, which is named `method_scores` if any runs are pooled."""
-    summaries = [method.runs[0].summary | method.record for method in methods]
-    table, deals = (
-        leaderboard(summaries, [method.short for method in methods]),
-        methods[0].runs[0].results.deals,
-    )
-    name = "method_scores" if any(method.is_pooled for method in methods) else table.name
-    numbers = (
-        "" if summaries[0]["suite"] else f" The deal numbers range from {deals.min():,} to {deals.max():,}."
-    )
-    return table._replace(name=name, records=[method.record for method in methods], note=table.note + numbers)
+    table = leaderboard([method.summary | {"agent": method.short} for method in methods])
+    if not methods[0].summary["suite"]:
+        deals = methods[0].results.deals
+        table = table._replace(note=f"{table.note} The deals range from {deals.min():,} to {deals.max():,}.")
+    if not any(method.is_pooled for method in methods):
+        return table
+    records = [
+        {"method": method.full_name}
+        | {key: method.summary[key] for key in _SCORE_KEYS if key in method.summary}
+        for method in methods
+    ]
+    return table._replace(name="method_scores", records=records)
 
 
-def seed_record(method: Method) -> dict[str, Any]:
+def seed_record(method: Entry) -> dict[str, Any]:
     """Return the spread of a pooled method's runs. Unlike the tables, its intervals hold the deals fixed."""
-    wins, first = [run.results.wins for run in method.runs], method.runs[0].summary
-    shares = over_seeds(wins, first["winnable"]) if method.of_winnable else (None, None, None)
-    record = {"agents": ", ".join(sorted(label(run.summary) for run in method.runs)), "runs": len(wins)}
+    wins, first = [run.results.wins for run in method.runs], method.summary
+    shares = (None, None, None) if first["share_of_winnable"] is None else over_seeds(wins, first["winnable"])
+    record = {"agents": ", ".join(sorted(run.full_name for run in method.runs)), "runs": len(wins)}
     record |= zip(("mean_win_rate", "sd", "ci95"), over_seeds(wins, first["deals"]), strict=True)
     record |= zip(("mean_share", "share_sd", "share_ci95"), shares, strict=True)
     return record | {"deals": first["deals"], "winnable": first["winnable"]}
 
 
 def task_scores(
-    tasks: Sequence[list[Method]], learners: Collection[str], labels: names.Labels
+    tasks: Sequence[list[Entry]], learners: Collection[str], labels: names.Labels
 ) -> tuple[dict[str, list[float] | None], ...]:
     """Return each task's shares of the winnable deals by method, with None where they are not known."""
     scores = []
     for methods in tasks:
-        keys = [method.short for method in methods]
+        keys = [method.name for method in methods]
         if len(tasks) > 1:
-            keys = names.unambiguous(
-                [_name_across_tasks(method, learners, labels) for method in methods], keys
-            )
-        shares = [method.shares if method.of_winnable else None for method in methods]
+            keys = names.unambiguous([_name_across_tasks(one, learners, labels) for one in methods], keys)
+        shares = [None if one.summary["share_of_winnable"] is None else one.shares for one in methods]
         scores.append(dict(zip(keys, shares, strict=True)))
     return tuple(scores)
 
 
-def _name_across_tasks(method: Method, learners: Collection[str], labels: names.Labels) -> str:
+def _name_across_tasks(method: Entry, learners: Collection[str], labels: names.Labels) -> str:
     """Return the method's name without the folder or the protocol's cell, which differ from task to task."""
     learner = method.stem.partition("/")[0]
     if learner in learners:
-        return label(method.record | {"agent": labels.find(learner) or learner})
-    return method.short if "[" in method.stem else re.sub(r" \[.*\]", "", method.short)
+        return label(method.summary | {"agent": labels.find(learner) or learner})
+    return method.name if "[" in method.stem else re.sub(r" \[.*\]", "", method.name)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents._util.progress import OnProgress
-from scorpion_agents.analysis.risk import DealRisks, blend
+from scorpion_agents.analysis.risk import blend
 from scorpion_agents.benchmark.regret import endgame_regret
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
-from scorpion_agents.tables import Table, counted, label, points_span
+from scorpion_agents.tables import Table, difference
 from scorpion_env import UndecidedError
 from scorpion_env.kernels import Array
 
@@ -35,35 +35,22 @@ def ungraded_notes(entries: list[Entry], estimates: str) -> list[str]:
     ]
 
 
-def add_risks(
-    entries: list[Entry], samples: int, seed: int, threads: int, on_progress: OnProgress
-) -> tuple[list[Entry], list[str]]:
-    """Return the entries with their estimates by risk, and notes on the sampling and on any failures."""
-    scored, notes = (
-        [],
-        [f"Risks are from up to {counted(samples, 'winnable layout')} per move (seed {seed})."],
-    )
-    for entry in entries:
+def with_risks(
+    entry: Entry, samples: int, seed: int, threads: int, on_progress: OnProgress, notes: list[str]
+) -> Entry:
+    """Return the entry with its estimate by risk. An undecided layout adds a sentence to `notes` instead."""
+    estimate: dict[str, Any] = dict.fromkeys(["share_by_risk", "risk_ci95", "risk_variance"])
+    try:
+        risks = None if _why_not_graded(entry) else entry.results._risks(samples, seed, threads, on_progress)
+    except UndecidedError as error:
+        notes.append(f"{entry.short} has no estimate by risk: {error}.")
         risks = None
-        try:
-            if not _why_not_graded(entry):
-                risks = entry.results._risks(samples, seed, threads, on_progress)
-        except UndecidedError as error:
-            notes.append(f"{entry.short} has no estimate by risk: {error}.")
-        scored.append(entry._replace(summary=entry.summary | _estimate(risks, entry.is_duel), risks=risks))
-    return scored, notes
-
-
-def _estimate(risks: DealRisks | None, is_duel: bool) -> dict[str, Any]:
-    if risks is None:
-        return {"share_by_risk": None, "risk_ci95": None, "risk_variance": None}
-    scores = 1 - risks.total[~np.isnan(risks.total)]
-    mean, interval = _mean_interval(scores, 0, is_duel)
-    return {
-        "share_by_risk": mean,
-        "risk_ci95": interval and list(interval),
-        "risk_variance": float(scores.var(ddof=1)) if len(scores) > 1 else None,
-    }
+    if risks is not None:
+        scores = 1 - risks.total[~np.isnan(risks.total)]
+        estimate["share_by_risk"], interval = _mean_interval(scores, 0, entry.is_duel)
+        estimate["risk_ci95"] = interval and list(interval)
+        estimate["risk_variance"] = float(scores.var(ddof=1)) if len(scores) > 1 else None
+    return entry._replace(summary=entry.summary | estimate, risks=risks)
 
 
 def _mean_interval(scores: Array, lowest: float, is_duel: bool) -> tuple[float, tuple[float, float] | None]:
@@ -87,16 +74,14 @@ def pair_table(pairs: Iterable[tuple[Entry, Entry]]) -> Table:
         by_risk, by_wins = by_risk[~np.isnan(by_risk)], by_wins[~np.isnan(by_risk)]
         if len(by_risk) < 2:
             continue
-        record: dict[str, Any] = {"first": label(first.summary), "second": label(second.summary)}
-        record["deals"], row = len(by_risk), [first.name, second.name, f"{len(by_risk):,}"]
-        for mean, interval, scores in [
-            ("difference", "ci95", by_risk),
-            ("blend", "blend_ci95", blend(by_wins, by_risk)),
-        ]:
-            record[mean], record[interval] = _mean_interval(scores, -1, first.is_duel or second.is_duel)
-            row += [f"{100 * record[mean]:+.2f}", points_span(record[interval])]
+        is_duel = first.is_duel or second.is_duel
+        record: dict[str, Any] = {"first": first.full_name, "second": second.full_name, "deals": len(by_risk)}
+        record["difference"], record["ci95"] = _mean_interval(by_risk, -1, is_duel)
+        record["blend"], record["blend_ci95"] = _mean_interval(blend(by_wins, by_risk), -1, is_duel)
         records.append(record)
-        cells.append(row)
+        figures = difference(record["difference"], record["ci95"])
+        figures += difference(record["blend"], record["blend_ci95"])
+        cells.append([first.name, second.name, f"{len(by_risk):,}", *figures])
     headings = ["first", "second", "deals", "points", "95% CI", "blend", "95% CI"]
     note = (
         "First minus second, in percentage points of the winnable deals that both played. The blend is a "
@@ -118,7 +103,7 @@ def stage_table(entries: list[Entry]) -> Table:
         stages = [*points[list(counts)].tolist(), float(points[: _FEW_UNSEEN + 1].sum())]
         unfinished = round(max(0.0, 100 * float(np.nanmean(total)) - sum(stages)), 9)
         by_stage = {f"unseen {heading}": value for heading, value in zip(headings, stages, strict=True)}
-        records.append({"agent": label(entry.summary), **by_stage, "unfinished": unfinished})
+        records.append({"agent": entry.full_name, **by_stage, "unfinished": unfinished})
         cells.append([entry.name, *(f"{value:.1f}" for value in [*stages, unfinished])])
     sizes = [f"{entry.summary['winnable']:,}" for entry, _ in scored]
     size = sizes[0] if len(set(sizes)) == 1 else f"{'; '.join(sizes)}, row by row"
@@ -138,7 +123,7 @@ def regret_table(entries: list[Entry], unseen: int, on_progress: OnProgress) -> 
             continue
         regret = endgame_regret(entry.results, unseen=unseen, on_progress=on_progress)
         figures = {name: value for name, value in vars(regret).items() if name != "by_deal"}
-        records.append(figures | {"agent": label(entry.summary)})
+        records.append(figures | {"agent": entry.full_name})
         points = " to ".join(dict.fromkeys(f"{100 * end:.2f}" for end in (regret.lower, regret.upper)))
         interval = " to ".join(f"{100 * end:.2f}" for end in regret.ci95) if regret.ci95 else "-"
         counts = (f"{count:,}" for count in (regret.deals, regret.reached, regret.inexact))
