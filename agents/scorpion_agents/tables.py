@@ -83,6 +83,7 @@ def upper_limit(share: float) -> str:
 
 
 def duration(seconds: float | None) -> str:
+    """Format a time in seconds, milliseconds or microseconds."""
     if seconds is None:
         return "-"
     scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-4 else (1e6, "µs")
@@ -132,7 +133,7 @@ def leaderboard(summaries: list[dict[str, Any]]) -> Table:
     notes = [intervals, f"Play {'seed' if len(seeds) == 1 else 'seeds'} {_seeds_text(seeds)}."]
     notes.append("CPU time is the mean over the winnable deals.")
     if any(summary.get("risk_ci95") for summary in summaries):
-        notes.append("'By risk' estimates the share of the winnable deals from the risk of each move.")
+        notes.append("The share by risk is estimated from each move's probability of losing the game.")
     if first["unknown"]:
         notes.append("Some deals are undecided, so the share of the winnable ones is not known.")
     table = Table("leaderboard", _deals_title(first), headings, cells, summaries, " ".join(notes))
@@ -166,8 +167,9 @@ def endgame_table(scores: list[dict[str, Any]]) -> Table:
 def _deals_title(summary: dict[str, Any]) -> str:
     deals = counted(summary["deals"], "fresh deal" if summary["fresh_deals"] else "deal")
     suite = f" from the start of {summary['suite']}" if summary["suite"] else ""
+    winnable = "all" if summary["winnable"] == summary["deals"] else f"{summary['winnable']:,}"
     undecided = f" and {summary['unknown']:,} undecided" if summary["unknown"] else ""
-    return f"{deals} of {summary['rules']}{suite}, {summary['winnable']:,} winnable{undecided}"
+    return f"{deals} of {summary['rules']}{suite}, {winnable} winnable{undecided}"
 
 
 def fault_lines(summary: dict[str, Any]) -> list[str]:

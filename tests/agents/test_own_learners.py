@@ -198,6 +198,8 @@ def test_a_seed_that_leaves_much_of_its_budget_unused_is_labelled():
     with pytest.warns(UserWarning, match="played only 16 frames"):
         (record,) = run(lambda task: spend(task, [200, 16][task.seed]), seeds=2)
     assert (record["frames"], record["fewest_frames"]) == (200, 16)
+    table = report("out").tables[0]
+    assert (table.headings[-1], table.cells[0][-1]) == ("frames played", "16 to 200")
 
 
 def test_a_function_cannot_choose_its_reward_when_the_cells_compare_rewards():

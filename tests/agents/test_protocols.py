@@ -129,8 +129,11 @@ def test_a_protocol_trains_scores_draws_and_resumes(scorpion, steps_taken):
     assert json.loads(Path("out/protocol.json").read_text())["records"] == records
     assert Image.open("out/protocol.png").width > 600
     steps_taken.clear()
-    assert "on its training deals" in scorpion("protocol", "mine.toml", "--out", "out").out
-    assert not steps_taken
+    printed = scorpion("protocol", "mine.toml", "--out", "out").out
+    assert "on its training deals" in printed and not steps_taken
+    assert printed.partition("\n\n")[0] in scorpion("report", "out").out
+    curves = scorpion("report", "out", "--json").json["curves"]
+    assert sorted(one["ci95"] for one in curves) == sorted(one["ci95"] for one in records)
 
 
 @pytest.mark.slow
@@ -168,7 +171,9 @@ def test_a_protocols_folder_gains_learners_and_seeds_and_loses_none(scorpion):
     )
     found = scorpion("report", "out/results", "--json").json
     assert (len(found["leaderboard"]), [one["runs"] for one in found["seeds"]]) == (4, [2])
-    assert found["seeds"][0]["share_ci95"] == stored["records"][0]["ci95"]
+    assert [one["share_ci95"] for one in found["method_scores"] if one["runs"] == 2] == [
+        stored["records"][0]["ci95"]
+    ]
 
 
 def test_a_protocols_folder_is_refused_for_another_experiment(scorpion):

@@ -1,6 +1,7 @@
 """A report's baselines, labels, scores, figures and tables for a paper."""
 
 import copy
+import csv
 import json
 import pickle
 import re
@@ -244,7 +245,7 @@ def test_with_an_undecided_deal_methods_are_scored_over_all_deals():
     runs = [evaluate("deal-last", seed=seed, train_seed=seed, **deals) for seed in range(2)]
     found = report([*runs, other := evaluate("random", **deals)])
     mean = np.mean([one.win_rate for one in runs])
-    assert other.summary()["unknown"] and table(found, "method_scores").cells[0][2] == f"{mean:.1%}"
+    assert other.summary()["unknown"] and table(found, "method_scores").cells[0][2] == f"{mean:.2%}"
     assert table(found, "methods").records[0]["difference"] == pytest.approx(mean - other.win_rate)
     with pytest.raises(UndecidedError):
         found.scores()
@@ -293,3 +294,16 @@ def test_run_folders_are_named_after_their_method(folders, name, scorpion):
         Path(folder, "run.json").write_text(json.dumps(manifest))
     found = report([*sorted(folders), *(evaluate(folder, **DEALS) for folder in folders)])
     assert legend(found.figure("curves")) == list(found.scores()) == [name]
+
+
+def test_a_protocols_table_shows_faults_and_cells_without_a_score(ablation):
+    stored = json.loads((ablation / "protocol.json").read_text())
+    stored["records"][0] |= {"faults": {"step_limit": 3}}
+    stored["records"][2] |= {"shares": [], "winnable": 0}
+    (ablation / "protocol.json").write_text(json.dumps(stored))
+    found = report(ablation)
+    shaped, sparse, _ = table(found, "curves").cells
+    assert (shaped[-1], sparse[-3:]) == ("step limit: 3", ["-"] * 3)
+    assert found.figure("cells").axes
+    rows = list(csv.DictReader(found.to_csv()["curves"].splitlines()))
+    assert [row["faults"] for row in rows] == ['{"step_limit": 3}', "", ""]

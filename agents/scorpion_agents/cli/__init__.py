@@ -16,6 +16,7 @@ from typing import Annotated
 
 import typer
 
+import scorpion_agents
 from scorpion_agents._util.text import printable
 from scorpion_agents.cli import benchmark, learn, pictures, play, positions, stored
 from scorpion_agents.cli.output import progress
@@ -52,10 +53,8 @@ def compile() -> None:
     Kernels are otherwise compiled on first use. Run this when you build a container image, or before you
     start jobs on a cluster.
     """
-    from scorpion_agents import compile_kernels
-
     with progress() as on_progress:
-        compile_kernels(on_progress=on_progress)
+        scorpion_agents.compile_kernels(on_progress=on_progress)
     print("Every kernel is compiled.")
 
 

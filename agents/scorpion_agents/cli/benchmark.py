@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import scorpion_agents
 from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
 from scorpion_agents.cli.options import option, switch
@@ -29,7 +30,6 @@ def bench(
     The built-in agents are random, deal-last, heuristic, rollout, ppo, ppo-mlp, ppo-graph, apprentice, pomcp,
     planner, champion and oracle.
     """
-    import scorpion_agents
     from scorpion_agents._util.settings import find_config, read_toml, validated
     from scorpion_agents.cli.bench_config import BenchConfig
     from scorpion_env import InputError, Rules
@@ -81,8 +81,6 @@ def duel(
     shown to be within the margin, which is in percentage points. The deals come from validation-winnable
     unless you choose others.
     """
-    import scorpion_agents
-
     with chatter_to_stderr(), progress() as on_progress:
         given["max_deals"] = given.pop("first")
         found = scorpion_agents.duel(one, other, on_progress=on_progress, **given)
@@ -111,8 +109,6 @@ def duel(
 @options.passed_on([*options.DEALS, "rules", "max_positions", *options.WORKERS, "out"])
 def census(as_json: options.JsonOption = False, **given: Any) -> None:
     """Solve many deals and count the winnable ones."""
-    import scorpion_agents
-
     with progress() as on_progress:
         found = scorpion_agents.census(on_progress=on_progress, **given)
     done, limit = found["deals"], found["max_positions"]
@@ -140,8 +136,6 @@ def bound(as_json: options.JsonOption = False, **given: Any) -> None:
     one assignment of the hidden cards. A shortlist tells the player a few candidates for each column's
     next hidden card, one of which is the true card.
     """
-    import scorpion_agents
-
     with progress() as on_progress:
         found = scorpion_agents.bound(on_progress=on_progress, **given)
     if as_json:
@@ -175,8 +169,6 @@ def endgames(
 
     Each agent chooses one move in each position, and the move is compared with the best one.
     """
-    import scorpion_agents
-
     scores = []
     try:
         with chatter_to_stderr(), progress() as on_progress:

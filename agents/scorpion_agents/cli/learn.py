@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Exit, Option
 
+import scorpion_agents
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.cli import options
 from scorpion_agents.cli.benchmark import print_summaries
@@ -46,7 +47,6 @@ def train(
 
     Most configs train with MaskablePPO. The config apprentice learns from the solver's verdicts instead.
     """
-    import scorpion_agents
     from scorpion_agents.cli.config_keys import changed_keys
 
     given |= changed_keys(settings or [], {"steps": steps, "seed": seed, "rules": rules, "device": device})
@@ -107,8 +107,6 @@ def protocol(
     Each learner is trained with several seeds in each of the protocol's cells, which are its conditions. The
     bundled protocols are sample-efficiency, generalisation, ladder and curriculum.
     """
-    import scorpion_agents
-
     advice = f"The same command, with --resume, continues the protocol in {out}."
     given["learners"], given["cells"] = given.pop("learner") or None, given.pop("cell") or None
     with _training_progress(advice) as on_progress, chatter_to_stderr():

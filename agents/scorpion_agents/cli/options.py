@@ -46,7 +46,7 @@ def switch(name: str, text: str) -> tuple[Any, Any]:
 _SHARED = {
     "suite": option(str | None, None, "NAME", _SUITE_HELP),
     "deals": option(
-        str | None, None, "FIRST-LAST|FILE|fresh:N", "A range of deals, a file of them, or N random deals."
+        str | None, None, "FIRST-LAST|FILE|fresh:N", "A range, a file of deals, or N random ones."
     ),
     "first": option(int | None, None, "N", "Use only the first N deals."),
     "rules": (Annotated[str | None, RULES], None),
@@ -59,7 +59,7 @@ _SHARED = {
     "retries": option(int, 0, "N", "Retry a failed call of a policy up to N times, after a wait."),
     "move_seconds": option(float, 60, "S", "The time limit for one call of your own policy, in seconds."),
     "out": option(Path | None, None, "DIR", "Store the results in this folder, or resume from it."),
-    "resume": switch("--resume", "Keep your own policy's stored games, after checking that it repeats them."),
+    "resume": switch("--resume", "With --out, keep your policy's stored games if it still repeats them."),
     "resume_unchecked": switch(
         "--resume-unchecked", "Keep the stored games without that check. The results record this."
     ),

@@ -6,13 +6,11 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents._util.text import printable
-
-if TYPE_CHECKING:
-    from scorpion_agents.tables import Table
+from scorpion_agents.tables import Table
 
 _LOG_INTERVAL_SECONDS = 15
 
@@ -21,7 +19,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value))
 
 
-def print_table(table: "Table") -> None:
+def print_table(table: Table) -> None:
     """Print a table in aligned columns, which are never truncated to fit the terminal."""
     from rich import box
     from rich.console import Console

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import scorpion_agents
 from scorpion_agents.cli import options
 from scorpion_agents.cli.output import print_json, print_table
+from scorpion_agents.tables import Table, counted
 
 if TYPE_CHECKING:
     from scorpion_agents.analysis.postmortem import Analysis
@@ -32,7 +34,6 @@ def solve(
     import scorpion_env
     from scorpion_agents._util.folders import refuse_stored
     from scorpion_agents.cli.inputs import names_deal, read_game_or_view
-    from scorpion_agents.tables import counted
     from scorpion_env import InputError, Replay, Rules, View, action_to_text
 
     start = read_game_or_view(game, Rules.from_text(rules))
@@ -65,7 +66,6 @@ def solve(
 
 
 def _solve_view(view: "View", max_positions: int | None, as_json: bool) -> None:
-    from scorpion_agents.tables import Table
     from scorpion_env import action_to_text, solve_view
 
     best = solve_view(view, max_positions=max_positions) if max_positions else solve_view(view)
@@ -110,9 +110,7 @@ def hint(
 
     A position file may have ?? in place of each hidden card.
     """
-    import scorpion_agents
     from scorpion_agents.cli.inputs import read_view
-    from scorpion_agents.tables import Table
     from scorpion_env import Rules, action_to_text
 
     advice = scorpion_agents.hint(read_view(game, Rules.from_text(rules)), seed=seed)
@@ -157,7 +155,6 @@ def analyse(
 
     The command also says whether the visible cards showed that the move was a mistake.
     """
-    import scorpion_agents
     from scorpion_env import Replay, action_to_text
 
     game = Replay.load(replay)
@@ -179,8 +176,6 @@ def analyse(
 
 
 def _print_risks(moves: list[str], risks: tuple[float, ...], costs: tuple[float | None, ...]) -> None:
-    from scorpion_agents.tables import Table
-
     risky = [
         [f"{number}. {move}", f"{risk:.1%}", "" if cost is None else _cost(cost)]
         for number, (move, risk, cost) in enumerate(zip(moves, risks, costs, strict=False), 1)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import scorpion_agents
 from scorpion_agents.cli import options
 from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
@@ -42,8 +43,6 @@ def report(
     curves. The name after --out ends in .md, .csv, .html or .tex for the tables, and in .pdf, .svg or .png
     for a figure.
     """
-    import scorpion_agents
-
     _check_output(style, out, figure, as_json)
     given |= {"labels": _parse_labels(labels or []), "threads": workers}
     with progress() as on_progress:
@@ -106,13 +105,12 @@ def extract(
     ] = None,
 ) -> None:
     """Extract one stored game as a replay."""
-    from scorpion_agents import load_results
     from scorpion_agents._util.folders import refuse_stored
     from scorpion_env.errors import InputError, unknown
 
     if out:
         refuse_stored(out)
-    stored = load_results(folder)
+    stored = scorpion_agents.load_results(folder)
     numbers = repeat_numbers([one.agent for one in stored])
     found = {one.agent + number: one for one, number in zip(stored, numbers, strict=True)}
     # An agent whose name now means a newer version is listed under its own version, as in a report.
@@ -143,10 +141,8 @@ def export(
     **given: Any,
 ) -> None:
     """Write games as a Minari data set, with action masks. To export an agent, also give it deals to play."""
-    from scorpion_agents import export_dataset
-
     with chatter_to_stderr(), progress() as on_progress:
-        made = export_dataset(sources, on_progress=on_progress, **given)
+        made = scorpion_agents.export_dataset(sources, on_progress=on_progress, **given)
     if as_json:
         print_json(made)
     else:

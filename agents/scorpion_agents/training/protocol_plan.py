@@ -50,7 +50,7 @@ class Cell(NamedTuple):
         return FunctionRun(self.learner, self.label, run, self.deals, self.results)
 
     def checked_frames(self, run: Run) -> int | None:
-        """Return the frames of a finished run or None, after checking what is stored against the plan."""
+        """Check a stored run against the plan, and return its frames, or None if it is not finished."""
         if self.learner.learn is None:
             frames = _config_run_frames(run)
         else:
@@ -148,6 +148,8 @@ def _check_same_rules(cell: Cell, other_learner: str, other_rules: str) -> None:
 
 
 def _train_alike(one: Cell, other: Cell) -> bool:
+    """Return whether two cells would train the same weights."""
+
     def settings(run: Run) -> dict[str, Any]:
         values = run.config.model_dump(exclude=_VALIDATION_KEYS)
         return values if run.pool is None else values | {"deals": run.pool.tobytes()}
@@ -207,6 +209,7 @@ def _stored_rules(folder: Path) -> str:
 
 
 def _check_seeds(cell: Cell, seeds: list[int]) -> None:
+    """Raise `InputError` unless the stored run of each of these seeds matches the cell's plan."""
     first = cell.runs[0]
     for seed in seeds:
         config = first.config.model_copy(update={"seed": seed})

@@ -70,7 +70,7 @@ def report(
 
     entries, notes = make_entries(found.results, renaming)
     if estimates:
-        notes += risks.ungraded_notes(entries, estimates)
+        notes += risks.ungraded_notes(entries)
     if risk:
         notes.append(f"Risks are from up to {counted(samples, 'winnable layout')} per move (seed {seed}).")
         entries = [risks.with_risks(entry, samples, seed, threads, on_progress, notes) for entry in entries]

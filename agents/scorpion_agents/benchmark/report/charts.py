@@ -13,6 +13,8 @@ RANKED_TABLES = ("leaderboard", "method_scores")
 
 
 class Axis(NamedTuple):
+    """A chart's horizontal axis. Each tick is a value with its text."""
+
     ticks: list[tuple[float, str]]  # The first and last ticks are the ends of the axis.
     title: str
 
@@ -26,7 +28,7 @@ class Ceiling(NamedTuple):
     """A share of the deals that no agent of some kind can exceed."""
 
     share: float
-    figure: str
+    text: str  # This is the share as it is printed.
     name: str
     meaning: str
     is_honest: bool = False  # Whether the limit is for agents that cannot see the hidden cards.

@@ -73,6 +73,8 @@ class LearningCurves(NamedTuple):
 
 
 class StoredProtocol(NamedTuple):
+    """The contents of a protocol's folder. `is_reference` marks the curves that ship with the package."""
+
     config: ProtocolConfig
     records: list[dict[str, Any]]
     folder: Path
@@ -153,6 +155,7 @@ def run_curves(folders: list[Path]) -> list[LearningCurves]:
 
     Finished runs that differ only in their seed make one curve.
     """
+    # A recipe is a config without its seed. An unfinished run, or a repeated seed, gets a curve of its own.
     by_recipe: dict[Any, dict[int, Path]] = collections.defaultdict(dict)
     for folder in folders:
         recipe = folder if run_folder.unfinished_frames(folder) else run_folder.recipe_hash(folder)
@@ -215,6 +218,7 @@ def cost_curves(methods: list[Entry], labels: names.Labels) -> LearningCurves:
 
 
 def relabelled(panel: LearningCurves, labels: names.Labels) -> LearningCurves:
+    """Return the panel with the user's new names for its curves."""
     curves = [curve._replace(name=labels.find(curve.name) or curve.name) for curve in panel.curves]
     labels.check_distinct([curve.name for curve in panel.curves], [curve.name for curve in curves])
     return panel._replace(curves=curves)
@@ -237,7 +241,7 @@ def curve_table(panel: LearningCurves) -> Table:
         cells += [[curve.legend, "any", *rows[0][2:]]] if curve.is_constant else rows
     scale = "winnable deals" if panel.of_winnable else "deals"
     headings = ["agent", printable(panel.axis), "seeds", scale, "won", "95% CI", "frames played", "faults"]
-    title = printable(f"Share of the {scale} of {panel.deals}, by {panel.axis}")
+    title = printable(f"Share of {scale} won on {panel.deals}, by {panel.axis}")
     note, text_columns = f"Means over training seeds. {POOLED_INTERVALS}", 2 if panel.kind == "cells" else 1
     return Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
 

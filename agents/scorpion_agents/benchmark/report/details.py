@@ -16,7 +16,7 @@ STAGES = ("1-5", "6-10", "11-15", "16-20", "21-30", "31+")
 _KINDS = ("dealing", "filling_a_gap", "building")
 _STAGE_EDGES = (0, 5, 10, 15, 20, 30, STEP_LIMIT)
 _GAMES_PER_BLOCK = 5000
-_RUN_KEYS = ("version", "seed", "deals", "cpu_seconds_a_move", "cpu_seconds")
+_RUN_KEYS = ("version", "seed", "cpu_seconds_a_move", "cpu_seconds", "releases", "deals")
 
 
 def loss_table(entries: list[Entry], threads: int) -> Table:
@@ -29,8 +29,8 @@ def loss_table(entries: list[Entry], threads: int) -> Table:
     headings = ["agent", "winnable", "lost", *STAGES, "deal", "empty", "build", "none"]
     note = (
         "Winnable deals that were lost, first by the number of the losing move, and then by its kind: "
-        "dealing the reserve, filling an empty column, or building on a card. Under 'none', no losing move "
-        "was found."
+        "dealing the reserve, filling an empty column, or building on a card. In the column none, no losing "
+        "move was found."
     )
     return Table("losses", "Where winnable deals were lost", headings, cells, records, note)
 
@@ -66,8 +66,8 @@ def run_table(entries: list[Entry]) -> Table:
     records, cells = [], []
     for entry in entries:
         summary, releases = entry.summary, ", ".join(entry.summary["releases"])
-        record = {"agent": entry.full_name, "releases": releases, "training_seed": entry.training_seed}
-        records.append(record | {key: summary[key] for key in _RUN_KEYS})
+        record = {"agent": entry.full_name} | {key: summary[key] for key in _RUN_KEYS}
+        records.append(record | {"releases": releases, "training_seed": entry.training_seed})
         seeds = ["-" if entry.training_seed is None else str(entry.training_seed), str(summary["seed"])]
         times = map(duration, (summary["cpu_seconds_a_move"], summary["cpu_seconds"]))
         row = [entry.name, summary["version"], releases or "-", *seeds, f"{summary['deals']:,}", *times]
@@ -92,9 +92,9 @@ def bound_table(records: list[dict[str, Any]]) -> Table:
         for record in records
     ]
     note = (
-        "Shares of the winnable deals. The limit is a one-sided 95% limit on the average over deals, so an "
-        "agent may exceed it on a small sample. Each deal that is not proven lost gives one view, for which "
-        "layouts are sampled with the seed. Stored bounds are verified by checksum, and not searched again."
+        "Honest play sees no hidden card. The limit is a one-sided 95% limit on its share of the winnable "
+        "deals, which a small sample may exceed. A view is a deal's visible cards, and a layout is one "
+        "assignment of its hidden cards. Stored bounds are verified by checksum, and not searched again."
     )
     headings = ["rules", "limit", "mean bound", "deals from", "deals", "views", "layouts", "seed"]
     return Table("bounds", "The most that honest play can win", headings, cells, records, note)

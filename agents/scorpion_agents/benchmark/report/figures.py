@@ -101,7 +101,7 @@ def _draw_bars(axes: Any, panel: Ranking) -> None:
     values.tick_params(length=0)
     values.spines["right"].set_visible(False)
     for ceiling in panel.ceilings:
-        style, name = "--" if ceiling.is_honest else "-", f"{ceiling.name}: {ceiling.figure}"
+        style, name = "--" if ceiling.is_honest else "-", f"{ceiling.name}: {ceiling.text}"
         axes.axvline(100 * ceiling.share, color="k", linestyle=style, linewidth=0.8, label=name)
     if panel.ceilings:
         axes.figure.legend(loc="outside lower center", ncols=2)

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 
     from scorpion_agents.benchmark.report.figures import Panel
 
+# JSON has the first of these groups of tables even if they are empty, and the extras only if they are not.
 _ALWAYS_EXPORTED = ("leaderboard", "pairs", "methods", "seeds", "losses", "costs")
-_OPTIONAL = (
+_EXTRAS = (
     "method_scores",
     "curves",
     "run_curves",
@@ -37,6 +38,7 @@ _OPTIONAL = (
     "risk_pairs",
     "risk_stages",
 )
+# A CSV file that starts like this is taken to be part of an earlier report.
 _CSV_HEADERS = (b"agent,", b"agents,runs,", b"method,runs,", b"first,second,", b"rules,layouts,")
 _NOT_FOR_PAPERS = ("seeds", "losses", "costs", "risk_stages")
 
@@ -247,7 +249,7 @@ def file_format(out: Path, format: str | None, figure: str | None) -> str:
 
 def _delete_stale_tables(out: Path, written: Mapping[Path, object]) -> None:
     """Delete the CSV files of an earlier report, which would be mistaken for part of this one."""
-    for name in (*_ALWAYS_EXPORTED, *_OPTIONAL):
+    for name in (*_ALWAYS_EXPORTED, *_EXTRAS):
         path = out.with_stem(f"{out.stem}-{name}")
         if name == "leaderboard" or path in written or not path.is_file():
             continue

@@ -35,6 +35,7 @@ _ACCENTS = dict(
 
 
 def to_latex(tables: Sequence[Table], notes: Sequence[str], label: str) -> str:
+    """Return a LaTeX float for each table, followed by the notes."""
     floats, uses = [], collections.Counter[str]()
     for table in tables:
         for start in range(0, len(table.cells), _MAX_ROWS):

@@ -61,6 +61,7 @@ def run_name(path: str) -> str:
 
 
 def without_seed(name: str) -> str:
+    """Remove a `/seed-N` from the end of a run folder's name."""
     return re.sub(r"[/\\]seed-[0-9]+(?=$|,| \()", "", name)
 
 

@@ -26,12 +26,12 @@ def _why_not_graded(entry: Entry) -> str:
     return "its deals are undecided or cannot be won" if entry.summary["share_of_winnable"] is None else ""
 
 
-def ungraded_notes(entries: list[Entry], estimates: str) -> list[str]:
-    """Return a sentence for each entry whose moves cannot be graded, so that it lacks the named estimates."""
+def ungraded_notes(entries: list[Entry]) -> list[str]:
+    """Return a sentence for each entry whose moves cannot be graded."""
     return [
-        f"{entry.short} has no {estimates}, because {why}."
+        f"{entry.short} has no estimate by risk and no regret, because {reason}."
         for entry in entries
-        if (why := _why_not_graded(entry))
+        if (reason := _why_not_graded(entry))
     ]
 
 

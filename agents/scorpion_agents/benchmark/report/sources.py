@@ -32,6 +32,7 @@ class Sources(NamedTuple):
 
 
 def load_sources(sources: Source | Sequence[Source]) -> Sources:
+    """Load and verify everything in the sources. A folder that is named twice is loaded once."""
     listed = [sources] if isinstance(sources, str | os.PathLike | Results) else sources
     if not isinstance(listed, Sequence) or not listed:
         raise InputError(f"a report needs at least one results folder, not {brief(sources)}")
@@ -71,7 +72,7 @@ def _manifests(folder: Path) -> list[Path]:
         for path in sorted(folder.rglob(run_folder.MANIFEST))
         if path.with_name(run_folder.LATEST).exists()
     ]
-    # A leaderboard would not say that these scores are on the training deals, so only the curves show them.
+    # Games on a run's own training deals would look like test scores in a leaderboard, so they are left out.
     trained = {path for one in protocols for path in one.parent.glob(f"results/*/*/trained/*/{MANIFEST}")}
     return [*(path for path in results if path not in trained), *protocols, *runs] or [folder / MANIFEST]
 
