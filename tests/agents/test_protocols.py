@@ -10,9 +10,9 @@ from PIL import Image
 
 from scorpion_agents import evaluate, load_results, protocol, train_seeds
 from scorpion_agents import train as train_in_python
-from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, deal_verdicts, suite
+from scorpion_agents.training import budget
+from scorpion_env import InputError, Rules, deal_verdicts
 from scorpion_env.envs.vector import ScorpionVectorEnv
-from scorpion_env.suites import SUITES, WINNABLE_SUITES
 from tests.support import ROOT, SAMPLES, TINY, write
 
 PROTOCOL = """axis = "pool"
@@ -226,11 +226,12 @@ def test_a_curve_never_mixes_two_learners_and_a_finished_folder_stays_as_it_is(s
         protocol("mine.toml", "out", cells=["b"])
 
 
-def test_an_apprentice_is_held_to_its_budget_before_training_or_else_after(scorpion):
+def test_an_apprentice_is_held_to_its_budget_before_training_or_else_after(scorpion, monkeypatch):
     write("mine.toml", TWO_BUDGETS)
     with pytest.raises(InputError, match="rounds of about"):
         protocol("mine.toml", "out", learners=["apprentice"])
     assert not Path("out").exists()
+    monkeypatch.setattr(budget, "_TYPICAL_GAME_FRAMES", 0)  # The estimate before training is now too low.
     write("small.toml", "network = 'apprentice'\njobs = 1\ngames = 100\nlayers = [8]\nvalidation_deals = 5")
     with pytest.raises(InputError, match="overspent its budget of 256"):
         protocol("mine.toml", "out", learners=["small.toml"], cells=["a"], seeds=1)
@@ -260,10 +261,10 @@ def test_a_protocol_leaves_the_callers_threads_and_generators_alone(scorpion):
     assert state() == before
 
 
-@pytest.mark.parametrize("name", [*SUITES, *WINNABLE_SUITES])
-def test_no_suite_overlaps_the_pools_all_and_winnable(name):
-    """A protocol only looks for the scored deals in fixed pools."""
-    assert max(suite(name)) < FIRST_TRAINING_DEAL
+def test_the_endless_pools_are_never_scored_as_unseen(scorpion):
+    write("tiny.toml", TINY)
+    write("mine.toml", TWO_BUDGETS.replace('"validation"', '"train-winnable"'))
+    assert scorpion("protocol", "mine.toml", "--out", "out").refuses("train on 200 of the deals")
 
 
 @pytest.mark.slow
@@ -312,7 +313,7 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
         ("deals = 5 }", "deals = 5 }, same = { deals = 5, reward = 'shaped' }", "would give the same runs"),
         ('["tiny.toml"]', '["tiny.toml", "variant.toml"]', "same rules"),
         ("few =", "'../few' =", "cells"),
-        ('"validation"', '"validation-winnable"', "plain Scorpion"),
+        ('"validation"', '"train-winnable"', "of the deals of train-winnable"),
         ('"heuristic"', '"heurstic"', "did you mean"),
         ('["tiny.toml"]', '["tiny.toml", "./tiny.toml"]', "name of its own"),
     ],

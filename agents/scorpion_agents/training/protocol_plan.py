@@ -18,7 +18,7 @@ from scorpion_agents.training.budget import check_frames, check_planned_frames
 from scorpion_agents.training.function_runs import FunctionRun, Learn, Learner, plan_task, read_function_run
 from scorpion_agents.training.run_folder import check_run
 from scorpion_agents.training.train import Run, plan_run
-from scorpion_env import InputError, Rules
+from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules
 from scorpion_env.errors import brief
 from scorpion_env.suites import Deals, deal_array
 
@@ -130,8 +130,10 @@ def _plan_cell(config: ProtocolConfig, learner: Learner, name: str, folder: Path
 
 
 def _check_unseen(cell: Cell, suite: str) -> None:
-    # Only a fixed pool can overlap a suite. The endless pools start at FIRST_TRAINING_DEAL, above them all.
-    overlap = np.intersect1d(deal_array(cell.deals["unseen"]), cell.deals.get("trained", ()))
+    """Raise `InputError` if a cell would be scored on deals that it can train on."""
+    scored = deal_array(cell.deals["unseen"])
+    # Without a fixed pool, a run draws its deals from FIRST_TRAINING_DEAL upwards.
+    overlap = np.intersect1d(scored, cell.deals.get("trained", scored[scored >= FIRST_TRAINING_DEAL]))
     if len(overlap):
         raise InputError(
             f"{cell.label} would train on {len(overlap):,} of the deals of {suite} that it is scored on, "

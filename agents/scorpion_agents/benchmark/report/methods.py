@@ -86,7 +86,8 @@ def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Entry
 
 def _pooled_summary(runs: list[Entry]) -> dict[str, Any]:
     """Return the first run's summary, with the means of all the runs in place of its scores and CPU time."""
-    summary = runs[0].summary | {"runs": len(runs), "play_seeds": sorted({run.results.seed for run in runs})}
+    summary: dict[str, Any] = runs[0].summary | {"runs": len(runs)}
+    summary["play_seeds"] = sorted({run.results.seed for run in runs})
     summary["training_seeds"] = [run.training_seed for run in runs if run.training_seed is not None]
     if len(runs) == 1:
         return summary
