@@ -102,7 +102,7 @@ def test_what_cannot_be_trained_is_refused(scorpion):
 
 def player_of(network):
     return network_player(
-        Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {}, 2)
+        Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {})
     )
 
 
@@ -144,7 +144,7 @@ def test_the_kernels_compute_what_torch_does():
     torch.manual_seed(0)
     network, views = ApprenticeNetwork(32, [12, 7, 5]), Games.deal([5]).views()
     lessons = lessons_of(network, [5])
-    network.outlook.fit_inputs(len(lessons.steps), lessons.outlook_places, lessons.outlook_signals)
+    network.outlook.fit_inputs(len(lessons.steps), lessons.view_indices, lessons.view_values)
     player, (batch,) = player_of(network), lessons.batches(np.array([0]), 1)
     moves, _, value = network(batch)
     ours = player.scores(views)[views.action_mask()]

@@ -135,10 +135,9 @@ def _rank(view: View, seed: int) -> Hint:
     planner = builtin_recipe(version, settings, version).build()
     text = f"{seed} {view.rules} {view.to_text()}"
     planner.reset(seed=int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]), rules=view.rules)
-    moves, layouts, winnable, undecided = planner.rank(position)
-    found = Hint(
-        version, [RankedMove(*move) for move in moves], layouts, winnable, undecided, view.deadlock()
-    )
+    ratings, belief = planner.rate(position)
+    moves = [RankedMove(*rating) for rating in sorted(ratings, key=lambda rating: -rating.score)]
+    found = Hint(version, moves, belief.drawn, len(belief.layouts), belief.undecided, view.deadlock())
     return _with_best_play(found, view) if found.moves and unseen_count(view) <= _MAX_EXACT_UNSEEN else found
 
 

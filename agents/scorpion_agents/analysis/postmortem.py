@@ -9,7 +9,8 @@ from scorpion_agents.analysis.detours import is_detour
 from scorpion_agents.analysis.hint import exact_limit, hint
 from scorpion_agents.analysis.lines import NEVER, find_losses, move_table
 from scorpion_agents.analysis.regret import UNSEEN, judge_moves
-from scorpion_agents.analysis.risk import move_risks
+from scorpion_agents.analysis.risk import MOST_UNSEEN, move_risks
+from scorpion_agents.policies.optimal import is_solvable
 from scorpion_env import Games, InputError, Replay, UndecidedError, solve, solver_limit
 from scorpion_env.errors import brief, whole_number
 
@@ -44,7 +45,8 @@ class Analysis:
             survived so far, so their sum can exceed 1. The tuple is empty with `risks=False`, or if the
             solver could not decide a layout.
         cost: The exact chance of winning that the losing move gave up, or None if it could not be computed.
-        costs: The same cost for each move in `risks`. It is 0 for an optimal move.
+        costs: The same cost for each move in `risks`. It is 0 for an optimal move. It is computed for every
+            move of a small deck that the agent `optimal` can play, and otherwise only in the endgame.
         agent: The version of the agent whose hint the losing move was compared with.
         layouts: The number of winnable layouts that the hint sampled. If it is small, the two `kept_by`
             shares are unreliable, and if it is 0, they are both 0.
@@ -105,7 +107,8 @@ def analyse(replay: Replay, *, seed: int = 0, risks: bool = True) -> Analysis:
         return found
     taken = taken[~np.isnan(taken)]
     costs: list[float | None] = [None] * len(taken)
-    for move in judge_moves(replay, len(taken), UNSEEN, exact_limit(replay.rules)):
+    unseen = MOST_UNSEEN if is_solvable(replay.rules) else UNSEEN
+    for move in judge_moves(replay, len(taken), unseen, exact_limit(replay.rules)):
         lower, upper = move.cost
         costs[move.index_in_game] = lower if lower == upper else None
     if found.cost is not None:

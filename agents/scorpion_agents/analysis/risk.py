@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from scorpion_agents.analysis.lines import NEVER, Losses, find_losses
-from scorpion_env import Games, UndecidedError, kernels
-from scorpion_env.kernels import Array, kernel
+from scorpion_env import Games, UndecidedError
+from scorpion_env.kernels import DECK, Array
 
 SAMPLES = 16
-MOST_UNSEEN = 24  # This is reached when all seven columns have face-down cards.
+MOST_UNSEEN = DECK  # Some rules hide nearly every card.
 
 
 class Risks(NamedTuple):
@@ -56,22 +56,16 @@ def deal_risks(
 
 
 def blend(by_wins: Array, by_risk: Array) -> Array:
-    """Return a weighted mean of two agents' paired differences by wins and by risk.
+    """Combine two estimates of the gap between two agents: one from their wins, and one from their risks.
 
-    Both differences are unbiased and they are nearly uncorrelated, so their mean has less variance.
+    Both estimates are unbiased and they are nearly uncorrelated, so their mean has less variance.
     """
     return np.asarray(0.25 * by_wins + 0.75 * by_risk)
 
 
-@kernel
-def _count_unseen(views: Array, counts: Array) -> None:
-    for index in range(len(views)):
-        counts[index] = kernels.unseen_count(views[index])
-
-
 def _unseen(games: Games) -> Array:
-    counts = np.empty(len(games), np.int64)
-    _count_unseen(kernels.to_positions(games.views()), counts)
+    """Return the number of unseen cards in each game."""
+    counts: Array = np.count_nonzero(games.hidden_cards()[..., 0] >= 0, axis=1)
     return counts
 
 
@@ -100,13 +94,13 @@ def move_risks(
         layouts, parents = _layouts(games, hidden, rng, samples, threads)
         lost = _certain_losses(layouts, lines[parents], threads)
         # For each game and move, count the layouts that the move loses, and those still winnable before it.
-        deaths = np.zeros(lines.shape, np.int64)
-        np.add.at(deaths, (parents[lost.move != NEVER], lost.move[lost.move != NEVER]), 1)
-        alive = np.bincount(parents)[:, None] - (deaths.cumsum(1) - deaths)
+        lost_at = np.zeros(lines.shape, np.int64)
+        np.add.at(lost_at, (parents[lost.move != NEVER], lost.move[lost.move != NEVER]), 1)
+        alive = np.bincount(parents)[:, None] - (lost_at.cumsum(1) - lost_at)
         lines[alive == 0] = -1  # Once every layout is lost, the remaining moves need a new sample.
         game, step = np.nonzero(lines >= 0)
         place = rows[game], done[rows[game]] + step
-        risk[place], unseen[place] = deaths[game, step] / alive[game, step], hidden[game]
+        risk[place], unseen[place] = lost_at[game, step] / alive[game, step], hidden[game]
         for actions in lines.T:
             games = games.step(actions)
         done[rows] += (lines >= 0).sum(1)
@@ -136,8 +130,8 @@ def _layouts(
     games: Games, unseen: Array, rng: np.random.Generator, samples: int, threads: int
 ) -> tuple[Games, Array]:
     """Return at least one winnable layout of each game's view, and the index of each layout's game."""
-    open_rows = np.flatnonzero(unseen > 1)
-    layouts, parents = games[open_rows].views().sample_winnable(rng, samples, threads=threads, strict=True)
+    uncertain = np.flatnonzero(unseen > 1)  # Any other view has only one layout.
+    layouts, parents = games[uncertain].views().sample_winnable(rng, samples, threads=threads, strict=True)
     # The real game is itself a uniform draw from the winnable layouts, so using it adds no bias.
-    missing = np.setdiff1d(np.arange(len(games)), open_rows[parents])
-    return Games.concatenate([layouts, games[missing]]), np.concatenate([open_rows[parents], missing])
+    missing = np.setdiff1d(np.arange(len(games)), uncertain[parents])
+    return Games.concatenate([layouts, games[missing]]), np.concatenate([uncertain[parents], missing])

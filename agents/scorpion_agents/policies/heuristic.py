@@ -1,7 +1,8 @@
 """`heuristic-v1`: the usual advice for Scorpion, written as a linear score for each legal move.
 
 The weights are rounded from a fit to a trained network's choices on the `validation` suite. They also guide
-the search agents, so changing one would change the moves of several released agents.
+the search agents, so changing one would change the moves of several released agents. In a smaller
+deck, "Ace" means the lowest rank.
 """
 
 import numpy as np

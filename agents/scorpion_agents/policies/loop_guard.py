@@ -29,17 +29,14 @@ class LoopGuard:
         """Return and record the best allowed move, or the best move if none is allowed."""
         action = int(actions[scores.argmax()])
         move = preview(view, action)
-        if move.reversible and not self._allows(view, move):
+        if move.reversible and not self.allows(view, move):
             ranked = actions[np.argsort(-scores, kind="stable")].tolist()
-            action = next((other for other in ranked if self.allows(view, other)), action)
+            action = next((other for other in ranked if self.allows(view, preview(view, other))), action)
             move = preview(view, action)
         self._record(view, move)
         return action
 
-    def allows(self, view: Array, action: int) -> bool:
-        return self._allows(view, preview(view, action))
-
-    def _allows(self, view: Array, move: Preview) -> bool:
+    def allows(self, view: Array, move: Preview) -> bool:
         self._reset_breaks_on_reveal(view)
         return not (
             (move.shifts and self._shifts >= _MAX_SHIFTS)
@@ -84,7 +81,7 @@ class LoopGuards:
         for row in np.flatnonzero(self.watched(slots)).tolist():
             guard, view = self._guards[int(slots[row])], views[row : row + 1]
             legal = np.flatnonzero(masks[row])
-            permitted = [guard.allows(view, action) for action in legal.tolist()]
+            permitted = [guard.allows(view, preview(view, action)) for action in legal.tolist()]
             allowed[row, legal] = permitted if any(permitted) else True
         return allowed
 
@@ -95,7 +92,7 @@ class LoopGuards:
         """
         moves, confirmed = list_all(views), actions.copy()
         rows = moves.rows()
-        rows = rows[moves.actions == actions[rows]]
+        rows = rows[moves.actions == actions[rows]]  # These are the rows whose action is legal.
         reversible = np.empty(len(rows), np.bool_)
         mark_reversible(views, rows, actions[rows], reversible)
         for row in rows[reversible | self.watched(slots[rows])].tolist():

@@ -41,6 +41,15 @@ class Preview(NamedTuple):
 
 
 @kernel
+def argmax(scores: Array, count: int) -> int:
+    """Return the index of the first of the highest of `count` scores, or 0 if `count` is 0."""
+    best = 0
+    for index in range(1, count):
+        best = index if scores[index] > scores[best] else best
+    return best
+
+
+@kernel
 def _list_all(views: Array, starts: Array, actions: Array) -> None:
     for index in range(len(views)):
         starts[index + 1] = starts[index] + kernels.list_moves(views[index], actions[starts[index] :])
@@ -73,7 +82,7 @@ def preview(view: Array, action: int) -> Preview:
 
 @kernel
 def count_cards(view: Array) -> tuple[int, int]:
-    """Return the number of face-down cards in the columns, and that number plus the undealt reserve."""
+    """Return the number of face-down cards in the columns, and the number of unseen cards in all."""
     return kernels.hidden_count(view[0]), kernels.unseen_count(view[0])
 
 

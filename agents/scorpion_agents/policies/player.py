@@ -58,7 +58,7 @@ class Player(Agent):
             )
 
     def _require_full_mask(self, action_mask: Array, games: int, legal: Array) -> None:
-        """Refuse a mask that is not set at exactly the `legal` indices of its flattened form.
+        """Raise `InputError` unless the flattened mask is true at exactly the indices `legal`.
 
         An observation need not record its rules, so a narrowed mask can look the same as a game under other
         rules. The planners could not obey one either, because their search assumes every legal move.
@@ -104,9 +104,7 @@ class BatchPlayer(Player):
         Returns:
             A float64 array of shape `(n, 365)`, in which higher is better and illegal moves are `-inf`.
         """
-        if not isinstance(views, Views):
-            raise InputError(f"scores takes Views, such as games.views(), not {type(views).__name__}")
-        self.check_rules(views.rules)
+        self._check_views(views, "scores")
         if len(views) > _MAX_SCORED:
             raise InputError(
                 f"the scores of {len(views):,} views need too much memory; the limit is {_MAX_SCORED:,} views"
@@ -119,6 +117,11 @@ class BatchPlayer(Player):
             moves = list_all(part)
             scores[start + moves.rows(), moves.actions] = scorer.score_all(part, moves, 1)
         return scores
+
+    def _check_views(self, views: Views, method: str) -> None:
+        if not isinstance(views, Views):
+            raise InputError(f"{method} takes Views, such as games.views(), not {type(views).__name__}")
+        self.check_rules(views.rules)
 
     def __call__(self, observation: Any, action_mask: Array | None = None, slots: Array | None = None) -> Any:
         """Return an action for one game, or an array of actions for a batch, with -1 for a finished game.

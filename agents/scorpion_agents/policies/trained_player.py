@@ -18,9 +18,8 @@ class TrainedPlayer(BatchPlayer):
     _NEAR_TIE = 1e-3
 
     def __init__(self, weights: Weights, any_rules: bool) -> None:
-        self._layers, self._features_version = weights.layers(), weights.features_version
+        self._layers = weights.layers()
         self._only_rules = None if any_rules else weights.rules
-        self._input_size = len(self._layers[0][0])
         self.reset(seed=0, rules=weights.rules)
 
     def check_rules(self, rules: Rules) -> None:

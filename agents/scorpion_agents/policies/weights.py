@@ -20,8 +20,8 @@ from scorpion_env.kernels import Array
 FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
-TRAINED_FEATURES = 1  # PPO networks read this version of the move features or of the card graph.
-APPRENTICE_FEATURES = 2
+# Each kind of network reads this version of the move features or of the card graph.
+FEATURES_VERSIONS = {"moves": 1, "mlp": 1, "graph": 1, "apprentice": 2}
 MAX_UNITS = 2048  # This is the greatest width of a layer.
 CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # These apply to the apprentice's cycle layer.
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
@@ -36,15 +36,13 @@ class Weights:
         rules: The rules that the network was trained for.
         tensors: The layers that play are named `actor.N.weight` and `actor.N.bias`. A checkpoint also holds
             the tensors that are needed to resume training.
-        notes: Facts header the training run, such as its frame count, as JSON values.
-        features_version: The version of the move features or of the card graph that the network reads.
+        notes: Facts about the training run, such as its frame count, as JSON values.
     """
 
     network: str
     rules: Rules
     tensors: dict[str, Array]
     notes: dict[str, Any]
-    features_version: int = TRAINED_FEATURES
 
     def layers(self) -> list[tuple[Array, Array]]:
         """Return each layer's matrix, of shape `(inputs, outputs)`, and its bias."""
@@ -67,7 +65,7 @@ class Weights:
         header = {
             "format_version": FORMAT_VERSION,
             "network": self.network,
-            "features_version": self.features_version,
+            "features_version": FEATURES_VERSIONS[self.network],
             "rules": str(self.rules),
             "notes": self.notes,
         }
@@ -83,39 +81,41 @@ def load_weights(path: Path) -> Weights:
             header = parse_stored((file.metadata() or {}).get("scorpion", "{}"), "its header", FORMAT_VERSION)
             names = file.keys()
             tensors = {name: np.array(file.get_tensor(name)) for name in names}
-        rules = Rules.from_text(header["rules"])
-        weights = Weights(header["network"], rules, tensors, header["notes"], header["features_version"])
+        _check_supported(header["network"], header["features_version"])
+        weights = Weights(header["network"], Rules.from_text(header["rules"]), tensors, header["notes"])
         _check_layers(weights)
     except (OSError, KeyError, TypeError, AttributeError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"cannot use the weights in {path}: {error}") from None
     return weights
 
 
+def _check_supported(network: str, features_version: int) -> None:
+    if network not in FEATURES_VERSIONS:
+        raise InputError(f"this release has no network {network!r}; upgrade scorpion-env")
+    if features_version != FEATURES_VERSIONS[network]:
+        inputs = "a newer card graph" if network == "graph" else "newer move features"
+        raise InputError(f"the network needs {inputs}; upgrade scorpion-env")
+
+
 def _check_layers(weights: Weights) -> None:
     layers = weights.layers()
-    if [matrix.shape for matrix, _ in layers] != _expected_shapes(weights, [len(bias) for _, bias in layers]):
+    shapes = _expected_shapes(weights.network, [len(bias) for _, bias in layers])
+    if [(matrix.shape, bias.shape) for matrix, bias in layers] != [(shape, shape[1:]) for shape in shapes]:
         raise InputError("the layers do not fit together")
-    for matrix, bias in layers:
-        if bias.shape != matrix.shape[1:]:
-            raise InputError("the layers do not fit together")
-        if not (np.isfinite(matrix).all() and np.isfinite(bias).all()):
-            raise InputError("some weights are not finite")
+    if not all(np.isfinite(part).all() for layer in layers for part in layer):
+        raise InputError("some weights are not finite")
 
 
-def _expected_shapes(weights: Weights, widths: list[int]) -> list[tuple[int, int]]:
+def _expected_shapes(network: str, widths: list[int]) -> list[tuple[int, int]]:
     """Return the `(inputs, outputs)` of each layer that this kind of network has at these widths."""
-    if weights.network not in ("moves", "mlp", "graph", "apprentice"):
-        raise InputError(f"this release has no network {weights.network!r}; upgrade scorpion-env")
-    supported = APPRENTICE_FEATURES if weights.network == "apprentice" else TRAINED_FEATURES
-    if weights.features_version != supported:
-        inputs = "a newer card graph" if weights.network == "graph" else "newer move features"
-        raise InputError(f"the network needs {inputs}; upgrade scorpion-env")
-    if weights.network == "graph":
+    if network == "graph":  # Four of its layers pass no messages: the embedding and the three of the head.
         return actor_shapes(checked_widths(widths[:1]), len(widths) - 4)
-    if weights.network == "apprentice":
+    if network == "apprentice":  # The channels come first, and the two heads have the same widths.
         return apprentice_shapes(sum(widths[:1]), widths[2 : (len(widths) + 1) // 2])
-    if weights.network == "moves":
-        return list(itertools.pairwise([len(move_feature_names(TRAINED_FEATURES)), *widths[:-1], 1]))
+    if network == "moves":
+        return list(
+            itertools.pairwise([len(move_feature_names(FEATURES_VERSIONS["moves"])), *widths[:-1], 1])
+        )
     return list(itertools.pairwise([_OBSERVATION_SIZE, *widths[:-1], kernels.ACTIONS]))
 
 

@@ -14,17 +14,16 @@ from scorpion_agents.policies.runs.config import RunConfig
 from scorpion_agents.policies.runs.folder import BEST, LATEST
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import run_folder
+from scorpion_agents.training.run_folder import History
 from scorpion_env.kernels import Array
-
-History = list[dict[str, Any]]
 
 
 class Checkpoints:
     """Opens a run folder, and saves checkpoints and validation scores in it.
 
     Attributes:
-        steps: The frame count of the checkpoint that the folder held when it was opened, or 0.
-        state: The tensors of that checkpoint. It is empty for a new run.
+        steps: The frame count of the latest checkpoint, or 0 if there is none.
+        state: The tensors of the checkpoint that the folder held when it was opened, if any.
         history: One row for each validation so far.
     """
 
@@ -69,6 +68,7 @@ class Checkpoints:
     def save(self, actor: Weights, state: dict[str, Array], *, validate: bool) -> None:
         """Write the latest checkpoint, and also the best weights if `actor` is the best so far."""
         seconds = round(time.process_time() - self._clock_zero, 1)
+        self.steps = actor.notes["steps"]
         is_best = not self.history  # Until the first validation, the newest weights count as the best.
         if validate:
             row = self._validate(actor, seconds)
@@ -76,7 +76,7 @@ class Checkpoints:
             self.history.append(row)
         if is_best:
             actor.save(self._folder / BEST)
-        notes = {"steps": actor.notes["steps"], "history": self.history, "cpu_seconds": seconds}
+        notes = {"steps": self.steps, "history": self.history, "cpu_seconds": seconds}
         latest = dataclasses.replace(actor, tensors=actor.tensors | state, notes=notes)
         latest.save(self._folder / LATEST)
         run_folder.write_history(self._folder, self.history)
@@ -85,7 +85,7 @@ class Checkpoints:
         player, deals = network_player(actor), self._config.validation_deals
         (played,) = bench([player], suite="validation", first=deals, rules=actor.rules, winnable_only=True)
         row = {
-            "steps": actor.notes["steps"],
+            "steps": self.steps,
             "deals": deals,
             "wins": played["wins"],
             "win_rate": played["wins"] / deals,
@@ -122,9 +122,7 @@ def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> dict
     return tensors
 
 
-def restore_training_state(
-    network: nn.Module, optimiser: torch.optim.Optimizer, tensors: dict[str, Array]
-) -> None:
+def restore_state(network: nn.Module, optimiser: torch.optim.Optimizer, tensors: dict[str, Array]) -> None:
     """Load the result of `training_state` into a network and its optimiser."""
     for name, parameter in network.named_parameters():
         parameter.data.copy_(torch.tensor(tensors[f"model.{name}"]))

@@ -9,18 +9,13 @@ import tomli_w
 from scorpion_agents._util.extras import package_versions
 from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents.policies.runs.config import RunConfig
-from scorpion_agents.policies.runs.folder import (
-    HISTORY,
-    LATEST,
-    POOL,
-    RUN_FOLDER,
-    read_config,
-    read_run_manifest,
-)
-from scorpion_agents.policies.weights import APPRENTICE_FEATURES, TRAINED_FEATURES, Weights, load_weights
+from scorpion_agents.policies.runs.folder import HISTORY, LATEST, POOL, RUN_FOLDER, read_config
+from scorpion_agents.policies.weights import FEATURES_VERSIONS, Weights, load_weights
 from scorpion_env._util.files import write_atomic
 from scorpion_env.errors import InputError
 from scorpion_env.kernels import Array
+
+History = list[dict[str, Any]]  # These are the rows of a run's validation.csv.
 
 
 def _as_stored(config: RunConfig, pool: Array | None) -> tuple[RunConfig, str | None, str | None]:
@@ -46,7 +41,7 @@ def check_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | 
         return latest
     stored, (config, _, digest) = read_config(folder), _as_stored(config, pool)
     refuse_other_settings(folder, stored.model_dump(), config.model_dump(exclude={"steps", "device"}))
-    if read_run_manifest(folder).get("deals_sha256") != digest:
+    if RUN_FOLDER.read(folder).get("deals_sha256") != digest:
         raise InputError(f"{folder} was trained on other deals, listed in its {POOL}; choose another folder")
     if latest and config.steps != stored.steps and config.steps <= latest.notes["steps"]:
         raise InputError(
@@ -67,7 +62,7 @@ def start_run(folder: Path, config: RunConfig, pool: Array | None) -> Weights | 
             "config": config.model_dump(),
             "earlier_budgets": _earlier_budgets(folder, config, latest.notes["steps"]) if latest else [],
             "deals_sha256": digest,
-            "features_version": APPRENTICE_FEATURES if config.network == "apprentice" else TRAINED_FEATURES,
+            "features_version": FEATURES_VERSIONS[config.network],
             "packages": package_versions("torch", "stable-baselines3", "sb3-contrib"),
         }
         RUN_FOLDER.write(folder, manifest)
@@ -84,10 +79,10 @@ def _earlier_budgets(folder: Path, config: RunConfig, done: int) -> list[dict[st
     """
     before = read_config(folder).steps
     changed = [{"steps": before, "until": done}] if before != config.steps else []
-    return [*read_run_manifest(folder).get("earlier_budgets", []), *changed]
+    return [*RUN_FOLDER.read(folder).get("earlier_budgets", []), *changed]
 
 
-def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
+def write_history(folder: Path, history: History) -> None:
     """Write the validation rows as a CSV file."""
     rows = [history[0] if history else ["steps"], *(row.values() for row in history)]
     write_atomic(folder / HISTORY, "".join(",".join(map(str, row)) + "\n" for row in rows))

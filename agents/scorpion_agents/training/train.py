@@ -16,7 +16,7 @@ from scorpion_agents.benchmark.execution.workers import MAX_WORKERS, Workers, op
 from scorpion_agents.policies.runs.config import ApprenticeConfig, RunConfig, load_run_config
 from scorpion_agents.policies.runs.folder import MANIFEST, read_config
 from scorpion_agents.training.pools import fixed_pool
-from scorpion_agents.training.run_folder import check_run
+from scorpion_agents.training.run_folder import History, check_run
 from scorpion_agents.training.stops import ShouldStop, deferred_signals
 from scorpion_env import InputError
 from scorpion_env._util.files import checked_path
@@ -24,8 +24,6 @@ from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
 
 MAX_SEEDS = 1000
-
-History = list[dict[str, Any]]
 
 
 class Run(NamedTuple):

@@ -16,19 +16,7 @@ import numpy as np
 from scorpion_agents.policies.sparse import add_inputs, drop_zeros
 from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, MAX_CHANNELS, MAX_UNITS, Weights
 from scorpion_env import kernels
-from scorpion_env.kernels import (
-    CYCLE_SHAPES,
-    EFFECTS_SIZE,
-    MAX_TRAITS,
-    OUTLOOK_SIZE,
-    Array,
-    Record,
-    kernel,
-    local,
-    record,
-    shared,
-    unrolled,
-)
+from scorpion_env.kernels import EFFECTS_SIZE, OUTLOOK_SIZE, Array, Record, kernel, local, record, shared
 
 # A network holds the layers of `apprentice_shapes`. Each is `(inputs + 1, outputs)`, with its bias last.
 Network: TypeAlias = tuple[Array, ...]
@@ -39,12 +27,12 @@ MOVES_AT_ONCE = 32  # Only Wasp has positions with more legal moves.
 _ACTIVATIONS = record(("numbers", np.float32, MAX_UNITS))
 _SPARSE = record(("indices", np.int16, MAX_UNITS), ("values", np.float32, MAX_UNITS))
 ODDS = record(("numbers", np.float32, CHANNELS_AT_ONCE))
-_TRAITS = record(("numbers", np.int16, MAX_TRAITS))
+_TRAITS = record(("numbers", np.int16, kernels.MAX_TRAITS))
 # In `outlook` and `effects`, the cycle layer's channels come after the counts.
 INPUTS = record(
     ("outlook", np.float32, OUTLOOK_SIZE + MAX_CHANNELS),
     ("effects", np.float32, (MOVES_AT_ONCE, EFFECTS_SIZE + 2 * MAX_CHANNELS)),
-    ("cycles", np.int16, (1 + 2 * MOVES_AT_ONCE, MAX_TRAITS)),
+    ("cycles", np.int16, (1 + 2 * MOVES_AT_ONCE, kernels.MAX_TRAITS)),
 )
 
 
@@ -53,7 +41,7 @@ def pack(weights: Weights) -> Network:
     return tuple(np.vstack(layer) for layer in weights.layers())
 
 
-@unrolled
+@shared
 def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
     """Apply the cycle layer to a list of traits, and return the list's length, including its final -1.
 
@@ -69,7 +57,7 @@ def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
             factors = layer[traits[at], first:]
             for unit in range(CHANNELS_AT_ONCE):
                 odds[unit] *= factors[unit]
-            if traits[at] < CYCLE_SHAPES:
+            if traits[at] < kernels.CYCLE_SHAPES:
                 for unit in range(CHANNELS_AT_ONCE):
                     sums[unit] += one - one / (one + odds[unit])
                     odds[unit] = start[unit]
@@ -79,7 +67,7 @@ def weigh_cycles(layer: Array, traits: Array, channels: Array) -> int:
     return at + 1
 
 
-@unrolled
+@shared
 def _linear(layer: Array, inputs: Array, sums: Array) -> None:
     """Apply a linear layer, without its ReLU. `sums` may be the same array as `inputs`."""
     sparse, size = local(_SPARSE), len(layer) - 1

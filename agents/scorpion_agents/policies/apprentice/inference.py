@@ -6,7 +6,7 @@ from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.moves import Moves, list_all
 from scorpion_agents.policies.trained_player import TrainedPlayer
 from scorpion_agents.policies.weights import Weights
-from scorpion_env import InputError, Views, kernels
+from scorpion_env import Views, kernels
 from scorpion_env.kernels import Array
 
 _VIEWS_PER_SLICE = 16_384  # Python can handle Ctrl-C only between slices.
@@ -42,9 +42,7 @@ class Apprentice(TrainedPlayer):
         Raises:
             InputError: If `views` is not a `Views`, or has other rules than the weights were trained for.
         """
-        if not isinstance(views, Views):
-            raise InputError(f"values takes Views, such as games.views(), not {type(views).__name__}")
-        self.check_rules(views.rules)
+        self._check_views(views, "values")
         values = np.empty(len(views))
         for start in range(0, len(views), _VIEWS_PER_SLICE):
             part = slice(start, start + _VIEWS_PER_SLICE)

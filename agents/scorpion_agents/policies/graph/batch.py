@@ -1,8 +1,8 @@
 """Converts card graphs into one flat batch of nodes. Trained weights depend on every number here.
 
 A card that lies on its target (the card one rank higher in the same suit) moves together with it, so each
-such sequence of cards is merged into one node. A card of a completed suit has no node. This removes two nodes
-in five, and makes a long sequence look like a short one.
+such sequence of cards is merged into one node. This removes two nodes in five, and makes a long sequence look
+like a short one. A card has no node if its suit was lifted, or if a smaller deck leaves it out.
 
 The merged nodes, the links `BLOCKER` and `FREED`, the move inputs and the crossings are hand-designed. The
 network therefore does not learn from the cards alone.
@@ -82,7 +82,7 @@ class GraphBatch(NamedTuple):
 
 @kernel
 def _number_nodes(cards: Array, column: Array, neighbours: Array, first: int, node_map: Record) -> int:
-    """Number a game's nodes from `first`, and return how many there are: at limit 52, for any input."""
+    """Number a game's nodes from `first`, and return how many there are: at most 52, for any input."""
     for index in range(COLUMNS + 1):
         node_map.base[index] = DECK
     for card in range(DECK + 1):
@@ -108,12 +108,13 @@ def _number_nodes(cards: Array, column: Array, neighbours: Array, first: int, no
 
 
 @kernel
-def _write_node_features(head: Array, tail: Array, row: Array) -> None:
+def _write_node_features(head: Array, tail: Array, ends_suit: bool, row: Array) -> None:
+    """Write a node's inputs, from the facts about its highest card `head` and its lowest card `tail`."""
     row[0], row[1], row[2], row[3] = 1, head[_UNSEEN], head[_UNDEALT], head[_GAPS] / 2
     row[4], row[5], row[6] = head[_HIDDEN] / 3, head[_TAKES_RESERVE], tail[_ENDS]
     row[7], row[8] = head[_ON_HIDDEN], head[_ON_TABLE]
     row[9], row[10] = head[_TARGET_ABOVE], head[_TARGET_BELOW]
-    row[11], row[12] = head[_RANK] == _KING, tail[_RANK] == 0
+    row[11], row[12] = head[_RANK] == _KING, ends_suit
     row[13], row[14] = head[_RANK] / _KING, (head[_RANK] - tail[_RANK]) / _KING
     row[15] = 0  # `_write_batch` sets this to 1 if the node has a legal move.
 
@@ -121,11 +122,8 @@ def _write_node_features(head: Array, tail: Array, row: Array) -> None:
 @kernel
 def _write_links(neighbours: Array, node_map: Record, first: int, count: int, links: Array) -> None:
     for index in range(count):
-        head, tail, own = (
-            neighbours[node_map.head[index]],
-            neighbours[node_map.tail[index]],
-            links[first + index],
-        )
+        head, tail = neighbours[node_map.head[index]], neighbours[node_map.tail[index]]
+        own = links[first + index]
         own[UNDER] = own[OVER] = -1
         own[TARGET], own[FOLLOWER] = node_map.node[head[TARGET]], node_map.node[tail[FOLLOWER]]
         own[BOTTOM] = own[TOP] = first + index
@@ -158,51 +156,38 @@ def _role(node: int, bottom: int, moved: int, top: int, start: int, stop: int) -
 
 
 @kernel
-def _write_batch(
-    cards: Array,
-    column: Array,
-    neighbours: Array,
-    games: Array,
-    actions: Array,
-    nodes: Array,
-    links: Array,
-    node_games: Array,
-    moves: Array,
-    actors: Array,
-    crossings: Array,
-) -> tuple[int, int, int]:
+def _write_batch(graph: tuple[Array, ...], batch: tuple[Array, ...]) -> tuple[int, int, int]:
     """Fill the arrays of a `GraphBatch`, and return the numbers of nodes, actors and crossings."""
+    cards, column, neighbours = graph
+    nodes, links, members, moves, games, actions, actors, crossings = batch
     node_map, first, move, actor_count, crossing_count = local(_NODE_MAP), 0, 0, 0, 0
     for game in range(len(cards)):
         facts = cards[game]
         count = _number_nodes(facts, column[game], neighbours[game], first, node_map)
         _write_links(neighbours[game], node_map, first, count, links)
         for index in range(count):
-            _write_node_features(
-                facts[node_map.head[index]], facts[node_map.tail[index]], nodes[first + index]
-            )
-            node_games[first + index] = game
+            head, tail, node = node_map.head[index], node_map.tail[index], first + index
+            # The lowest rank depends on the deck, but in every deck it is the one that has no follower.
+            ends_suit = neighbours[game, tail, FOLLOWER] == DECK
+            _write_node_features(facts[head], facts[tail], ends_suit, nodes[node])
+            members[0, node], members[1, node] = node, game
         while move < len(games) and games[move] == game:
             is_deal, card = actions[move] == DEAL, min(actions[move] // COLUMNS, DECK - 1)
             # The move lands on the columns from `left` to `right`. Dealing the reserve lands on three.
-            left, right = (
-                (0, _RESERVE_COLUMNS - 1) if is_deal else (actions[move] % COLUMNS, actions[move] % COLUMNS)
-            )
+            left = 0 if is_deal else actions[move] % COLUMNS
+            right = _RESERVE_COLUMNS - 1 if is_deal else left
             start, stop = node_map.start[left], node_map.start[right + 1]
             moved, bottom, top = -1 if is_deal else node_map.node[card], 0, -1
             if moved >= 0:
                 bottom, top = _int64(links[moved, BOTTOM]), _int64(links[moved, TOP])
-                nodes[moved, -1] = 1
+                nodes[moved, -1], uncovered = 1, _int64(links[moved, UNDER])
                 actor_count = _append_pair(actors, actor_count, moved, ACTORS * move)
-                actor_count = _append_pair(
-                    actors, actor_count, _int64(links[moved, UNDER]), ACTORS * move + 1
-                )
+                actor_count = _append_pair(actors, actor_count, uncovered, ACTORS * move + 1)
             empty_columns = 0
             for index in range(left, right + 1):
                 is_empty = node_map.start[index] == node_map.start[index + 1]
-                actor_count = _append_pair(
-                    actors, actor_count, -1 if is_empty else node_map.start[index + 1] - 1, ACTORS * move + 2
-                )
+                covered = -1 if is_empty else node_map.start[index + 1] - 1
+                actor_count = _append_pair(actors, actor_count, covered, ACTORS * move + 2)
                 empty_columns += is_empty
             # A move's inputs are whether it deals the reserve, the empty columns that it fills, those of
             # them that still await the reserve, and whether it takes a card off its target.
@@ -212,9 +197,8 @@ def _write_batch(
             for node in range(first, first + count):
                 own = _role(node, bottom, moved, top, start, stop)
                 pair = 4 * own + _role(_int64(links[node, TARGET]), bottom, moved, top, start, stop)
-                crossing_count = _append_pair(
-                    crossings, crossing_count, node if pair else -1, ROLE_PAIRS * move + pair
-                )
+                if pair:
+                    crossing_count = _append_pair(crossings, crossing_count, node, ROLE_PAIRS * move + pair)
             move += 1
         first += count
     return first, actor_count, crossing_count
@@ -226,12 +210,11 @@ def graph_batch(graph: Mapping[str, Any]) -> GraphBatch:
     games, actions = np.divmod(np.flatnonzero(mask.view(np.bool_)), ACTIONS)
     max_nodes = DECK * len(cards)
     nodes, links = np.empty((max_nodes, NODE_INPUTS), np.float32), np.empty((max_nodes, 8), np.int32)
-    node_games, moves = np.empty(max_nodes, np.int32), np.empty((len(games), MOVE_INPUTS), np.float32)
+    members, moves = np.empty((2, max_nodes), np.int32), np.empty((len(games), MOVE_INPUTS), np.float32)
     actors, crossings = (np.empty((2, limit * len(games)), np.int32) for limit in (ACTORS, DECK))
-    count, actor_count, crossing_count = _write_batch(
-        cards, column, neighbours, games, actions, nodes, links, node_games, moves, actors, crossings
-    )
-    members = np.stack([np.arange(count, dtype=np.int32), node_games[:count]])
+    batch = (nodes, links, members, moves, games, actions, actors, crossings)
+    count, actor_count, crossing_count = _write_batch((cards, column, neighbours), batch)
+    members = members[:, :count].copy()
     actors, crossings = actors[:, :actor_count].copy(), crossings[:, :crossing_count].copy()
     return GraphBatch(nodes[:count], links[:count], members, moves, games, actions, actors, crossings)
 
@@ -247,12 +230,8 @@ def _checked(graph: Mapping[str, Any]) -> list[Array]:
     for (key, shape), part in zip(_SHAPES.items(), parts, strict=True):
         limit = {"column": COLUMNS, "action_mask": 1}.get(key, DECK)
         is_whole = part.dtype.kind in "biu" or np.array_equal(part, part.round())
-        if (
-            part.shape != (len(parts[0]), *shape)
-            or not is_whole
-            or part.min(initial=0) < 0
-            or part.max(initial=0) > limit
-        ):
+        is_in_range = part.min(initial=0) >= 0 and part.max(initial=0) <= limit
+        if part.shape != (len(parts[0]), *shape) or not is_whole or not is_in_range:
             raise InputError(
                 f"graph[{key!r}] does not have the shape or the values of a batch of card graphs; "
                 "do not normalise or stack these observations"

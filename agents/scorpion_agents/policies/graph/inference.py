@@ -21,13 +21,10 @@ _MAX_MULTIPLICATIONS = 1 << 18
 
 
 def _matmul(rows: Array, matrix: Array) -> Array:
-    block = max(_MAX_MULTIPLICATIONS // matrix.size, 1)
-    whole, result = len(rows) - len(rows) % block, np.empty((len(rows), matrix.shape[1]), np.float32)
-    np.matmul(
-        rows[:whole].reshape(-1, block, len(matrix)),
-        matrix,
-        out=result[:whole].reshape(-1, block, matrix.shape[1]),
-    )
+    """Return `rows @ matrix`, computed in blocks of rows that are small enough for one thread."""
+    block, (inputs, outputs) = max(_MAX_MULTIPLICATIONS // matrix.size, 1), matrix.shape
+    whole, result = len(rows) - len(rows) % block, np.empty((len(rows), outputs), np.float32)
+    np.matmul(rows[:whole].reshape(-1, block, inputs), matrix, out=result[:whole].reshape(-1, block, outputs))
     np.matmul(rows[whole:], matrix, out=result[whole:])
     return result
 
@@ -48,11 +45,9 @@ def _score_moves(layers: list[Layer], graph: Mapping[str, Any]) -> tuple[Array, 
     pooled = sum_rows(states, batch.members, len(graph["cards"])) / MEAN_NODES
     actors = sum_rows(states, batch.actors, ACTORS * moves)
     crossings = sum_rows(_relu_layer(states, crossing), batch.crossings, ROLE_PAIRS * moves)
-    parts = [
-        part.reshape(moves, count * part.shape[1])
-        for part, count in ((actors, ACTORS), (crossings, ROLE_PAIRS))
-    ]
-    inputs = np.concatenate([batch.moves, pooled[batch.games], *parts], 1)
+    actors = actors.reshape(moves, ACTORS * actors.shape[1])
+    crossings = crossings.reshape(moves, ROLE_PAIRS * crossings.shape[1])
+    inputs = np.concatenate([batch.moves, pooled[batch.games], actors, crossings], 1)
     # Rounding makes moves with equal inputs tie exactly, despite floating-point error.
     return batch.actions, (np.einsum("ij,j->i", _relu_layer(inputs, hidden), last[:, 0]) + bias).round(4)
 

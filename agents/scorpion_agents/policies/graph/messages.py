@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents.policies.graph.batch import OVER, UNDER
-from scorpion_env.kernels import Array, kernel, record, unrolled
+from scorpion_env.kernels import Array, kernel, record, shared
 
 GROUPS, LINKS = 4, 6
 SPREAD = 3  # A layer has this many inputs for each channel of a node.
@@ -32,7 +32,7 @@ def _rows(array: Array, groups: int) -> Array:
     return array.view(_row_type(groups, array.shape[1] // groups))[:, 0]
 
 
-@unrolled
+@shared
 def _gather(states: Array, links: Array, inputs: Array) -> None:
     for node in range(len(states)):
         own, read = states[node].groups, inputs[node].groups
@@ -74,7 +74,7 @@ def _prefix_sum_backward(input_grads: Array, node: int, before: int, group: int)
             last[group, channel] += _SCALE * read[slot, channel]
 
 
-@unrolled
+@shared
 def _gather_backward(input_grads: Array, states: Array, links: Array, state_grads: Array) -> None:
     for node in range(len(states)):
         read = input_grads[node].groups
@@ -94,12 +94,11 @@ def _gather_backward(input_grads: Array, states: Array, links: Array, state_grad
 
 def add_gradient(input_grads: Array, states: Array, links: Array, state_grads: Array) -> None:
     """Add the gradient of `gather` to `state_grads`. This overwrites `input_grads`."""
-    _gather_backward(
-        _rows(input_grads, SPREAD * GROUPS), _rows(states, GROUPS), links, _rows(state_grads, GROUPS)
-    )
+    grouped = _rows(input_grads, SPREAD * GROUPS)
+    _gather_backward(grouped, _rows(states, GROUPS), links, _rows(state_grads, GROUPS))
 
 
-@unrolled
+@shared
 def _sum_rows(rows: Array, sources: Array, targets: Array, sums: Array) -> None:
     for index in range(len(sources)):
         row, total = rows[sources[index]].groups, sums[targets[index]].groups

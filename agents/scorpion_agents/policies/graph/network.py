@@ -6,16 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from scorpion_agents.policies.graph.batch import (
-    ACTORS,
-    NODE_INPUTS,
-    ROLE_PAIRS,
-    GraphBatch,
-    graph_batch,
-    require_graph,
-)
-from scorpion_agents.policies.graph.messages import GROUPS, SPREAD
-from scorpion_agents.policies.graph.shapes import MEAN_NODES, checked_widths, scorer_inputs
+from scorpion_agents.policies.graph.batch import ACTORS, ROLE_PAIRS, GraphBatch, graph_batch, require_graph
+from scorpion_agents.policies.graph.shapes import MEAN_NODES, actor_shapes, checked_widths
 from scorpion_agents.policies.graph.torch_ops import CompiledLayer, CompiledSum, plain_layer, plain_sum
 from scorpion_agents.policies.ppo.legal_move_policy import LegalMovePolicy, is_loading, tracing_error
 from scorpion_env import InputError
@@ -40,12 +32,11 @@ class CardGraphNetwork(nn.Module):
     def __init__(self, widths: Sequence[int], *, compiled: bool = True) -> None:
         super().__init__()
         width, self.compiled = checked_widths(widths), compiled
-        self.embed = nn.Linear(NODE_INPUTS, width, bias=False)
-        self.layers = nn.ModuleList(nn.Linear(SPREAD * width, width, bias=False) for _ in widths)
-        self.crossing = nn.Linear(width, width // GROUPS)
-        self.scorer = nn.Sequential(
-            nn.Linear(scorer_inputs(width), 2 * width), nn.ReLU(), nn.Linear(2 * width, 1)
-        )
+        embed, *layers, crossing, hidden, last = actor_shapes(width, len(widths))
+        self.embed = nn.Linear(*embed, bias=False)
+        self.layers = nn.ModuleList(nn.Linear(*shape, bias=False) for shape in layers)
+        self.crossing = nn.Linear(*crossing)
+        self.scorer = nn.Sequential(nn.Linear(*hidden), nn.ReLU(), nn.Linear(*last))
         self.critic = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
         nn.init.normal_(self.embed.weight, std=0.5)
 

@@ -18,11 +18,8 @@ def checked_widths(widths: Sequence[int]) -> int:
     return widths[0]
 
 
-def scorer_inputs(width: int) -> int:
-    return MOVE_INPUTS + (ACTORS + 1) * width + ROLE_PAIRS * width // GROUPS
-
-
 def actor_shapes(width: int, depth: int) -> list[tuple[int, int]]:
     """Return the `(inputs, outputs)` of the embedding, each layer, the crossing layer and the scorer."""
-    heads = [(width, width // GROUPS), (scorer_inputs(width), 2 * width), (2 * width, 1)]
+    scorer_inputs = MOVE_INPUTS + (ACTORS + 1) * width + ROLE_PAIRS * width // GROUPS
+    heads = [(width, width // GROUPS), (scorer_inputs, 2 * width), (2 * width, 1)]
     return [(NODE_INPUTS, width), *[(SPREAD * width, width)] * depth, *heads]

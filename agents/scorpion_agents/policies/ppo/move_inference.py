@@ -5,19 +5,21 @@ import numpy as np
 from scorpion_agents.policies.moves import Moves
 from scorpion_agents.policies.sparse import add_inputs, drop_zeros
 from scorpion_agents.policies.trained_player import TrainedPlayer
-from scorpion_env import kernels
+from scorpion_env import kernels, move_feature_names
 from scorpion_env.kernels import MAX_MOVES, Array, kernel
+
+_FEATURES = len(move_feature_names(1))
 
 
 @kernel
-def _view_features_v1(view: Array, actions: Array, features: Array) -> int:
+def _view_features(view: Array, actions: Array, features: Array) -> int:
     count = kernels.list_moves(view[0], actions)
     kernels.write_features(view[0], actions, count, features)
     return count
 
 
 @kernel
-def _batch_features_v1(views: Array, starts: Array, actions: Array, min_moves: int, features: Array) -> None:
+def _batch_features(views: Array, starts: Array, actions: Array, min_moves: int, features: Array) -> None:
     for index in range(len(views)):
         start, count = starts[index], starts[index + 1] - starts[index]
         if count >= min_moves:
@@ -46,13 +48,13 @@ class MoveNetwork(TrainedPlayer):
     """Plays the weights of a trained `MovePolicy`."""
 
     def score(self, view: Array) -> tuple[Array, Array]:
-        actions, features = np.empty(MAX_MOVES, np.int16), np.empty((MAX_MOVES, self._input_size), np.float32)
-        count = _view_features_v1(view, actions, features)
+        actions, features = np.empty(MAX_MOVES, np.int16), np.empty((MAX_MOVES, _FEATURES), np.float32)
+        count = _view_features(view, actions, features)
         return actions[:count], self._forward(features[:count])
 
     def score_all(self, views: Array, moves: Moves, min_moves: int) -> Array:
-        activations = np.zeros((len(moves.actions), self._input_size), np.float32)
-        _batch_features_v1(views, *moves, min_moves, activations)
+        activations = np.zeros((len(moves.actions), _FEATURES), np.float32)
+        _batch_features(views, *moves, min_moves, activations)
         widest = max(len(matrix) for matrix, _ in self._layers)
         indices, values = np.empty(widest, np.int64), np.empty(widest, np.float32)
         for matrix, bias in self._layers[:-1]:

@@ -1,12 +1,13 @@
 """The settings of a training run. docs/reference/configs.md explains each key."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from scorpion_agents._util.settings import RulesText, Seed, Settings, find_config, read_toml, validated
 from scorpion_agents.policies.graph.shapes import checked_widths
-from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, MAX_CHANNELS, MAX_UNITS
+from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, FEATURES_VERSIONS, MAX_CHANNELS, MAX_UNITS
+from scorpion_env import Rules
 from scorpion_env.errors import InputError, brief, unknown
 
 
@@ -73,6 +74,9 @@ class TrainConfig(Settings):
             checked_widths(self.layers)
         if self.stages and sum(stage.steps for stage in self.stages) >= self.steps:
             raise ValueError("steps counts the stages' frames too, so it must be more than their sum")
+        shapes = {Rules.from_text(text).heights for text in [self.rules, *(one.rules for one in self.stages)]}
+        if isinstance(self.deals, int) and len(shapes) > 1:
+            raise ValueError('a count of deals is winnable at one deck size only; use deals = "winnable"')
         return self
 
     @property
@@ -139,14 +143,13 @@ class ApprenticeConfig(Settings):
 
 
 RunConfig = TrainConfig | ApprenticeConfig
-_NETWORKS = [*get_args(TrainConfig.model_fields["network"].annotation), "apprentice"]
 
 
 def checked_config(values: dict[str, Any], source: str) -> RunConfig:
     """Validate `values` as the kind of config that their `network` needs. Errors name `source`."""
     network = values.get("network", "moves")
-    if not isinstance(network, str) or network not in _NETWORKS:
-        raise InputError(f"{source}: {unknown('network', network, _NETWORKS)}")
+    if not isinstance(network, str) or network not in FEATURES_VERSIONS:
+        raise InputError(f"{source}: {unknown('network', network, FEATURES_VERSIONS)}")
     if network == "apprentice":
         return validated(ApprenticeConfig, values, source)
     return validated(TrainConfig, values, source)

@@ -7,7 +7,7 @@ from typing import Any
 
 from scorpion_agents._util.folders import FolderFormat
 from scorpion_agents.policies.runs.config import RunConfig, checked_config
-from scorpion_agents.policies.weights import Weights, load_weights
+from scorpion_agents.policies.weights import FEATURES_VERSIONS, Weights, load_weights
 from scorpion_env._util.files import read_text
 from scorpion_env.errors import InputError
 
@@ -48,7 +48,7 @@ def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any
     """Return the facts that results record about a run, which let a report pool its seeds."""
     config = read_config(folder)
     return {
-        "features_version": weights.features_version if config.network != "mlp" else None,
+        "features_version": FEATURES_VERSIONS[weights.network] if config.network != "mlp" else None,
         "training_config": recipe_hash(folder, latest=latest),
         "training_seed": config.seed,
     }

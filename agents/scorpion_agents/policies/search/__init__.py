@@ -9,7 +9,6 @@
 A *layout* is a determinization: one assignment of the cards that a view hides. A move *keeps* a layout if the
 layout is still winnable after the move. A *line* is a sequence of moves that ends with the next reveal.
 
-Each module defines the settings of its agent. Users may set the fields, whereas the class variables are
-fixed. Changing a default, a class variable or a constant changes the agent's moves, and so requires a new
-version of the agent.
+Each module defines the settings of its agent. Changing a default or a constant changes the agent's moves, and
+so requires a new version of the agent.
 """

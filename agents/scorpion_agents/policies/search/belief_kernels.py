@@ -23,11 +23,11 @@ def solve_layout(layout: Record, solver: Solver) -> int:
 
 
 @kernel
-def keep_matching(layouts: Array, count: int, view: Array) -> int:
+def keep_matching(layouts: Array, view: Record) -> int:
     """Move the layouts that agree with the view to the front of the array, and return their number."""
     kept = 0
-    for index in range(count):
-        if kernels.shows(view[0], layouts[index].position):
+    for index in range(len(layouts)):
+        if kernels.shows(view, layouts[index].position):
             if kept != index:
                 kernels.copy(layouts[kept], layouts[index])
             kept += 1
@@ -36,7 +36,7 @@ def keep_matching(layouts: Array, count: int, view: Array) -> int:
 
 @kernel
 def draw_layouts(
-    layouts: Array, count: int, view: Array, stream: Array, draws: int, first: int, solver: Solver
+    layouts: Array, count: int, view: Record, stream: Array, draws: int, first: int, solver: Solver
 ) -> tuple[int, int, int]:
     """Append winnable layouts after the first `count`, until `layouts` is full or `draws` have been tried.
 
@@ -51,9 +51,9 @@ def draw_layouts(
             return count, draw, undecided
         layout = layouts[count]
         if first < 0:
-            kernels.sample(layout.position, view[0], stream)
+            kernels.sample(layout.position, view, stream)
         else:
-            kernels.nth_layout(layout.position, view[0], first + draw)
+            kernels.nth_layout(layout.position, view, first + draw)
         verdict = solve_layout(layout, solver)
         count += verdict == 1
         undecided += verdict == -1
@@ -77,14 +77,14 @@ def play_layout(old: Record, action: int, new: Record, solver: Solver, mends: bo
 
 @kernel
 def play_layouts(
-    layouts: Array, count: int, action: int, after: Array, max_lost: int, solver: Solver, mends: bool
+    layouts: Array, action: int, after: Array, max_lost: int, solver: Solver, mends: bool
 ) -> int:
     """Play the action in each layout, write those that stay winnable to `after`, and return their number.
 
     Stop and return -1 as soon as more than `max_lost` layouts have become unwinnable.
     """
     kept = 0
-    for index in range(count):
+    for index in range(len(layouts)):
         kept += play_layout(layouts[index], action, after[kept], solver, mends)
         if index + 1 - kept > max_lost:
             return -1

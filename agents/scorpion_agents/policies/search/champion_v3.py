@@ -11,7 +11,7 @@ Karnin, Koren and Somekh, "Almost Optimal Exploration in Multi-Armed Bandits", I
 """
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -21,16 +21,8 @@ from scorpion_agents.policies.apprentice.forward import Network, pack
 from scorpion_agents.policies.heuristic import heuristic_scores
 from scorpion_agents.policies.moves import count_cards, preview
 from scorpion_agents.policies.player import Player
-from scorpion_agents.policies.search.belief import Belief, Layouts, count_layouts
-from scorpion_agents.policies.search.pimc import (
-    Positions,
-    Ranking,
-    Rating,
-    Samples,
-    heuristic_bonuses,
-    rank_by_votes,
-    to_ranking,
-)
+from scorpion_agents.policies.search.belief import Belief, count_layouts
+from scorpion_agents.policies.search.pimc import Positions, Rating, Samples, heuristic_bonuses, rate_by_votes
 from scorpion_agents.policies.search.playouts import new_cache, play_out_lines
 from scorpion_agents.policies.trained_player import other_rules_error
 from scorpion_agents.policies.weights import Weights
@@ -41,6 +33,16 @@ Line = list[int]
 
 _MAX_POSITIONS_PER_LAYOUT = 1 << 20
 _TIE_BREAK = 1e-6
+_GROWTH = 4  # Each round has this many times the layouts of the round before.
+_MIN_LAYOUTS = 16  # No round is added that would have fewer layouts.
+_FINALISTS = 3  # This many lines enter the last round.
+_MAX_ERRORS_BEHIND = 2.0  # A line that trails by more standard errors is eliminated.
+_UNDECIDED_WINS = 0.25  # This share of the undecided layouts counts as won, because most of them are lost.
+# With at least this many layouts, two lines that win exactly the same number count as duplicates.
+_DUPLICATE_LAYOUTS = 500
+# With fewer layouts than this, playouts would seldom hit the cache, so the value head is used alone.
+_PLAYOUT_LAYOUTS = 240
+_SEARCH_POSITIONS = 500  # This is the budget of `LineSolver` for each line and layout.
 
 
 class ChampionV3Settings(Settings):
@@ -60,17 +62,6 @@ class ChampionV3Settings(Settings):
     lines: int = Field(default=1000, ge=1, le=10_000)
     playouts: bool = True
 
-    growth: ClassVar[int] = 4
-    min_layouts: ClassVar[int] = 16  # No round is added that would have fewer layouts.
-    finalists: ClassVar[int] = 3  # This many lines enter the last round.
-    max_errors_behind: ClassVar[float] = 2.0  # A line that trails by more standard errors is eliminated.
-    undecided_wins: ClassVar[float] = 0.25  # The share of undecided layouts counted as won; most are lost.
-    # With at least this many layouts, two lines that win exactly the same number count as duplicates.
-    duplicate_layouts: ClassVar[int] = 500
-    # With fewer layouts than this, playouts would seldom hit the cache, so the value head is used alone.
-    playout_layouts: ClassVar[int] = 240
-    search_positions: ClassVar[int] = 500  # This is the budget of `LineSolver` for each line and layout.
-
 
 class ScoredLine(NamedTuple):
     score: float
@@ -87,6 +78,14 @@ def _playout_weight(unseen: int) -> float:
     return min(max((unseen - 8) / 14, 0.05), 0.5)
 
 
+def _margin(best: float, layouts: int) -> float:
+    """Return how far a line may trail the best score without being eliminated.
+
+    The standard error assumes the worst case, in which the two lines never lose the same layout.
+    """
+    return _MAX_ERRORS_BEHIND * math.sqrt(2 * (1 - best + 1 / layouts) / layouts)
+
+
 class SuccessiveHalving:
     """A search for the best lines of one view, on a growing sample of its winnable layouts."""
 
@@ -94,7 +93,7 @@ class SuccessiveHalving:
         self, view: Array, rules: Rules, network: Network | None, settings: ChampionV3Settings, seed: int
     ) -> None:
         self._view, self._rules, self._network, self._settings = view, rules, network, settings
-        self._weight = 0.0 if network is None else _playout_weight(count_cards(view)[1])
+        self._playout_weight = 0.0 if network is None else _playout_weight(count_cards(view)[1])
         possible = count_layouts(view)
         # If the view has fewer layouts than `samples`, they share the unused budget.
         positions = settings.positions * max(settings.samples // possible, 1)
@@ -103,8 +102,8 @@ class SuccessiveHalving:
         self.belief.reset(seed)
         self._cache = new_cache()
         self._sample_sizes = [min(settings.samples, possible)]
-        while self._sample_sizes[0] >= settings.growth * settings.min_layouts:
-            self._sample_sizes.insert(0, self._sample_sizes[0] // settings.growth)
+        while self._sample_sizes[0] >= _GROWTH * _MIN_LAYOUTS:
+            self._sample_sizes.insert(0, self._sample_sizes[0] // _GROWTH)
 
     def best_lines(self, groups: list[list[Line]], *, all_rounds: bool = False) -> list[ScoredLine]:
         """Return the best line of each group, or an empty line for a group that has none.
@@ -117,10 +116,10 @@ class SuccessiveHalving:
             if not all_rounds and all(len(group) < 2 for group in candidates):
                 break
             layouts = self.belief.update(self._view, samples)
-            if layouts.total:
-                later = len(self._sample_sizes) - index - 1
-                places = self._settings.finalists * self._settings.growth ** (later - 1) if later else 1
-                games = kernels.to_games(layouts.records["position"][: layouts.total], rules=self._rules)
+            if len(layouts):
+                rounds_left = len(self._sample_sizes) - index - 1
+                places = _FINALISTS * _GROWTH ** (rounds_left - 1) if rounds_left else 1
+                games = kernels.to_games(layouts["position"], rules=self._rules)
                 solver = LineSolver(games, layout_positions=self._positions)
                 candidates = [self._round(group, layouts, solver, places) for group in candidates]
             elif index:  # Two rounds have found no winnable layout, so the game is almost certainly lost.
@@ -128,13 +127,12 @@ class SuccessiveHalving:
         return [group[0] if group else ScoredLine(0.0, 0.0, []) for group in candidates]
 
     def _round(
-        self, candidates: list[ScoredLine], layouts: Layouts, solver: LineSolver, places: int
+        self, candidates: list[ScoredLine], layouts: Array, solver: LineSolver, places: int
     ) -> list[ScoredLine]:
         """Return the lines that survive this round, best first. At most `places` lines survive."""
-        weight, settings = self._weight, self._settings
-        lines = [candidate.line for candidate in candidates]
-        limit = settings.search_positions * max(layouts.total, settings.duplicate_layouts)
-        drops_duplicates = layouts.total >= settings.duplicate_layouts
+        weight, lines = self._playout_weight, [candidate.line for candidate in candidates]
+        limit = _SEARCH_POSITIONS * max(len(layouts), _DUPLICATE_LAYOUTS)
+        drops_duplicates = len(layouts) >= _DUPLICATE_LAYOUTS
         survivors, cutoff = list[ScoredLine](), -1.0
         # Taking the most promising lines first raises the cutoff early, which shortens the other searches.
         by_playouts = sorted(zip(self._play_out(lines, layouts), lines, strict=True), key=lambda one: -one[0])
@@ -143,41 +141,34 @@ class SuccessiveHalving:
             if needed >= 1:
                 break
             lower, upper = solver.bounds(line, floor=needed, max_positions=limit)
-            solved = lower + settings.undecided_wins * (upper - lower)
+            solved = lower + _UNDECIDED_WINS * (upper - lower)
             is_duplicate = drops_duplicates and any(other.solved == solved for other in survivors)
             if solved > needed and not is_duplicate:
                 survivors.append(ScoredLine((1 - weight) * solved + weight * played, solved, line))
                 survivors = sorted(survivors, key=lambda one: -one.score)[:places]
-                cutoff = survivors[0].score - self._margin(survivors[0].score, layouts.total)
+                cutoff = survivors[0].score - _margin(survivors[0].score, len(layouts))
                 if len(survivors) == places:
                     cutoff = max(cutoff, survivors[-1].score)
         return [survivor for survivor in survivors if survivor.score >= cutoff]
 
-    def _margin(self, best: float, layouts: int) -> float:
-        """Return how far a line may trail the best score without being eliminated.
-
-        The standard error assumes the worst case, in which the two lines never lose the same layout.
-        """
-        return self._settings.max_errors_behind * math.sqrt(2 * (1 - best + 1 / layouts) / layouts)
-
-    def _play_out(self, lines: list[Line], layouts: Layouts) -> list[float]:
+    def _play_out(self, lines: list[Line], layouts: Array) -> list[float]:
         """Return the apprentice's mean value after each line; in a large sample, after one more reveal."""
         if self._network is None or not lines:
             return [0.0] * len(lines)
         actions = np.full((len(lines), max(map(len, lines))), -1)
         for row, line in zip(actions, lines, strict=True):
             row[: len(line)] = line
-        reveals = 1 if layouts.total >= self._settings.playout_layouts else 0
-        records, values = layouts.records[: layouts.total], np.empty((layouts.total, len(lines)))
-        play_out_lines(self._network, records, actions, reveals, self._cache, self.belief.solver, values)
+        reveals = 1 if len(layouts) >= _PLAYOUT_LAYOUTS else 0
+        values = np.empty((len(layouts), len(lines)))
+        play_out_lines(self._network, layouts, actions, reveals, self._cache, self.belief.solver, values)
         return list(map(float, values.mean(0)))
 
 
 class ChampionV3(Player):
     """The champion, with the weights of an apprentice.
 
-    `may_drop` says that the search may run without the network, as it may with the shipped weights. A user
-    who supplies a network expects it to be used, so settings and rules that would ignore it are refused.
+    With `may_drop=True`, which is for the shipped weights, the search may run without the network. A user who
+    supplies a network expects it to be used, so settings and rules that would ignore it are refused.
     """
 
     def __init__(self, weights: Weights, settings: ChampionV3Settings, *, may_drop: bool = False) -> None:
@@ -221,19 +212,19 @@ class ChampionV3(Player):
             return solve_sample(games, max_positions=_MAX_POSITIONS_PER_LAYOUT).actions
         return self._new_search(view).best_lines([self._lines(view)])[0].line
 
-    def rank(self, view: Array) -> Ranking:
-        """Rank every legal move by the best line that starts with it, for a hint."""
+    def rate(self, view: Array) -> tuple[list[Rating], Belief]:
+        """Rate every legal move by the best line that starts with it, and also return the sample."""
         search = self._new_search(view)
         if count_layouts(view) == 1:
-            return rank_by_votes(view, search.belief, _TIE_BREAK)
+            return rate_by_votes(view, search.belief, _TIE_BREAK), search.belief
         actions, bonuses = (part.tolist() for part in heuristic_bonuses(view, _TIE_BREAK))
         best = search.best_lines([self._lines_from(view, action) for action in actions], all_rounds=True)
         moves = []
         for action, bonus, (score, _, line) in zip(actions, bonuses, best, strict=True):
-            kept = search.belief.survivors(view, action).total
-            votes = min(round(score * search.belief.layouts.total), kept)
+            kept = len(search.belief.survivors(view, action))
+            votes = min(round(score * len(search.belief.layouts)), kept)
             moves.append(Rating(action, score + bonus - _TIE_BREAK * len(line), kept, votes))
-        return to_ranking(moves, search.belief)
+        return moves, search.belief
 
     def _lines_from(self, view: Array, action: int) -> list[Line]:
         move = preview(view, action)

@@ -9,7 +9,7 @@ in Game Tree Search", AAAI 2010.
 """
 
 import math
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,8 @@ from scorpion_env.kernels import Array
 
 Samples = Annotated[int, Field(ge=1, le=100_000)]
 Positions = Annotated[int, Field(ge=1, le=1_000_000)]
+
+_MIN_TRUST = 1e-9  # This is enough to break ties, and never outweighs a vote.
 
 
 class PimcSettings(Settings):
@@ -38,9 +40,6 @@ class PimcSettings(Settings):
     positions: Positions = 500
     trust: float = Field(default=0.0015, ge=0, le=1000)
 
-    min_trust: ClassVar[float] = 1e-9  # This is enough to break ties, and never outweighs a vote.
-    solver_version: ClassVar[int] = 1
-
 
 class Rating(NamedTuple):
     """A planner's assessment of one move. `RankedMove` documents the fields."""
@@ -51,42 +50,26 @@ class Rating(NamedTuple):
     votes: int
 
 
-class Ranking(NamedTuple):
-    """Every legal move, best first, and the numbers of layouts that were drawn, winnable and undecided."""
-
-    moves: list[Rating]
-    layouts: int
-    winnable: int
-    undecided: int
-
-
 def heuristic_bonuses(view: Array, trust: float) -> tuple[Array, Array]:
-    """Return the legal actions, and what each adds to its share of the votes: 0 for the best, or less."""
+    """Return the legal actions and their bonuses, which are 0 for the heuristic's best and otherwise less."""
     actions, scores = heuristic_scores(view)
     return actions, trust * (scores - scores.max(initial=-math.inf))
 
 
-def to_ranking(moves: list[Rating], belief: Belief) -> Ranking:
-    best_first = sorted(moves, key=lambda move: -move.score)
-    return Ranking(best_first, belief.drawn, belief.layouts.total, belief.undecided)
-
-
-def rank_by_votes(view: Array, belief: Belief, trust: float) -> Ranking:
-    """Rank the legal moves by PIMC, counting the votes for every move in full."""
-    voters, moves = max(belief.update(view).total, 1), []
+def rate_by_votes(view: Array, belief: Belief, trust: float) -> list[Rating]:
+    """Rate the legal moves by PIMC, counting the votes for every move in full."""
+    voters, moves = max(len(belief.update(view)), 1), []
     actions, bonuses = heuristic_bonuses(view, trust)
     for action, bonus in zip(actions.tolist(), bonuses.tolist(), strict=True):
-        votes = belief.survivors(view, action).total
+        votes = len(belief.survivors(view, action))
         moves.append(Rating(action, votes / voters + bonus, votes, votes))
-    return to_ranking(moves, belief)
+    return moves
 
 
 class PimcPlayer(Player):
     def __init__(self, settings: PimcSettings) -> None:
-        self._trust = max(settings.trust, settings.min_trust)
-        self._belief = Belief(
-            samples=settings.samples, positions=settings.positions, solver_version=settings.solver_version
-        )
+        self._trust = max(settings.trust, _MIN_TRUST)
+        self._belief = Belief(samples=settings.samples, positions=settings.positions, solver_version=1)
         super().__init__()
 
     def reset(self, *, seed: int, rules: Rules) -> None:
@@ -102,13 +85,13 @@ class PimcPlayer(Player):
         actions, bonuses = heuristic_bonuses(view, self._trust)
         if len(actions) < 2:
             return actions, bonuses
-        voters = self._belief.update(view).total
+        voters = len(self._belief.update(view))
         scores, best = bonuses - 1, -math.inf
         for index in np.argsort(-bonuses, kind="stable").tolist():
             needed = math.floor(max(best - bonuses[index], 0) * voters) + 1
             if needed > voters:
                 break
-            if votes := self._belief.survivors(view, int(actions[index]), needed).total:
+            if votes := len(self._belief.survivors(view, int(actions[index]), needed)):
                 best = scores[index] = votes / voters + bonuses[index]
         return actions, scores
 
@@ -117,6 +100,6 @@ class PimcPlayer(Player):
         self._belief.advance(view, action)
         return action
 
-    def rank(self, view: Array) -> Ranking:
-        """Rank every legal move, for a hint."""
-        return rank_by_votes(view, self._belief, self._trust)
+    def rate(self, view: Array) -> tuple[list[Rating], Belief]:
+        """Rate every legal move for a hint. Return the ratings, and the sample that they come from."""
+        return rate_by_votes(view, self._belief, self._trust), self._belief

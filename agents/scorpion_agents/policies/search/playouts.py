@@ -4,6 +4,7 @@ import numpy as np
 
 from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.apprentice.forward import Network
+from scorpion_agents.policies.moves import argmax
 from scorpion_agents.policies.search.belief_kernels import LAYOUT
 from scorpion_env import DEAL, kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, Solver, kernel, local, record
@@ -48,12 +49,10 @@ def best_move(network: Network, game: Record, cache: Array) -> int:
     view, moves = local(POSITION), local(_MOVES)
     entry = cache[_look_up(game, view, cache)]
     if entry.action == _UNKNOWN:
-        count, best = kernels.list_moves(view, moves.actions), 0
+        count = kernels.list_moves(view, moves.actions)
         if count > 1:
             forward.score_moves(network, view, moves.actions, count, moves.scores)
-        for index in range(1, count):
-            best = index if moves.scores[index] > moves.scores[best] else best
-        entry.action = moves.actions[best] if count else -1
+        entry.action = moves.actions[argmax(moves.scores, count)] if count else -1
     return int(np.int64(entry.action))  # An int32 would make Numba compile `play` a second time.
 
 
@@ -87,7 +86,6 @@ def play_out_lines(
                 if action >= 0:
                     kernels.play(game, action)
             _play_out(network, game, reveals, cache)
-            winnable = kernels.mend_line(game, layout.winning_line, layout.length, spare) >= 0
-            values[index, line] = (
-                _value(network, game, cache) if winnable or kernels.solve(game, solver) == 1 else 0
-            )
+            is_mended = kernels.mend_line(game, layout.winning_line, layout.length, spare) >= 0
+            is_winnable = is_mended or kernels.solve(game, solver) == 1
+            values[index, line] = _value(network, game, cache) if is_winnable else 0

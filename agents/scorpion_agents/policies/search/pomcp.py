@@ -11,6 +11,7 @@ from pydantic import Field
 
 from scorpion_agents._util.settings import Settings
 from scorpion_agents.policies.heuristic import heuristic_scores, write_heuristic_scores
+from scorpion_agents.policies.moves import argmax
 from scorpion_agents.policies.search.rollout import SamplingPlayer, draw_undeadlocked_layout, wins_playout
 from scorpion_env import kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, local, record
@@ -22,8 +23,8 @@ class PomcpSettings(Settings):
 
 
 # These constants are compiled into the kernels.
-_PRIOR_VISITS = 10  # The paper calls this N_init.
-_MAX_GAP = 150  # A move that trails the heuristic's best by more starts with visits that count as losses.
+_PRIOR_VISITS = 10  # The heuristic's best move starts with this many wins. The paper calls it N_init.
+_MAX_GAP = 150  # A move that scores this far below the best starts with as many losses instead.
 _MAX_DEPTH = 100
 _EDGES_PER_SIMULATION = 16
 
@@ -38,11 +39,10 @@ _SCRATCH = record(
 @kernel
 def _expand(node: Record, view: Record, edges: Array, used: int) -> int:
     """Create the node's edges from index `used` on. Return the heuristic's move, or -1 if there is none."""
-    moves, best = local(_SCRATCH), 0
+    moves = local(_SCRATCH)
     count = kernels.list_moves(view, moves.actions)
     write_heuristic_scores(view, moves.actions, count, moves.scores)
-    for index in range(count):
-        best = index if moves.scores[index] > moves.scores[best] else best
+    best = argmax(moves.scores, count)
     node.first_edge, node.edges = used, count
     for index in range(count):
         edge, is_poor = edges[used + index], moves.scores[index] < moves.scores[best] - _MAX_GAP
@@ -102,10 +102,6 @@ def _search(root: Array, stream: Array, nodes: Array, edges: Array, exploration:
 
 
 class PomcpPlayer(SamplingPlayer):
-    def __init__(self, settings: PomcpSettings) -> None:
-        self._settings = settings
-        super().__init__()
-
     def score(self, view: Array) -> tuple[Array, Array]:
         """Return the legal actions, and each action's win rate at the root of a new search tree."""
         actions, priors = heuristic_scores(view)

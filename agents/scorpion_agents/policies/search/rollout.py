@@ -6,13 +6,14 @@ each game to its end, and chooses the move that wins most often.
 Tesauro and Galperin, "On-line Policy Improvement using Monte-Carlo Search", NIPS 1996.
 """
 
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from scorpion_agents._util.settings import Settings
 from scorpion_agents.policies.heuristic import heuristic_scores, write_heuristic_scores
+from scorpion_agents.policies.moves import argmax
 from scorpion_agents.policies.player import Player
 from scorpion_env import Rules, kernels
 from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, local, record
@@ -21,11 +22,10 @@ from scorpion_env.kernels import MAX_MOVES, POSITION, Array, Record, kernel, loc
 class RolloutSettings(Settings):
     samples: int = Field(default=24, ge=1, le=100_000)  # This many layouts are drawn per move.
 
-    candidates: ClassVar[int] = 3  # At most this many moves are played out.
-    max_gap: ClassVar[float] = 60  # A move that trails the heuristic's best by this much is not played out.
-    trust: ClassVar[float] = 0.004  # One unit of the heuristic's score is worth this share of the playouts.
 
-
+_CANDIDATES = 3  # At most this many moves are played out.
+_MAX_GAP = 60  # A move that trails the heuristic's best by this much is not played out.
+_TRUST = 0.004  # One unit of the heuristic's score is worth this share of the playouts.
 # The moves of `pomcp-v1` also depend on these two constants.
 _DRAWS_PER_SAMPLE = 20
 _MAX_PLAYOUT = 100
@@ -43,14 +43,11 @@ def wins_playout(layout: Record, action: int) -> bool:
         count = kernels.list_moves(game, moves.actions)
         if count == 0 or kernels.is_deadlocked(game):
             break
-        best = 0
         if count > 1:
             kernels.copy(view, game)
             kernels.hide(view)
             write_heuristic_scores(view, moves.actions, count, moves.scores)
-            for index in range(count):
-                best = index if moves.scores[index] > moves.scores[best] else best
-        action = int(moves.actions[best])
+        action = int(moves.actions[argmax(moves.scores, count)])
     return kernels.is_won(game)
 
 
@@ -75,28 +72,28 @@ def _play_out(view: Array, stream: Array, actions: Array, wins: Array) -> None:
 class SamplingPlayer(Player):
     """An agent whose kernels draw layouts from a random stream, which `reset` seeds."""
 
+    def __init__(self, settings: Any) -> None:
+        self._settings = settings
+        super().__init__()
+
     def reset(self, *, seed: int, rules: Rules) -> None:
         super().reset(seed=seed, rules=rules)
         self._stream = kernels.new_stream(self._seed)
 
 
 class RolloutPlayer(SamplingPlayer):
-    def __init__(self, settings: RolloutSettings) -> None:
-        self._settings = settings
-        super().__init__()
-
     def score(self, view: Array) -> tuple[Array, Array]:
-        """Return the legal actions, and each action's win rate plus `trust` times its heuristic score."""
-        settings = self._settings
+        """Return the legal actions, and each one's win rate plus a small multiple of its heuristic score."""
+        samples = self._settings.samples
         actions, priors = heuristic_scores(view)
-        order = np.argsort(-priors, kind="stable")[: settings.candidates]
-        tried = order[priors[order] > priors.max(initial=-np.inf) - settings.max_gap]
-        scores = settings.trust * priors
+        order = np.argsort(-priors, kind="stable")[:_CANDIDATES]
+        tried = order[priors[order] > priors.max(initial=-np.inf) - _MAX_GAP]
+        scores = _TRUST * priors
         if len(tried) > 1:
             wins, candidates = np.zeros(len(tried), np.int64), actions[tried].astype(np.int64)
-            for sample in range(settings.samples):
-                if sample == settings.samples // 4 + 1 and wins.min() == wins.max():
+            for sample in range(samples):
+                if sample == samples // 4 + 1 and wins.min() == wins.max():
                     break  # The moves are tied after a quarter of the samples, so the rest are skipped.
                 _play_out(view, self._stream, candidates, wins)
-            scores[tried] += wins / settings.samples
+            scores[tried] += wins / samples
         return actions, scores

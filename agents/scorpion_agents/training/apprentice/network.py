@@ -10,20 +10,20 @@ from scorpion_agents.policies.apprentice.forward import ODDS, weigh_cycles
 from scorpion_agents.policies.sparse import add_inputs
 from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, apprentice_shapes
 from scorpion_agents.training.apprentice.self_play import Batch, Cycles, Rows
-from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, unrolled
+from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, shared
 
 _LOG_ODDS_SCALE = 6  # This scale makes Adam change the cycle layer's log-odds faster than the other weights.
 _CHANNEL_SCALE = 2
 
 
-@unrolled
+@shared
 def _sparse_forward(rows: Rows, matrix: Array, sums: Array) -> None:
     starts, stops, indices, values = rows
     for row in range(len(starts)):
         add_inputs(matrix, indices[starts[row] :], values[starts[row] :], stops[row] - starts[row], sums[row])
 
 
-@unrolled
+@shared
 def _sparse_backward(rows: Rows, output_grads: Array, gradient: Array) -> None:
     starts, stops, indices, values = rows
     for row in range(len(starts)):
@@ -58,7 +58,7 @@ def _cycles_forward(cycles: Cycles, layer: Array, channels: Array) -> None:
             at += weigh_cycles(layer, traits[at:], channels[row, part])
 
 
-@unrolled
+@shared
 def _cycles_backward(cycles: Cycles, layer: Array, output_grads: Array, gradient: Array) -> None:
     """Add the gradient with respect to the logarithm of `layer` to `gradient`."""
     (starts, traits), odds, one = cycles, local(ODDS).numbers, np.float32(1)

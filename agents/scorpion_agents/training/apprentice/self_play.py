@@ -17,29 +17,19 @@ import numpy as np
 
 from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.apprentice.forward import INPUTS, MOVES_AT_ONCE, Network
-from scorpion_agents.policies.search.belief_kernels import LAYOUT, MAX_WINNING_LINE, play_layout, solve_layout
+from scorpion_agents.policies.search import belief_kernels
+from scorpion_agents.policies.search.belief_kernels import LAYOUT, MAX_WINNING_LINE, draw_layouts
 from scorpion_agents.policies.sparse import drop_zeros
 from scorpion_env import DEAL, FIRST_TRAINING_DEAL, Games, InputError, Rules, kernels
-from scorpion_env.kernels import (
-    EFFECTS_SIZE,
-    MAX_MOVES,
-    MAX_TRAITS,
-    OUTLOOK_SIZE,
-    POSITION,
-    Array,
-    Record,
-    Solver,
-    kernel,
-    local,
-    record,
-)
+from scorpion_env.kernels import EFFECTS_SIZE, POSITION, Array, Record, Solver, kernel, local, record
 
 _MAX_POSITIONS = 1000  # A deal or a move that the solver cannot decide within this budget counts as lost.
 _MAX_GAME_LENGTH = 150
 _MAX_SHIFTS = 2  # The loop guard allows this many moves of a whole column in a row.
 _DISCOUNT = 0.998  # Only reversible moves are discounted, so that the policy does not repeat them for ever.
 _QUIT_PERCENT = 12  # This share of games stops at each reveal, because the early moves matter most.
-_FEW_HIDDEN = 3  # With this few hidden cards, no more layouts are sampled.
+# Extra layouts are sampled while this many cards are face down, or half of the deal's if that is fewer.
+_MIN_HIDDEN = 4
 _DRAWS_PER_LAYOUT = 4  # This bounds the sampling in a view that is seldom winnable.
 _DEALS_AT_ONCE = 128
 _MAX_DRAWS_WITHOUT_GAME = 100_000
@@ -58,7 +48,7 @@ STEP = record(
 MOVE = record(
     ("effects_size", np.int32), ("cycles_size", np.int32), ("winnable", np.float32), ("q_value", np.float32)
 )
-_SCRATCH = record(("actions", np.int16, MAX_MOVES), ("probabilities", np.float32, MOVES_AT_ONCE))
+_SCRATCH = record(("actions", np.int16, kernels.MAX_MOVES), ("probabilities", np.float32, MOVES_AT_ONCE))
 
 
 # Sparse rows are `(starts, stops, indices, values)`. Row `i` has the entries from `starts[i]` to `stops[i]`.
@@ -94,34 +84,33 @@ class Batch(NamedTuple):
 class TrainingData(NamedTuple):
     """A `STEP` record for each position, a `MOVE` record for each of its moves, and their sparse inputs.
 
-    The `*_places` arrays hold the indices of the nonzero inputs, and the `*_signals` arrays their values.
+    The `*_indices` and `*_values` arrays hold only the nonzero inputs.
     """
 
     steps: Array
     moves: Array
-    outlook_places: Array
-    outlook_signals: Array
-    effects_places: Array
-    effects_signals: Array
+    view_indices: Array
+    view_values: Array
+    move_indices: Array
+    move_values: Array
     view_traits: Array
     move_traits: Array
 
     def batches(self, order: Array, size: int) -> Iterator[Batch]:
         """Yield batches of about `size` positions, in the given order. Forced moves are left out."""
         steps, moves = self.steps, self.moves
-        outlooks, effects, firsts = map(
-            _offsets, (steps["outlook_size"], moves["effects_size"], steps["moves"])
-        )
+        outlooks, effects = _offsets(steps["outlook_size"]), _offsets(moves["effects_size"])
+        firsts = _offsets(steps["moves"])
         view_cycles, move_cycles = _offsets(steps["cycles_size"]), _offsets(moves["cycles_size"])
         for chosen in np.array_split(order, max(1, round(len(order) / size))):
             counts = np.where(steps["moves"][chosen] > 1, steps["moves"][chosen], 0)
             view_index = np.repeat(np.arange(len(chosen)), counts)
             listed = np.arange(len(view_index)) + (firsts[chosen] - _offsets(counts)[:-1])[view_index]
             yield Batch(
-                (outlooks[chosen], outlooks[chosen + 1], self.outlook_places, self.outlook_signals),
+                (outlooks[chosen], outlooks[chosen + 1], self.view_indices, self.view_values),
                 (view_cycles[chosen], self.view_traits),
                 steps["value"][chosen],
-                (effects[listed], effects[listed + 1], self.effects_places, self.effects_signals),
+                (effects[listed], effects[listed + 1], self.move_indices, self.move_values),
                 (move_cycles[listed], self.move_traits),
                 view_index,
                 moves["winnable"][listed],
@@ -146,53 +135,42 @@ class Job(NamedTuple):
 
 
 def concatenated(parts: Sequence[TrainingData]) -> TrainingData:
-    return TrainingData(
-        *(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in zip(*parts, strict=True))
-    )
+    fields = zip(*parts, strict=True)
+    return TrainingData._make(np.concatenate(arrays, dtype=arrays[0].dtype) for arrays in fields)
 
 
 def play_games(job: Job) -> tuple[TrainingData, float]:
     """Play the job's games, and return their data and the CPU seconds that they took."""
     rng, start = np.random.default_rng(job.seed), time.thread_time()
     solver = kernels.new_solver(_MAX_POSITIONS, max_moves=MAX_WINNING_LINE, version=2)
-    stream, parts, drawn = kernels.new_stream(int(rng.integers(2**63))), list[TrainingData](), 0
-    capacity = _MAX_GAME_LENGTH * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * MAX_TRAITS)
-    sparse = (np.empty(capacity, kind) for kind in (np.int16, np.float32) * 2 + (np.int16,) * 2)
-    buffers = TrainingData(
-        np.empty(_MAX_GAME_LENGTH, STEP), np.empty(_MAX_GAME_LENGTH * MOVES_AT_ONCE, MOVE), *sparse
-    )
+    stream, parts = kernels.new_stream(int(rng.integers(2**63))), list[TrainingData]()
+    capacity = _MAX_GAME_LENGTH * MOVES_AT_ONCE * max(EFFECTS_SIZE + 1, 2 * kernels.MAX_TRAITS)
+    steps, moves = np.empty(_MAX_GAME_LENGTH, STEP), np.empty(_MAX_GAME_LENGTH * MOVES_AT_ONCE, MOVE)
+    kinds = (np.int16, np.float32, np.int16, np.float32, np.int16, np.int16)
+    buffers = (steps, moves, *(np.empty(capacity, kind) for kind in kinds))  # These are a `TrainingData`.
     layouts, after = np.empty((2, job.layouts), LAYOUT)
-    while len(parts) < job.games:
-        drawn += _DEALS_AT_ONCE
-        if drawn > _MAX_DRAWS_WITHOUT_GAME and not parts:
+    for drawn, opening in enumerate(_openings(job, rng)):
+        kernels.copy(layouts["position"][0], opening)
+        if belief_kernels.solve_layout(layouts[0], solver) == 1:
+            sizes = _play(job.network, layouts, after, solver, stream, buffers)
+            _td_targets(steps[: sizes[0]], moves, job.td_lambda)
+            used = (array[:size].copy() for array, size in zip(buffers, sizes, strict=True))
+            parts.append(TrainingData._make(used))
+            if len(parts) == job.games:
+                break
+        elif drawn > _MAX_DRAWS_WITHOUT_GAME and not parts:
             raise InputError(f"too few of these deals can be won under {job.rules} to train on")
-        deals = (
-            rng.integers(FIRST_TRAINING_DEAL, 2**63, _DEALS_AT_ONCE)
-            if job.pool is None
-            else rng.choice(job.pool, _DEALS_AT_ONCE)
-        )
-        dealt = np.empty(_DEALS_AT_ONCE, LAYOUT)
-        dealt["position"] = kernels.to_positions(Games.deal(deals, rules=job.rules))
-        for index in range(_keep_winnable(dealt, job.games - len(parts), solver)):
-            layouts[0] = dealt[index]
-            sizes = _play(job.network, layouts, after, solver, stream, tuple(buffers))
-            _td_targets(buffers.steps[: sizes[0]], buffers.moves, job.td_lambda)
-            parts.append(
-                TrainingData(*(array[:size].copy() for array, size in zip(buffers, sizes, strict=True)))
-            )
     return concatenated(parts), time.thread_time() - start
 
 
-@kernel
-def _keep_winnable(layouts: Array, wanted: int, solver: Solver) -> int:
-    """Move up to `wanted` winnable layouts to the front, and return their number."""
-    kept = 0
-    for index in range(len(layouts)):
-        if kept < wanted and solve_layout(layouts[index], solver) == 1:
-            if kept != index:
-                kernels.copy(layouts[kept], layouts[index])
-            kept += 1
-    return kept
+def _openings(job: Job, rng: np.random.Generator) -> Iterator[Record]:
+    """Yield the opening positions of random training deals, without end."""
+    while True:
+        if job.pool is None:
+            deals = rng.integers(FIRST_TRAINING_DEAL, 2**63, _DEALS_AT_ONCE)
+        else:
+            deals = rng.choice(job.pool, _DEALS_AT_ONCE)
+        yield from kernels.to_positions(Games.deal(deals, rules=job.rules))
 
 
 @kernel
@@ -230,56 +208,52 @@ def _sample_softmax(scores: Array, stream: Array) -> int:
 
 @kernel
 def _play(
-    network: Network, layouts: Array, chosen: Array, solver: Solver, stream: Array, out: tuple[Array, ...]
+    network: Network, layouts: Array, after: Array, solver: Solver, stream: Array, out: tuple[Array, ...]
 ) -> tuple[int, ...]:
-    """Play one game into the arrays of a `TrainingData`, and return the used length of each."""
-    (
-        steps,
-        moves,
-        outlook_places,
-        outlook_signals,
-        effects_places,
-        effects_signals,
-        view_traits,
-        move_traits,
-    ) = out
-    layout, layout_count, needs_layouts = layouts[0], 1, True
+    """Play the deal in `layouts[0]` into the arrays of a `TrainingData`, and return the used length of each.
+
+    `after` is scratch space of the same shape as `layouts`.
+    """
+    steps, moves, view_indices, view_values, move_indices, move_values, view_traits, move_traits = out
+    layout_count, needs_layouts = 1, True
+    min_hidden = min(_MIN_HIDDEN, kernels.hidden_count(layouts[0].position) // 2)
     view, inputs, scratch = local(POSITION), local(INPUTS), local(_SCRATCH)
     # These count the entries that have been written to each array of `out`. `shifts` is for the loop guard.
     length = first = outlooks = effects = view_cycles = move_cycles = shifts = 0
     quits = False
     while length < len(steps) and not quits:
-        kernels.copy(view, layout.position)
+        kernels.copy(view, layouts[0].position)
         kernels.hide(view)
         count = _list_choices(view, shifts, stream, scratch.actions)
         if not count:
             break
-        if needs_layouts and count > 1 and kernels.hidden_count(view) > _FEW_HIDDEN:
-            layout_count, needs_layouts = _add_layouts(layouts, layout_count, view, stream, solver), False
+        if needs_layouts and count > 1 and kernels.hidden_count(view) >= min_hidden:
+            draws, needs_layouts = _DRAWS_PER_LAYOUT * (len(layouts) - layout_count), False
+            layout_count = draw_layouts(layouts, layout_count, view, stream, draws, -1, solver)[0]
         kernels.write_effects(view, scratch.actions, count, inputs.outlook, inputs.effects, inputs.cycles)
         forward.score_inputs(network, inputs, count, scratch.probabilities)
         step, taken = steps[length], _sample_softmax(scratch.probabilities[:count], stream)
         step.moves, step.taken = count, first + taken
         step.probability, step.expected = scratch.probabilities[taken], 0
         step.outlook_size = drop_zeros(
-            inputs.outlook, OUTLOOK_SIZE, outlook_places[outlooks:], outlook_signals[outlooks:]
+            inputs.outlook, kernels.OUTLOOK_SIZE, view_indices[outlooks:], view_values[outlooks:]
         )
         step.cycles_size = _copy_lists(inputs.cycles[:1], view_traits[view_cycles:])
         outlooks, view_cycles = outlooks + step.outlook_size, view_cycles + step.cycles_size
         for place in range(count):
             move = moves[first + place]
             move.effects_size = drop_zeros(
-                inputs.effects[place], EFFECTS_SIZE, effects_places[effects:], effects_signals[effects:]
+                inputs.effects[place], EFFECTS_SIZE, move_indices[effects:], move_values[effects:]
             )
             move.cycles_size = _copy_lists(inputs.cycles[1 + 2 * place :][:2], move_traits[move_cycles:])
             effects, move_cycles = effects + move.effects_size, move_cycles + move.cycles_size
         kept = 0
-        # The played move is evaluated last, so that `chosen` ends up with the layouts that follow it.
+        # The played move is evaluated last, so that `after` ends up with the layouts that follow it.
         for turn in range(count):
             place = (taken + 1 + turn) % count
             move = moves[first + place]
             kept, move.q_value, step.real_q_value = _evaluate_move(
-                network, view, scratch.actions[place], layouts[:layout_count], chosen, solver
+                network, view, scratch.actions[place], layouts[:layout_count], after, solver
             )
             move.winnable = kept / layout_count
             step.expected += scratch.probabilities[place] * move.q_value
@@ -287,19 +261,15 @@ def _play(
         if not step.real_q_value:
             break
         shifts = shifts + 1 if kernels.is_shift(view, scratch.actions[taken]) else 0
-        reveals = kernels.hidden_count(chosen[0].position) < kernels.hidden_count(view)
+        reveals = kernels.hidden_count(after[0].position) < kernels.hidden_count(view)
         quits = reveals and kernels.random_below(stream, 100) < _QUIT_PERCENT
         needs_layouts |= reveals or scratch.actions[taken] == DEAL
-        kernels.copy(view, chosen[0].position)
+        kernels.copy(view, after[0].position)
         kernels.hide(view)
-        # Keep only the layouts that agree with the new view.
-        layout_count = 0
-        for index in range(kept):
-            if kernels.shows(view, chosen[index].position):
-                kernels.copy(layouts[layout_count], chosen[index])
-                layout_count += 1
+        layouts, after = after, layouts
+        layout_count = belief_kernels.keep_matching(layouts[:kept], view)
     # A game that ran out of moves or reached the length limit is lost, so its last move is worth nothing.
-    if length and not (quits or kernels.is_won(layout.position)):
+    if length and not (quits or kernels.is_won(layouts[0].position)):
         last = steps[length - 1]
         last.expected -= last.probability * last.real_q_value
         moves[last.taken].q_value -= last.real_q_value
@@ -319,16 +289,6 @@ def _copy_lists(lists: Array, traits: Array) -> int:
 
 
 @kernel
-def _add_layouts(layouts: Array, layout_count: int, view: Record, stream: Array, solver: Solver) -> int:
-    """Sample winnable layouts of the view into the free rows, and return the new number of layouts."""
-    for _ in range(_DRAWS_PER_LAYOUT * (len(layouts) - layout_count)):
-        if layout_count < len(layouts):
-            kernels.sample(layouts[layout_count].position, view, stream)
-            layout_count += solve_layout(layouts[layout_count], solver) == 1
-    return layout_count
-
-
-@kernel
 def _evaluate_move(
     network: Network, view: Record, action: int, layouts: Array, after: Array, solver: Solver
 ) -> tuple[int, float, float]:
@@ -339,7 +299,7 @@ def _evaluate_move(
     seen, discount = local(POSITION), _DISCOUNT if kernels.is_reversible(view, action) else 1.0
     kept, value, total, real = 0, 0.0, 0.0, 0.0
     for index in range(len(layouts)):
-        if play_layout(layouts[index], action, after[kept], solver, True):
+        if belief_kernels.play_layout(layouts[index], action, after[kept], solver, True):
             if not (kept and kernels.shows(seen, after[kept].position)):
                 kernels.copy(seen, after[kept].position)
                 kernels.hide(seen)

@@ -13,16 +13,11 @@ from scorpion_agents.errors import WorkerLostError
 from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.runs.config import ApprenticeConfig
 from scorpion_agents.policies.runs.folder import RUN_FOLDER
-from scorpion_agents.policies.weights import APPRENTICE_FEATURES, Weights
+from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
 from scorpion_agents.training.apprentice.self_play import Job, TrainingData, concatenated, play_games
-from scorpion_agents.training.checkpoints import (
-    Checkpoints,
-    History,
-    actor_tensors,
-    restore_training_state,
-    training_state,
-)
+from scorpion_agents.training.checkpoints import Checkpoints, actor_tensors, restore_state, training_state
+from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import ShouldStop
 from scorpion_agents.training.torch_state import training_settings
@@ -48,21 +43,20 @@ def train_apprentice(
         network = ApprenticeNetwork(config.channels, config.layers)
         optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
         if checkpoints.state:
-            restore_training_state(network, optimiser, checkpoints.state)
+            restore_state(network, optimiser, checkpoints.state)
 
         def save(steps: int, *, validate: bool) -> None:
-            checkpoints.save(
-                _actor(network, config, steps), training_state(network, optimiser), validate=validate
-            )
+            if steps > checkpoints.steps:
+                actor, state = _actor(network, config, steps), training_state(network, optimiser)
+                checkpoints.save(actor, state, validate=validate)
 
-        steps = saved = checkpoints.steps
+        steps = checkpoints.steps
         while steps < config.steps and not should_stop():
             on_progress("training", steps, config.steps, checkpoints.progress_note)
             try:
                 data, seconds = _play_round(config, pool, _actor(network, config, steps), workers)
             except WorkerLostError:  # A cluster may stop the workers together with this process.
-                if steps > saved:
-                    save(steps, validate=False)
+                save(steps, validate=False)
                 raise
             if workers.are_remote:
                 checkpoints.add_cpu_seconds(seconds)
@@ -71,17 +65,15 @@ def train_apprentice(
             log.write({f"train/{name}": value for name, value in losses.items()}, {}, steps)
             if checkpoints.validation_is_due(before, steps):
                 save(steps, validate=True)
-                saved = steps
                 log.write(dict([checkpoints.last_score]), {}, steps)
-        if steps > saved:
-            save(steps, validate=False)
+        save(steps, validate=False)
         on_progress("training", steps, config.steps, checkpoints.progress_note)
     return checkpoints.history
 
 
 def _actor(network: ApprenticeNetwork, config: ApprenticeConfig, steps: int) -> Weights:
     tensors, rules = actor_tensors(network.playing_layers()), Rules.from_text(config.rules)
-    return Weights(config.network, rules, tensors, {"steps": steps}, APPRENTICE_FEATURES)
+    return Weights(config.network, rules, tensors, {"steps": steps})
 
 
 def _play_round(
@@ -106,13 +98,12 @@ def _learn(
 ) -> dict[str, float]:
     """Train for one epoch on a round's data, and return the mean losses and the learning rate."""
     if not steps:
-        network.outlook.fit_inputs(len(data.steps), data.outlook_places, data.outlook_signals)
-        network.effects.fit_inputs(len(data.moves), data.effects_places, data.effects_signals)
+        network.outlook.fit_inputs(len(data.steps), data.view_indices, data.view_values)
+        network.effects.fit_inputs(len(data.moves), data.move_indices, data.move_values)
     remaining = 1 - steps / config.steps
     optimiser.param_groups[0]["lr"] = config.learning_rate * min(1, 1.5 * remaining)
-    entropy_weight = config.entropy_weight * (
-        _FINAL_ENTROPY_FRACTION + (1 - _FINAL_ENTROPY_FRACTION) * remaining
-    )
+    decay = _FINAL_ENTROPY_FRACTION + (1 - _FINAL_ENTROPY_FRACTION) * remaining
+    entropy_weight = config.entropy_weight * decay
     order = np.random.default_rng((config.seed, steps)).permutation(len(data.steps))
     totals = torch.zeros(len(_LOSSES))
     for batch in data.batches(order, config.batch_size):

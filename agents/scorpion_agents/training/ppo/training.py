@@ -11,8 +11,9 @@ from stable_baselines3.common.utils import ConstantSchedule
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_agents.policies.runs.folder import RUN_FOLDER
-from scorpion_agents.training.checkpoints import Checkpoints, History, restore_training_state, training_state
+from scorpion_agents.training.checkpoints import Checkpoints, restore_state, training_state
 from scorpion_agents.training.ppo.model import actor_weights, build_model, find_device
+from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import ShouldStop
 from scorpion_agents.training.torch_state import generator_states, restore_generators, training_settings
@@ -43,18 +44,18 @@ def train_ppo(
             # Our own policies read the legal moves from the observation, so only the stock MLP needs masks.
             model.learn(config.rollout_frames, reset_num_timesteps=False, use_masking=config.network == "mlp")
             before, steps = steps, model.num_timesteps
-            games_end = steps >= config.steps or _period(config, steps) != _period(config, before)
+            envs_expire = steps >= config.steps or _period(config, steps) != _period(config, before)
             validate, stopped = checkpoints.validation_is_due(before, steps), should_stop()
-            if validate or games_end or stopped:
+            if validate or envs_expire or stopped:
                 state = training_state(model.policy, model.policy.optimizer)
-                if not games_end:
+                if not envs_expire:
                     envs: Any = model.env
                     state |= {"games.actions": np.array(envs.actions), **generator_states(model.device)}
                 checkpoints.save(actor_weights(model, config, {"steps": steps}), state, validate=validate)
             if validate:
                 logger.record(*checkpoints.last_score)
                 logger.dump(steps)
-            if games_end:
+            if envs_expire:
                 model = None
         on_progress("training", steps, config.steps, checkpoints.progress_note)
     return checkpoints.history
@@ -73,7 +74,7 @@ def _restored_model(
     model = build_model(config, steps - actions.size, pool)
     model.num_timesteps = steps
     if state:
-        restore_training_state(model.policy, model.policy.optimizer, state)
+        restore_state(model.policy, model.policy.optimizer, state)
     if actions.size:
         envs: Any = model.env
         envs.actions = list(actions)
