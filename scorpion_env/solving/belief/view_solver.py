@@ -1,20 +1,18 @@
 """Exact values and best moves for all the views of a game, from one search that is kept between calls."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from scorpion_env._util import records
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.errors import InputError, UndecidedError, brief, require_flat, whole_number
+from scorpion_env.rules import SCORPION
 from scorpion_env.solving.belief.exact import DEFAULT_MAX_POSITIONS
 from scorpion_env.solving.belief.reversible import irreversible_moves
 from scorpion_env.solving.belief.search import MAX_LISTED, HonestSearch, count_unseen, unseen_cards
 from scorpion_env.text.notation import to_action
 from scorpion_env.text.refusal import refusal
 from scorpion_env.view import View
-
-T = TypeVar("T")
 
 # The solver's limits for one layout, in the order tried. The first keeps its table in the processor's cache.
 _SOLVER_LIMITS = (1 << 12, 1 << 16, 1 << 20)
@@ -94,7 +92,7 @@ class ViewSolver:
             raise InputError("the game is over: there is no move to choose")
         return self._answer(view, lambda graph, *start: graph.best_action(*start, view))
 
-    def _answer(self, view: View, ask: Callable[["_KeptGraph", int, int], T | None]) -> T:
+    def _answer(self, view: View, ask: Callable[["_KeptGraph", int, int], int | None]) -> int:
         """Call `ask(graph, node, limit)` on a kept graph, and then on new ones until it returns an answer."""
         left = self._limit
         for graph in (self._main, self._side):
@@ -125,9 +123,8 @@ class ViewSolver:
 class _KeptGraph:
     """A search of every layout of one view. Its methods return None if their answer would be inexact."""
 
-    search: HonestSearch
-
     def __init__(self) -> None:
+        self.search = HonestSearch(records.blank_positions(SCORPION), solver_limit=1)
         self.root: View | None = None
         self.unseen: set[int] = set()  # These are the root's unseen cards.
         self.winnable: int | None = None  # This is the number of the root's winnable layouts.
@@ -136,8 +133,6 @@ class _KeptGraph:
     def restart(self, view: View, unseen: set[int], solver_limit: int, limit: int) -> int | None:
         """Forget the graph, solve each layout of a new root, and return the root's node."""
         self.root, self.unseen = None, unseen  # An interrupted restart leaves a graph that finds nothing.
-        if not hasattr(self, "search"):
-            self.search = HonestSearch(view._position, solver_limit=solver_limit)
         node, kept = self.search.list_layouts(view._position, solver_limit, limit)
         if node is not None:
             self._nodes, self.winnable = {view.key(): node}, None if self.search.undecided else kept
@@ -163,21 +158,21 @@ class _KeptGraph:
     def best_action(self, node: int, limit: int, view: View) -> int | None:
         if (wins := self.wins(node, limit)) is None:
             return None
-        for move in irreversible_moves(view._position):
-            lower, upper = (
-                self.search.bounds_after(node, move.view, move.action, limit, wins - 1) if wins else (0, 0)
-            )
+        moves = irreversible_moves(view._position)
+        if not wins:
+            return next((move.first for move in moves), view.legal_actions()[0])
+        for move in moves:
+            lower, upper = self.search.bounds_after(node, move.view, move.action, limit, floor=wins - 1)
             if lower >= wins:
                 after = view._position
                 calls.play_if_legal(after, move.first)
                 if count_unseen(after) == count_unseen(move.view):
                     self._nodes[after.tobytes()] = node  # The next view has the same value and layouts.
                 return move.first
+            # Passing over an undecided move would make the choice depend on earlier searches.
             if upper >= wins:
-                return (
-                    None  # Passing over an undecided move would make the choice depend on earlier searches.
-                )
-        return None if wins else view.legal_actions()[0]
+                break
+        return None
 
 
 def _exact(lower: float, upper: float) -> int | None:
