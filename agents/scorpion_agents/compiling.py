@@ -170,7 +170,8 @@ def _play(searches: bool) -> None:
     for version, agent in VERSIONS.items():
         small = [f"{key}={size}" for key, size in _SMALL_SEARCH.items() if key in agent.settings.model_fields]
         if bool(small) == searches:
-            evaluate(",".join([version, *small]), deals=[_WINNABLE_DEAL])
+            rules = Rules.named("scorpion-tiny" if version == "optimal-v1" else "scorpion")
+            evaluate(",".join([version, *small]), deals=[_WINNABLE_DEAL], rules=rules)
 
 
 def _policies() -> None:

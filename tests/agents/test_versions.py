@@ -50,6 +50,7 @@ def features_digest(rules, version=1):
     ("agent", "rules", "count", "expected"),
     [
         ("random-v1", "scorpion", 50, "624bcf2cf48e"),
+        ("optimal-v1", "scorpion-tiny", 50, "956c279269f2"),
         ("oracle-v1", "scorpion", 50, "b19749ff9d80"),
         ("heuristic-v1", "scorpion", 1000, "978229da439d"),
         ("heuristic-v1", "wasp", 100, "066b84f36a62"),
