@@ -136,7 +136,7 @@ def leaderboard(summaries: list[dict[str, Any]]) -> Table:
         notes.append("The share by risk is estimated from each move's probability of losing the game.")
     if first["unknown"]:
         notes.append("Some deals are undecided, so the share of the winnable ones is not known.")
-    table = Table("leaderboard", _deals_title(first), headings, cells, summaries, " ".join(notes))
+    table = Table("leaderboard", deals_title(first), headings, cells, summaries, " ".join(notes))
     return table.without_empty_columns()
 
 
@@ -164,7 +164,7 @@ def endgame_table(scores: list[dict[str, Any]]) -> Table:
     return Table("endgames", title, headings, cells, scores, note)
 
 
-def _deals_title(summary: dict[str, Any]) -> str:
+def deals_title(summary: dict[str, Any]) -> str:
     deals = counted(summary["deals"], "fresh deal" if summary["fresh_deals"] else "deal")
     suite = f" from the start of {summary['suite']}" if summary["suite"] else ""
     winnable = "all" if summary["winnable"] == summary["deals"] else f"{summary['winnable']:,}"

@@ -122,8 +122,8 @@ def test_an_argument_that_would_have_no_effect_is_refused(more):
         report(evaluate("oracle", deals=[5]), **more)
 
 
-@pytest.mark.parametrize("option", ["risk", "regret"])
-def test_risk_and_regret_say_when_they_cannot_be_given(option):
+@pytest.mark.parametrize("option", ["risk", "regret", "gap"])
+def test_risk_regret_and_gap_say_when_they_cannot_be_given(option):
     assert "sees hidden cards" in report(evaluate("oracle", deals=[6]), **{option: True}).notes[1]
     with pytest.raises(InputError, match="stored games"):
         report(SAMPLES / "bound-v2", **{option: True})

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from matplotlib.collections import PolyCollection
 
-from scorpion_agents import evaluate, load_results, report
+from scorpion_agents import evaluate, load_results, optimality_gap, report
 from scorpion_env import InputError, Rules, UndecidedError
 from tests.support import ROOT, SAMPLES, last_legal
 
@@ -307,3 +307,24 @@ def test_a_protocols_table_shows_faults_and_cells_without_a_score(ablation):
     assert found.figure("cells").axes
     rows = list(csv.DictReader(found.to_csv()["curves"].splitlines()))
     assert [row["faults"] for row in rows] == ['{"step_limit": 3}', "", ""]
+
+
+def test_the_gap_is_given_for_each_agent_and_method_that_sees_no_hidden_card(scorpion):
+    tiny = DEALS | {"rules": Rules.named("scorpion-tiny")}
+    runs = [play("mine", seed, train_seed=seed, **tiny) for seed in range(3)]
+    for place, results in enumerate([*runs, evaluate("optimal", **tiny), evaluate("oracle", **tiny)]):
+        results.save(f"out/{place}")
+    found = scorpion("report", "out", "--gap", "--json").json
+    best, method, *of_runs = found["gaps"]
+    gaps = list(map(optimality_gap, runs))
+    assert [(row["gap"], tuple(row["ci95"])) for row in of_runs] == [(gap.gap, gap.ci95) for gap in gaps]
+    assert (best["agent"], best["gap"], best["deals"]) == ("optimal", 0, 40)
+    assert (method["agent"], method["runs"]) == ("mine", 3)
+    assert method["ci95"][0] < method["gap"] == pytest.approx(np.mean([gap.gap for gap in gaps]))
+    assert any(note.startswith("oracle") and "sees hidden cards" in note for note in found["notes"])
+    assert "gaps" not in report("out").to_json()
+
+
+def test_the_gap_is_refused_on_the_full_deck(heuristic):
+    with pytest.raises(UndecidedError, match="small deck"):
+        report(heuristic, gap=True)

@@ -22,6 +22,7 @@ _PRINTED_FORMATS = ("terminal", "markdown", "csv", "html", "latex")
     seed=option(int | None, None, "N", "With --risk, the seed for sampling layouts."),
     regret=switch("--regret", "Add what the best honest play would gain in each agent's endgames."),
     unseen=option(int | None, None, "N", "With --regret, the most unseen cards in an endgame (default 6)."),
+    gap=switch("--gap", "Add each agent's and method's exact optimality gap. This needs a small deck."),
 )
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="The results to report on.")],

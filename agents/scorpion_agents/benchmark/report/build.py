@@ -25,6 +25,7 @@ def report(
     samples: int | None = None,
     regret: bool = False,
     unseen: int | None = None,
+    gap: bool = False,
     seed: int | None = None,
     threads: int = 1,
     on_progress: OnProgress = silent,
@@ -45,16 +46,18 @@ def report(
         samples: With `risk`, the number of layouts that are sampled for each move. The default is 16.
         regret: Whether to add each agent's `endgame_regret`.
         unseen: With `regret`, the largest number of unseen cards in an endgame. The default is 6.
+        gap: Whether to add the `optimality_gap` of each agent and each method. This needs a small deck.
         seed: With `risk`, the seed for sampling layouts. The default is 0.
-        threads: The number of threads for the solver.
-        on_progress: Called as `on_progress(title, done, total, remark)` during `risk` and `regret`.
+        threads: The number of threads for the solver, and of processes for `gap`.
+        on_progress: Called as `on_progress(title, done, total, remark)` during `risk`, `regret` and `gap`.
 
     Returns:
         The report, which can be printed, drawn or saved.
 
     Raises:
         InputError: If a source is missing, unfinished or fails verification, if `baseline` or a label
-            matches no name, or if an argument would have no effect.
+            matches no name, if an argument would have no effect, or if `gap` is asked of a duel's games.
+        UndecidedError: With `gap`, if a position is too large to solve exactly.
     """
     if not risk and (samples is not None or seed is not None):
         raise InputError("samples and seed only apply to the estimate by risk, so set risk too")
@@ -64,12 +67,11 @@ def report(
     seed = whole_number("a seed", 0 if seed is None else seed, 0)
     threads = whole_number("threads", threads, 1, 256)
     renaming, found = Labels({} if labels is None else labels), load_sources(sources)
-    estimates = " or ".join(name for name, is_asked in [("risk", risk), ("regret", regret)] if is_asked)
-    if estimates and not found.results:
-        raise InputError(f"{estimates} can only be computed from stored games, and these sources have none")
+    if (risk or regret or gap) and not found.results:
+        raise InputError("risk, regret and gap are computed from stored games, and these sources have none")
 
     entries, notes = make_entries(found.results, renaming)
-    if estimates:
+    if risk or regret or gap:
         notes += risks.ungraded_notes(entries)
     if risk:
         notes.append(f"Risks are from up to {counted(samples, 'winnable layout')} per move (seed {seed}).")
@@ -98,6 +100,7 @@ def report(
         *map(curves.curve_table, by_cell),
         *frame_tables,
         *pair_tables,
+        *(risks.gap_table(task, threads, on_progress) for task in tasks if gap),
         details.bound_table(found.bounds),
         risks.stage_table(entries),
         risks.regret_table(entries if regret else [], UNSEEN if unseen is None else unseen, on_progress),

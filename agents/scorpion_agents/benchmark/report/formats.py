@@ -184,6 +184,7 @@ class Report:
 
         Returns:
             LaTeX that compiles alone with pdfLaTeX, and can also be included in a paper with `\\input`.
+            A character that pdfLaTeX lacks appears as its code point.
         """
         return to_latex(
             [table for table in self.tables if table.name not in _NOT_FOR_PAPERS], self.notes, label

@@ -1,17 +1,19 @@
-"""A report's estimates that come from grading each stored move: risk, and regret in the endgames."""
+"""A report's estimates that come from grading stored moves: risk, endgame regret and the optimality gap."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.analysis.risk import blend
+from scorpion_agents.benchmark.gap import grade
 from scorpion_agents.benchmark.regret import endgame_regret
 from scorpion_agents.benchmark.report.entries import Entry
+from scorpion_agents.benchmark.report.methods import pooled_mean
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
-from scorpion_agents.tables import Table, difference
+from scorpion_agents.tables import POOLED_INTERVALS, Table, deals_title, difference
 from scorpion_env import UndecidedError
 from scorpion_env.kernels import Array
 
@@ -29,7 +31,7 @@ def _why_not_graded(entry: Entry) -> str:
 def ungraded_notes(entries: list[Entry]) -> list[str]:
     """Return a sentence for each entry whose moves cannot be graded."""
     return [
-        f"{entry.short} has no estimate by risk and no regret, because {reason}."
+        f"{entry.short} has no estimate by risk, regret or gap, because {reason}."
         for entry in entries
         if (reason := _why_not_graded(entry))
     ]
@@ -124,10 +126,8 @@ def regret_table(entries: list[Entry], unseen: int, on_progress: OnProgress) -> 
         regret = endgame_regret(entry.results, unseen=unseen, on_progress=on_progress)
         figures = {name: value for name, value in vars(regret).items() if name != "by_deal"}
         records.append(figures | {"agent": entry.full_name})
-        points = " to ".join(dict.fromkeys(f"{100 * end:.2f}" for end in (regret.lower, regret.upper)))
-        interval = " to ".join(f"{100 * end:.2f}" for end in regret.ci95) if regret.ci95 else "-"
         counts = (f"{count:,}" for count in (regret.deals, regret.reached, regret.inexact))
-        cells.append([entry.name, points, interval, *counts])
+        cells.append([entry.name, *map(_points_range, [(regret.lower, regret.upper), regret.ci95]), *counts])
     note = (
         "Percentage points of the winnable deals that the best honest play would add, if it took over once "
         f"at most {unseen} cards are unseen. An endgame counts if the game could still be won there. The "
@@ -135,3 +135,33 @@ def regret_table(entries: list[Entry], unseen: int, on_progress: OnProgress) -> 
     )
     headings = ["agent", "points", "95% CI", "winnable deals", "endgames", "not exact"]
     return Table("regrets", "Regret in the endgames", headings, cells, records, note)
+
+
+def gap_table(task: list[Entry], workers: int, on_progress: OnProgress) -> Table:
+    """Return the optimality gap of each method of one task. A pooled method is followed by its runs."""
+    methods = [method for method in task if not _why_not_graded(method)]
+    results = [run.results for method in methods for run in method.runs]
+    gaps = iter(grade(results, workers=workers, on_progress=on_progress).gaps if results else ())
+    records, cells = [], []
+    for method in methods:
+        of_runs = [next(gaps) for _ in method.runs]
+        rows = [(method, of_runs[0].gap, of_runs[0].ci95)]
+        if method.is_pooled:
+            rows = [(method, *pooled_mean(method.runs, [gap.by_deal for gap in of_runs]))]
+            rows += [(run, gap.gap, gap.ci95) for run, gap in zip(method.runs, of_runs, strict=True)]
+        for entry, mean, interval in rows:
+            runs, deals = len(entry.runs) or 1, of_runs[0].deals
+            record = {"agent": entry.full_name, "runs": runs, "rules": entry.summary["rules"], "deals": deals}
+            records.append(record | {"gap": mean, "ci95": interval})
+            cells.append([entry.name, str(runs), f"{deals:,}", f"{100 * mean:.2f}", _points_range(interval)])
+    note = (
+        "Percentage points of the winnable deals that the best policy that sees no hidden card would add. "
+        f"The gap is summed from the exact cost of every move. {POOLED_INTERVALS}"
+    )
+    title = f"Optimality gap on {deals_title(task[0].summary)}"
+    return Table("gaps", title, ["agent", "runs", "winnable deals", "gap", "95% CI"], cells, records, note)
+
+
+def _points_range(ends: Sequence[float] | None) -> str:
+    """Format a range in percentage points. Two ends that look the same are shown once."""
+    return " to ".join(dict.fromkeys(f"{100 * end:.2f}" for end in ends)) if ends else "-"
