@@ -262,7 +262,10 @@ def threads(trial: bool) -> None:
 def frames_of(model: Any, frames: int) -> Replayer:
     def learn() -> int:
         before = model.num_timesteps
-        return int(model.learn(frames, reset_num_timesteps=False).num_timesteps - before)
+        # `train` passes no masks to our own policy, which reads the legal moves from its observation.
+        use_masking = "actions" not in model.observation_space.spaces
+        model.learn(frames, reset_num_timesteps=False, use_masking=use_masking)
+        return int(model.num_timesteps - before)
 
     model.learn(1)  # This loads the kernels.
     return learn
@@ -272,12 +275,12 @@ def training(trial: bool) -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
-    from scorpion_agents.policies.runs.config import load_config
+    from scorpion_agents.policies.runs.config import TrainConfig
     from scorpion_agents.sb3 import ScorpionVecEnv
     from scorpion_agents.training.ppo.model import build_model
 
     torch.set_num_threads(1)
-    ours = load_config("ppo")
+    ours = TrainConfig()  # The config `ppo` has every key at its default.
     same: dict[str, Any] = {
         "n_steps": ours.rollout_steps,
         "batch_size": ours.batch_size,

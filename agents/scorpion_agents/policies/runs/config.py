@@ -160,8 +160,3 @@ def load_run_config(name: str, **overrides: Any) -> RunConfig:
     known = TrainConfig.model_fields.keys() | ApprenticeConfig.model_fields.keys()
     given = {key: value for key, value in overrides.items() if value is not None or key not in known}
     return checked_config(read_toml(find_config(name)) | given, name)
-
-
-def load_config(name: str, **overrides: Any) -> TrainConfig:
-    """Load a config as `load_run_config` does, and check that it is a PPO config."""
-    return validated(TrainConfig, load_run_config(name, **overrides).model_dump(), name)
