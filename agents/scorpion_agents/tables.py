@@ -92,9 +92,9 @@ def duration(seconds: float | None) -> str:
 
 def share(value: float | None, interval: Sequence[float] | None, digits: int = 1) -> list[str]:
     """Return the two cells that show a share and its interval."""
-    return (
-        ["-", "-"] if value is None or interval is None else [f"{value:.{digits}%}", span(interval, digits)]
-    )
+    if value is None or interval is None:
+        return ["-", "-"]
+    return [f"{value:.{digits}%}", span(interval, digits)]
 
 
 def repeat_numbers(items: Sequence[object]) -> list[str]:

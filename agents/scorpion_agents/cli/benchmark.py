@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import scorpion_agents
+from scorpion_agents import tables
 from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
 from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
-from scorpion_agents.tables import caveat_lines, endgame_table, fault_lines, leaderboard, span, upper_limit
 
 
 @options.passed_on([*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE])
@@ -58,9 +58,9 @@ def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json(summaries)
     else:
-        print_table(leaderboard(summaries))
+        print_table(tables.leaderboard(summaries))
     for summary in summaries:
-        for line in (*fault_lines(summary), *caveat_lines(summary)):
+        for line in (*tables.fault_lines(summary), *tables.caveat_lines(summary)):
             print(printable(line), file=sys.stderr if as_json else sys.stdout)
 
 
@@ -115,7 +115,7 @@ def census(as_json: options.JsonOption = False, **given: Any) -> None:
     if as_json:
         print_json(found)
         return
-    share = f"{found['winnable'] / done:.3%} (95% CI {span(found['ci95'], 3)})"
+    share = f"{found['winnable'] / done:.3%} (95% CI {tables.span(found['ci95'], 3)})"
     print(f"{done:,} deals of {found['rules']}")
     print(f"winnable    {found['winnable']:>11,}  {share}")
     print(f"unwinnable  {found['unwinnable']:>11,}")
@@ -141,8 +141,8 @@ def bound(as_json: options.JsonOption = False, **given: Any) -> None:
     if as_json:
         print_json(found)
         return
-    layouts, limit = given["layouts"], upper_limit(found["upper95"])
-    print(f"{found['views']:,} opening views of {found['rules']}, up to {layouts:,} winnable layouts each")
+    layouts, limit = tables.counted(given["layouts"], "winnable layout"), tables.upper_limit(found["upper95"])
+    print(f"{tables.counted(found['views'], 'opening view')} of {found['rules']}, up to {layouts} each")
     print(f"No honest player wins more than {limit} of the winnable deals (one-sided 95% limit).")
     print(f"The mean of the views' bounds is {found['share_of_winnable']:.1%}.")
     caveats = {
@@ -180,4 +180,4 @@ def endgames(
         if scores and as_json:
             print_json(scores)
         elif scores:
-            print_table(endgame_table(scores))
+            print_table(tables.endgame_table(scores))

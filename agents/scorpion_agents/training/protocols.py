@@ -122,10 +122,8 @@ def protocol(
                 records += [_score_baseline(name, cell, folder, workers) for name in config.baselines]
         on_progress("scoring", len(planned), len(planned), "cells")
         # Earlier releases stored intervals with the deals held fixed, so every interval is computed again.
-        published, picture = (
-            list(map(_with_mean, manifest.merge_records(kept, records))),
-            folder / "protocol.png",
-        )
+        published = list(map(_with_mean, manifest.merge_records(kept, records)))
+        picture = folder / "protocol.png"
         if published != kept or not picture.exists():
             write_atomic(picture, draw([protocol_curves(combined, published)], "png"))
             manifest.write_protocol(folder, combined, published)
@@ -230,10 +228,8 @@ def _with_mean(record: Record) -> Record:
     """Return the record with the `mean` of its shares and its `ci95`, which are None if it has no shares."""
     if not (shares := record["shares"]):
         return record | {"mean": None, "ci95": None}
-    return record | {
-        "mean": float(np.mean(shares)),
-        "ci95": list(over_seeds_and_sample(shares, record["winnable"])),
-    }
+    interval = over_seeds_and_sample(shares, record["winnable"])
+    return record | {"mean": float(np.mean(shares)), "ci95": list(interval)}
 
 
 def _warn_about(record: Record) -> None:

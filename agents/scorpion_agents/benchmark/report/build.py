@@ -87,6 +87,7 @@ def report(
     renaming.check_used()
 
     rankings, frame_tables = list(map(methods.score_table, tasks)), list(map(curves.curve_table, by_frame))
+    # These records are what JSON and CSV give, because the printed tables leave some runs and pairs out.
     pair_tables, records = comparisons.differences(tasks, entries, baseline, renaming, notes)
     records["leaderboard"] = [entry.summary for entry in entries]
     records["seeds"] = [methods.seed_record(method) for task in tasks for method in task if method.is_pooled]

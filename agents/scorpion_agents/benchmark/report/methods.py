@@ -20,7 +20,7 @@ _SCORE_KEYS += ["runs", "training_seeds", "play_seeds"]
 
 
 def group_by_task(entries: list[Entry]) -> list[list[Entry]]:
-    """Group the entries by task, which is a set of deals under one set of rules. The best come first."""
+    """Group the entries by task, which is a set of deals under one set of rules, and sort them by wins."""
     tasks = collections.defaultdict(list)
     for entry in entries:
         # A duel's intervals are of another kind, and results that left deals out are on another scale.
@@ -54,7 +54,7 @@ def _method_key(entry: Entry) -> Any:
     is_run_folder = "training_config" in settings and "training_seed" in settings
     if summary["unfinished"] or entry.is_duel or not (is_declared or is_run_folder):
         return entry.short
-    # The version and the other settings may be what a seed has learned, such as the path of its checkpoint.
+    # The version and the other settings may differ from seed to seed, as a checkpoint's path does.
     recorded = [str(settings.get(key)) for key in ("training_config", "features_version", "avoid_repeats")]
     return entry.results.agent if is_declared else None, summary["sees_hidden_cards"], *recorded
 
@@ -70,6 +70,7 @@ def _named_methods(found: list[list[Entry]], labels: names.Labels) -> list[Entry
     for runs, stem in zip(found, stems, strict=True):
         full = ", ".join(sorted(run.summary["agent"] for run in runs))
         short = ", ".join(sorted(run.short for run in runs))
+        # The stem can serve as the name only if no other method of this task has it.
         is_clear = stem and stems.count(stem) == 1
         if is_clear and len(runs) > 1:
             full = names.common_stem([run.results.agent for run in runs]) or stem
@@ -119,11 +120,8 @@ def score_table(methods: list[Entry]) -> Table:
         table = table._replace(note=f"{table.note} The deals range from {deals.min():,} to {deals.max():,}.")
     if not any(method.is_pooled for method in methods):
         return table
-    records = [
-        {"method": method.full_name}
-        | {key: method.summary[key] for key in _SCORE_KEYS if key in method.summary}
-        for method in methods
-    ]
+    keys = [key for key in _SCORE_KEYS if key in methods[0].summary]
+    records = [{"method": one.full_name} | {key: one.summary[key] for key in keys} for one in methods]
     return table._replace(name="method_scores", records=records)
 
 
