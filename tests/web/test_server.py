@@ -23,7 +23,7 @@ from scorpion_agents.cli import main
 from scorpion_agents.web import study, table
 from scorpion_agents.web.app import make_app
 from scorpion_agents.web.starts import Opening
-from scorpion_env import Game, Replay, Rules, action_to_text
+from scorpion_env import Game, Replay, Rules, action_to_text, solve
 
 SIX = {"deal": "6"}
 
@@ -71,6 +71,7 @@ def test_no_answer_in_play_depends_on_the_hidden_cards(client, route, fields):
     [
         ("deal=7", {"deal": "7", "rules": "scorpion"}, None),
         (f"deal={2**63 - 1}&rules=wasp", {"deal": str(2**63 - 1), "rules": "wasp"}, None),
+        ("deal=7&rules=scorpion-tiny", {"deal": "7", "rules": "scorpion-tiny"}, None),
         (
             "deal=pysol:24&rules=scorpion,lift_suits%3Dfalse&moves=52&seconds=245",
             {"deal": "pysol:24", "rules": "scorpion,lift_suits=false"},
@@ -121,6 +122,10 @@ def test_links_keep_their_format(client, link, start, score):
         ("replay", {"content": "é"}, "Base64"),
         ("new", {"rules": "wasp", "number": "1,00"}, "such as pysol:7, not '1,00'"),
         ("new", {"rules": "wasp", "number": "pysol:0"}, "such as pysol:7, not 'pysol:0'"),
+        ("new", {"rules": "scorpion-tiny", "number": "pysol:7"}, "PySolFC's games have 52 cards"),
+        ("link", {"text": "deal=pysol:7&rules=scorpion-small"}, "PySolFC's games have 52 cards"),
+        ("new", {"rules": "scorpion-tiny,lift_suits=false"}, "cannot be won with 3 columns"),
+        ("table", {"start": SIX | {"rules": "scorpion-tiny"}, "move": "KS>4"}, "no column 4"),
     ],
 )
 def test_a_bad_request_gets_a_message(client, route, fields, complaint):
@@ -160,6 +165,16 @@ def test_only_the_pages_files_are_served_and_only_under_this_machines_names(clie
 def test_a_watched_agent_plays_as_in_the_benchmark(client, agent):
     expected = evaluate(load_agent(agent), deals=[6]).replay(6).actions
     assert ask(client, "watch", start=SIX, agent=agent)["moves"] == [action_to_text(one) for one in expected]
+
+
+@pytest.mark.parametrize("name", ["scorpion-tiny", "scorpion-small", "ranks=4,columns=5,hidden_rows=1"])
+def test_a_small_deck_is_dealt_hinted_and_watched(client, name):
+    start, rules = ask(client, "winnable", rules=name), Rules.from_text(name)
+    assert solve(Game.deal(start["deal"], rules=rules)).status == "winnable"
+    shown = ask(client, "table", start=start)
+    assert tuple(column["hidden"] + len(column["cards"]) for column in shown["columns"]) == rules.heights
+    assert ask(client, "hint", start=start)["move"] in shown["legal"]
+    assert ask(client, "watch", start=start, agent="oracle")["outcome"] == "won"
 
 
 def test_the_oracle_is_labelled_and_resigns_a_lost_deal(client):

@@ -53,7 +53,7 @@ def test_the_header_and_the_help_state_the_rules_in_force(visit):
         text = tab.page.locator("#help").inner_text()
         assert [name for name, words in RULES.items() if words in text] == holding.split()
         assert ("Why can only a King" in text) == ("kings" in holding)
-        expect(tab.page.locator("#sketch-columns [href='#sketch-closed']")).to_have_count(closed)
+        expect(tab.page.locator("#sketch-columns .face-down")).to_have_count(3 * closed)
 
 
 def test_the_header_and_the_help_describe_a_positions_own_face_down_cards(visit):

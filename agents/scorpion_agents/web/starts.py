@@ -61,10 +61,11 @@ def parse_deal(text: str, rules: Rules) -> Replay:
     """Parse a deal that a player typed. The digits may be grouped in threes, as in `1,000`."""
     number = re.sub(r"(?<=[0-9])[,'\s](?=[0-9]{3}(?![0-9]))", "", text.strip().removeprefix("#"))
     try:
-        return Replay(deal=number, rules=rules)
+        deal = Replay(deal=number).deal
     except InputError:
         kinds = f"a whole number from 0 to {_LAST_DEAL:,}, or a PySolFC game such as pysol:7"
         raise InputError(f"a deal is {kinds}, not {brief(text)}") from None
+    return Replay(deal=deal, rules=rules)  # A small deck refuses a PySolFC game with its own message.
 
 
 def start_of(replay: Replay) -> Start:

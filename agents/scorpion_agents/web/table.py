@@ -19,12 +19,13 @@ def describe(view: View) -> dict[str, Any]:
                 "hidden": column.count(FACE_DOWN),
                 "cards": [card_to_text(card) for card in column if card < FACE_DOWN],
             }
-            for column in seen["tableau"].tolist()
+            for column in seen["tableau"][: view.rules.columns].tolist()
         ],
         "reserve": bool(seen["reserve"]),
         "finished": [suit for suit, done in zip("CDHS", seen["completed"], strict=True) if done],
         "lifts": view.rules.lift_suits,
         "rules": dataclasses.asdict(view.rules),
+        "dealt_heights": view.rules.heights,
         "legal": [action_to_text(action) for action in view.legal_actions()],
         "won": view.is_won,
     }

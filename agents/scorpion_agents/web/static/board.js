@@ -1,20 +1,21 @@
 // Draws the table that the server describes.
 
-import { RANKS, SUITS, SUIT_NAMES, cardElement, element, partsOf, suitIcon } from "./cards.js";
+import { SUITS, SUIT_NAMES, cardElement, element, partsOf, ranksOf, suitIcon } from "./cards.js";
 import { plural } from "./message.js";
 import { glide, measure } from "./motion.js";
 
 const MAX_WIDTH = 124;
+const SHELF_PLACES = 7; // The reserve takes one place, the score to beat two, and the finished suits four.
 // A strip is the visible part of a covered card. If a column needs thinner strips than this, the board scrolls.
 const MIN_STRIP = 13;
 const SIGN_HEIGHT = 32; // This is the height of the "more" sign in table.css.
 
 const board = document.getElementById("board");
 const tableElement = document.getElementById("table");
+const shelf = document.getElementById("shelf");
 const finished = document.getElementById("finished");
 export const reserve = document.getElementById("reserve");
-export const columns = Array.from({ length: 7 }, () => element("div", "column"));
-document.getElementById("columns").append(...columns);
+export let columns = [];
 
 // Each card keeps one element for the whole session, so that its moves can be animated.
 const cardElements = new Map();
@@ -46,6 +47,10 @@ export function draw(table, { fresh = false } = {}) {
     face.removeAttribute("style");
     face.tabIndex = -1;
   }
+  if (columns.length !== table.columns.length) {
+    columns = table.columns.map(() => element("div", "column"));
+    document.getElementById("columns").replaceChildren(...columns);
+  }
   drawShelf(table);
   table.columns.forEach(drawColumn);
   fit();
@@ -58,7 +63,7 @@ function drawShelf(table) {
   reserve.setAttribute("aria-label", table.reserve ? "Reserve: deal its three cards" : "Reserve: already dealt");
   const slots = SUITS.map((suit) => {
     const done = table.finished.includes(suit);
-    const run = done && table.lifts ? RANKS.map((rank) => card(rank + suit)) : [];
+    const run = done && table.lifts ? ranksOf(table.rules).map((rank) => card(rank + suit)) : [];
     return element("div", done ? "slot done" : "slot", suitIcon(suit), ...run);
   });
   finished.replaceChildren(...slots);
@@ -80,21 +85,40 @@ function drawColumn({ hidden, cards }, index) {
   columns[index].setAttribute("aria-label", `Column ${index + 1}${faceDown}`);
 }
 
-/** Size the cards to the window, and overlap the cards of each column until it fits. */
-function fit() {
-  if (!shown) return;
+function fullStripOf(width) {
+  return Math.round(0.17 * width + 14);
+}
+
+function setCardWidth(part, width) {
+  part.style.setProperty("--width", `${width}px`);
+  part.style.setProperty("--full-strip", `${fullStripOf(width)}px`);
+}
+
+/** Size the cards to the window, and return the width of a card in a column. */
+function sizeCards() {
   // The layout depends on the window's height, not the board's. Otherwise a longer message could change the layout
   // and move the columns from under the player's finger.
   const sharesScreen = document.body.classList.contains("replay") && innerWidth <= 800;
-  const places = tableElement.classList.toggle("low", innerHeight <= (sharesScreen ? 760 : 480)) ? 8 : 7;
+  const isLow = tableElement.classList.toggle("low", innerHeight <= (sharesScreen ? 760 : 480));
+  const places = isLow ? columns.length + 1 : columns.length;
   const across = Math.min(board.clientWidth, Math.max(1.08 * board.clientHeight, 60 * places));
   const gap = Math.round(across / (across < 500 ? 90 : 56));
-  const width = Math.min(MAX_WIDTH, Math.floor((across - (places + 1) * gap) / places));
-  const height = 1.4 * width;
-  const fullStrip = Math.round(0.17 * width + 14);
-  for (const [name, pixels] of Object.entries({ width, gap, "full-strip": fullStrip })) {
-    tableElement.style.setProperty(`--${name}`, `${pixels}px`);
-  }
+  const widest = Math.min(MAX_WIDTH, Math.max(60, board.clientHeight / 5));
+  const widthFor = (count) => Math.floor(Math.min(widest, (across - (count + 1) * gap) / count));
+  const width = widthFor(places);
+  // Above fewer columns, the shelf has smaller cards, so that it is not much wider than the columns.
+  const shelfScale = (columns.length + 1) / (SHELF_PLACES + 1);
+  tableElement.style.setProperty("--gap", `${gap}px`);
+  setCardWidth(tableElement, width);
+  setCardWidth(shelf, isLow ? width : Math.min(widthFor(SHELF_PLACES), Math.round(shelfScale * width)));
+  return width;
+}
+
+/** Size the cards, and overlap the cards of each column until it fits. */
+function fit() {
+  if (!shown) return;
+  const width = sizeCards();
+  const [height, fullStrip] = [1.4 * width, fullStripOf(width)];
   const room = board.clientHeight - columns[0].offsetTop - height - 4;
   shown.columns.forEach(({ hidden, cards }, index) => {
     const covered = Math.max(cards.length - 1, 1);

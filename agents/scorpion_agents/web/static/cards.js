@@ -1,6 +1,6 @@
 // The appearance and the names of cards and moves. A card is text such as "TH", and a move is "TH>3" or "deal".
 
-export const RANKS = [..."A23456789TJQK"];
+const RANKS = [..."A23456789TJQK"];
 export const SUITS = [..."CDHS"];
 export const SUIT_NAMES = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
 
@@ -15,6 +15,19 @@ export function useArtwork({ suits, art }) {
   artwork = { suits, art };
 }
 
+/** Return the ranks that are in the deck under these rules, lowest first. */
+export function ranksOf(rules) {
+  return RANKS.slice(-rules.ranks);
+}
+
+export function rankName(rank) {
+  return RANK_NAMES[rank] ?? rank;
+}
+
+export function lowestRankName(rules) {
+  return rankName(ranksOf(rules)[0]);
+}
+
 export function element(tag, className = "", ...children) {
   const made = document.createElement(tag);
   made.className = className;
@@ -22,7 +35,7 @@ export function element(tag, className = "", ...children) {
   return made;
 }
 
-function shape(tag, attributes, ...children) {
+export function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children);
@@ -44,7 +57,7 @@ export function cardElement(card, tag = "button") {
   );
   const index = element("span", "index", rank.replace("T", "10"), suitIcon(suit));
   const made = element(tag, "DH".includes(suit) ? "card red" : "card", index, drawing("art", ...marks));
-  made.setAttribute("aria-label", `${RANK_NAMES[rank] ?? rank} of ${SUIT_NAMES[suit]}`);
+  made.setAttribute("aria-label", `${rankName(rank)} of ${SUIT_NAMES[suit]}`);
   made.dataset.card = card;
   return made;
 }

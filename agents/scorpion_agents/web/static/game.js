@@ -1,7 +1,7 @@
 // The player's own game: its moves, the held card, and undo. The server checks every move.
 
 import * as board from "./board.js";
-import { moveInWords, moveOf, partsOf, withSymbols } from "./cards.js";
+import { lowestRankName, moveInWords, moveOf, partsOf, withSymbols } from "./cards.js";
 import * as clock from "./clock.js";
 import { closeDialog } from "./dialogs.js";
 import { showHeading } from "./heading.js";
@@ -82,7 +82,8 @@ function greeting() {
   if (game.challenge) return `The score to beat is ${scoreInWords(game.challenge)}`;
   if (game.moves.length) return `Your game continues after ${plural(game.moves.length, "move")}`;
   const verdict = game.winnable ? "This deal can be won. " : "";
-  if (!replaced) return `${verdict}Build each suit from King down to Ace. Tap a card to see where it can go`;
+  const goal = `Build each suit from King down to ${lowestRankName(table.rules)}`;
+  if (!replaced) return `${verdict}${goal}. Tap a card to see where it can go`;
   const isKept = storage.isWorking() && storage.isListed(replaced);
   return verdict + (isKept ? "Your last game is kept, under New" : "A new game has started");
 }

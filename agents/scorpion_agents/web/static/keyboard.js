@@ -35,6 +35,7 @@ function afterDrawing({ detail: move }) {
   const moved = move && move !== "deal" ? pileOf(partsOf(move).card)[0] : null;
   const stays = cursor === reserve || columns.includes(cursor.parentElement);
   const keepFocus = hasFocus && !document.querySelector("dialog[open]");
+  column = Math.min(column, columns.length - 1); // A new game may have fewer columns.
   moveTo(moved ?? (stays ? cursor : stopsIn(column).at(-1)), keepFocus);
 }
 

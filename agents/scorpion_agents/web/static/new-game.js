@@ -12,15 +12,20 @@ import * as storage from "./storage.js";
 
 const ruleChanges = [...document.querySelectorAll("#new [type=checkbox]")];
 
-function openNew() {
-  const parts = play.game.start.rules.split(",");
-  for (const box of ruleChanges) box.checked = parts.includes(box.value);
-  const variant = parts.filter((part) => !ruleChanges.some((box) => box.value === part)).join(",");
+/** Add these rules to the list of variants, without the changes that have a checkbox. Return the option's value. */
+export function offerVariant(rules) {
+  const variant = rules.split(",").filter((part) => !ruleChanges.some((box) => box.value === part)).join(",");
   const choice = byId("rules");
   if (![...choice.options].some(({ value }) => value === variant)) {
     choice.add(new Option(variantInWords({ rules: variant }), variant));
   }
-  choice.value = variant;
+  return variant;
+}
+
+function openNew() {
+  const { rules } = play.game.start;
+  for (const box of ruleChanges) box.checked = rules.split(",").includes(box.value);
+  byId("rules").value = offerVariant(rules);
   listEarlierGames();
   byId("not-saving").hidden = storage.isWorking();
   openDialog("new");

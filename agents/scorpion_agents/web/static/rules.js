@@ -1,64 +1,52 @@
-// Describes the rules of the current game in words.
+// Describes a variant in words. Its rules are text such as "wasp,lift_suits=false", as in links and saved games.
 
-import { listed, plural } from "./message.js";
+import { SUITS, lowestRankName } from "./cards.js";
+import { plural } from "./message.js";
 
-const NAMES = { scorpion: "Scorpion", "scorpion-ii": "Scorpion II", wasp: "Wasp" };
-const CHANGES = {
-  wasp: "any card fills an empty column",
-  "reserve=when_stuck": "reserve only when stuck",
-  "lift_suits=false": "finished suits stay on the table",
+const SCORPION = { name: "Scorpion", ranks: 13, columns: 7, hidden_columns: 4, hidden_rows: 3 };
+const PRESETS = {
+  "scorpion-ii": { name: "Scorpion II", hidden_columns: 3 },
+  wasp: { name: "Wasp", empty_column: "any" },
+  "scorpion-small": { name: "Scorpion Small", ranks: 7, columns: 4, hidden_columns: 2, hidden_rows: 2 },
+  "scorpion-tiny": { name: "Scorpion Tiny", ranks: 5, columns: 3, hidden_columns: 2, hidden_rows: 1 },
 };
 
-function faceDown(columns) {
-  return columns ? `face-down cards in ${plural(columns, "column")}` : "all columns face up";
+function parse(text) {
+  const [preset, ...settings] = text.split(",");
+  const rules = { ...SCORPION, ...PRESETS[preset] };
+  for (const [field, value] of settings.map((setting) => setting.split("="))) {
+    rules[field] = /^\d+$/.test(value) ? Number(value) : value;
+  }
+  return rules;
+}
+
+/** Describe the face-down cards of a deal, or return null if they are as in Scorpion. */
+function faceDown({ hidden_columns: columns, hidden_rows: rows }) {
+  if (!columns || !rows) return "all columns face up";
+  if (rows !== SCORPION.hidden_rows) return `${plural(rows, "face-down row")} in ${plural(columns, "column")}`;
+  return columns === SCORPION.hidden_columns ? null : `face-down cards in ${plural(columns, "column")}`;
 }
 
 /** Return whether the game began from a custom position, whose face-down cards do not depend on the variant. */
-function isPosition(start) {
+export function isPosition(start) {
   return Boolean(start.position ?? start.served);
 }
 
-/** Return the display name of rules such as "wasp,lift_suits=false", and their differences from Scorpion. */
+/** Return the display name of a game's rules, and their differences from Scorpion. */
 export function variantOf(start) {
-  const parts = start.rules.split(",");
-  const inWords = (part) => {
-    const columns = part === "scorpion-ii" ? "3" : part.split("hidden_columns=")[1];
-    return columns ? !isPosition(start) && faceDown(Number(columns)) : CHANGES[part];
-  };
-  return { name: NAMES[parts[0]], changes: parts.map(inWords).filter(Boolean) };
+  const rules = parse(start.rules);
+  const changes = [
+    rules.ranks !== SCORPION.ranks && `${SUITS.length * rules.ranks} cards (King to ${lowestRankName(rules)})`,
+    rules.columns !== SCORPION.columns && `${rules.columns} columns`,
+    rules.empty_column === "any" && "any card fills an empty column",
+    !isPosition(start) && faceDown(rules),
+    rules.reserve === "when_stuck" && "reserve only when stuck",
+    rules.lift_suits === "false" && "finished suits stay on the table",
+  ];
+  return { name: rules.name, changes: changes.filter(Boolean) };
 }
 
 export function variantInWords(start) {
   const { name, changes } = variantOf(start);
   return changes.length ? `${name}: ${changes.join(", ")}` : name;
-}
-
-/** Show only the parts of Help that apply. They are marked with `data-if` or `data-unless`, as "field=value". */
-export function adaptHelp(start, table) {
-  const closed = table.columns.flatMap(({ hidden }, index) => (hidden ? [index + 1] : []));
-  const rules = isPosition(start) ? { ...table.rules, hidden_columns: closed.length, position: true } : table.rules;
-  const holds = (setting) => Object.entries(rules).some((pair) => pair.join("=") === setting);
-  for (const part of document.querySelectorAll("[data-if]")) part.hidden = !holds(part.dataset.if);
-  for (const part of document.querySelectorAll("[data-unless]")) {
-    part.toggleAttribute("hidden", holds(part.dataset.unless)); // An SVG element has no `hidden` property.
-  }
-  document.querySelectorAll("#sketch-columns use").forEach((column, index) => {
-    column.setAttribute("href", index < rules.hidden_columns ? "#sketch-closed" : "#sketch-open");
-  });
-  document.getElementById("help-face-down").textContent = rules.position
-    ? positionInWords(closed)
-    : dealInWords(rules.hidden_columns);
-}
-
-function positionInWords(closed) {
-  const now = closed.length
-    ? `Face-down cards lie in column${closed.length > 1 ? "s" : ""} ${listed(closed)}`
-    : "No column holds a face-down card";
-  return `This game began from a custom position. ${now}.`;
-}
-
-function dealInWords(count) {
-  const which = { 0: "No column", 1: "The first column", 7: "Every column" }[count];
-  const begin = which ? `${which} begins` : `The first ${count} columns begin`;
-  return `${begin} with ${count ? "three " : ""}face-down cards.`;
 }

@@ -3,6 +3,7 @@
 import { byId, onClick, openDialog } from "./dialogs.js";
 import * as play from "./game.js";
 import { listed } from "./message.js";
+import { offerVariant } from "./new-game.js";
 import * as replay from "./replay.js";
 import { search } from "./search.js";
 import { ask, enqueue } from "./server.js";
@@ -26,9 +27,10 @@ async function openFile(file) {
   const buffer = await file.slice(0, MAX_BYTES_SENT).arrayBuffer().catch(() => null);
   if (!buffer) throw new Error(`the browser cannot read ${file.name}`);
   const content = btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
-  search("Analysing…", "replay", { content, name: `“${file.name}”` }, (found, signal) =>
-    replay.open(file.name, found, { signal }),
-  );
+  search("Analysing…", "replay", { content, name: `“${file.name}”` }, (found, signal) => {
+    offerVariant(found.start.rules);
+    return replay.open(file.name, found, { signal });
+  });
 }
 
 async function download() {
