@@ -127,6 +127,11 @@ def test_stop_when_lost_ends_an_episode_on_the_move_that_deadlocks_it(train, mon
         ("deals = '100'", "no quotes"),
         ("deals = 0", "count of deals"),
         ("deals = 'winable'", "not a range"),
+        pytest.param(
+            "deals = '3000000-3000001'\nrules = 'scorpion-tiny,ranks=3'",
+            "are in the suite test-winnable",
+            marks=pytest.mark.slow,
+        ),
         ("deals = '999990-1000010'", "11 of these deals, such as 1000000, are in the suite test"),
         ("deals = '3000000-3000100'", "test-winnable"),
         ("deals = '0-99999999999'", "at most 1,000,000"),

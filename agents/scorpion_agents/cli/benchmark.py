@@ -28,7 +28,7 @@ def bench(
     """Benchmark one or more agents on the same deals.
 
     The built-in agents are random, deal-last, heuristic, rollout, ppo, ppo-mlp, ppo-graph, apprentice, pomcp,
-    planner, champion and oracle.
+    planner, champion, optimal and oracle.
     """
     from scorpion_agents._util.settings import find_config, read_toml, validated
     from scorpion_agents.cli.bench_config import BenchConfig

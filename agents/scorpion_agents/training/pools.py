@@ -1,5 +1,7 @@
 """The pools of training deals that the config key `deals` can name."""
 
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,9 @@ from scorpion_agents.policies.runs.config import RunConfig
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, suite
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
+from scorpion_env.suites import WINNABLE_SUITES
 
 MAX_POOL = 1_000_000
-_TEST_SUITES = ("test", "test-large", "test-winnable")
 # `deals = "all"` also uses a pool. Without one, an env's seed would choose its first deal, which could
 # belong to a suite.
 _ALL_DEALS = range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + 2**23)
@@ -31,13 +33,23 @@ def fixed_pool(config: RunConfig, base: Path) -> Array | None:
     if listed[MAX_POOL : MAX_POOL + 1]:
         raise InputError(f"a fixed pool holds at most {MAX_POOL:,} deals")
     pool = np.unique(np.array([whole_number("a deal number", deal, 0) for deal in listed], np.int64))
-    for name in _TEST_SUITES:
-        if len(shared := np.intersect1d(pool, suite(name))):
+    for name, deals in _test_suites(pool, Rules.from_text(config.rules)):
+        if len(shared := np.intersect1d(pool, deals)):
             raise InputError(
                 f"{len(shared):,} of these deals, such as {shared[0]}, are in the suite {name}, which must "
-                f"not be trained on; deals from {FIRST_TRAINING_DEAL:,} up are in no suite"
+                f"not be trained on; deals from {FIRST_TRAINING_DEAL:,} up are in no test suite"
             )
     return pool
+
+
+def _test_suites(pool: Array, rules: Rules) -> Iterator[tuple[str, Sequence[int]]]:
+    """Yield the name and the deals of each test suite that the pool might overlap."""
+    for name in ("test", "test-large", "test-winnable"):
+        yield name, suite(name)
+    # A variant has its own `test-winnable`, which has to be solved, so only a pool near it is compared.
+    if ((WINNABLE_SUITES["test-winnable"] <= pool) & (pool < WINNABLE_SUITES["validation-winnable"])).any():
+        with contextlib.suppress(InputError):  # The suite does not exist under some rules.
+            yield "test-winnable", suite("test-winnable", rules=rules)
 
 
 def training_deals(config: RunConfig, pool: Array | None) -> Array | str | range:

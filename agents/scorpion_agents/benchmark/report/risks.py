@@ -17,7 +17,7 @@ from scorpion_agents.tables import POOLED_INTERVALS, Table, deals_title, differe
 from scorpion_env import UndecidedError
 from scorpion_env.kernels import Array
 
-_FEW_UNSEEN = 7  # Moves with at most this many unseen cards share one column.
+_FEW_UNSEEN = 7  # On the full deck, moves with at most this many unseen cards share one column.
 _SCORE_LIMIT = 2  # The sequential interval needs bounded scores, and a sum of risks can exceed 1.
 
 
@@ -97,12 +97,13 @@ def stage_table(entries: list[Entry]) -> Table:
     """Return each entry's risk, split by the number of cards that were unseen when it was taken."""
     scored = [(entry, entry.risks) for entry in entries if entry.risks is not None]
     most = max((int(count) for _, risks in scored for count in np.flatnonzero(risks.by_unseen)), default=0)
-    counts = range(max(most, _FEW_UNSEEN), _FEW_UNSEEN, -1)
-    headings = [*map(str, counts), f"0-{_FEW_UNSEEN}"]
+    few = _FEW_UNSEEN if all(entry.results.rules.is_full_size for entry, _ in scored) else 1
+    counts = range(max(most, few), few, -1)
+    headings = [*map(str, counts), f"0-{few}"]
     records, cells = [], []
     for entry, (total, by_unseen) in scored:
         points = 100 * by_unseen / entry.summary["winnable"]
-        stages = [*points[list(counts)].tolist(), float(points[: _FEW_UNSEEN + 1].sum())]
+        stages = [*points[list(counts)].tolist(), float(points[: few + 1].sum())]
         unfinished = round(max(0.0, 100 * float(np.nanmean(total)) - sum(stages)), 9)
         by_stage = {f"unseen {heading}": value for heading, value in zip(headings, stages, strict=True)}
         records.append({"agent": entry.full_name, **by_stage, "unfinished": unfinished})
