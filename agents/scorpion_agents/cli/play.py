@@ -32,7 +32,7 @@ def play(
     if game is None:
         opening = Opening(None if rules is None else chosen)
     elif names_deal(game):
-        opening = Opening(chosen, deal=Replay(deal=game).deal)
+        opening = Opening(chosen, deal=Replay(deal=game, rules=chosen).deal)
     else:
         opening = Opening(chosen, position=read_game(game, chosen).to_text())
     serve(opening, host, port, open_browser=not no_browser)
