@@ -5,13 +5,16 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from scorpion_env._util.records import legal_actions
 from scorpion_env.core import calls
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import COLUMNS, DEAL, RANKS, RESERVE, SUITS
+from scorpion_env.core.compiler.jit import kernel
 from scorpion_env.render import sprites
+from scorpion_env.render.text import read_columns
 from scorpion_env.text.notation import action_to_text
 
 NO_MOVE = -1
@@ -24,7 +27,7 @@ RESERVE_CORNER = (_MARGIN, _MARGIN)
 
 
 class Placed(NamedTuple):
-    sprite: Image.Image
+    sprite: Array
     x: int
     y: int
     card: int | None = None  # This is set only for a face-up card.
@@ -38,7 +41,7 @@ class Geometry(NamedTuple):
 
     @classmethod
     def of(cls, position: Array) -> "Geometry":
-        return cls(int(position[0].columns), int(position[0].ranks))
+        return cls(position["columns"].item(), position["ranks"].item())
 
     @property
     def size(self) -> tuple[int, int]:
@@ -61,21 +64,38 @@ class Geometry(NamedTuple):
         return (self.size[0] - span) // 2 + _PITCH * column
 
 
-def draw_image(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> Image.Image:
+def draw_image(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> Array:
+    """Return the picture of a position as a new uint8 array `(height, width, 3)`."""
     return paint(lay_out(position, last_action, show_hidden), Geometry.of(position))
 
 
 def draw_png(position: Array, *, last_action: int = NO_MOVE, show_hidden: bool = False) -> bytes:
     file = io.BytesIO()
-    draw_image(position, last_action=last_action, show_hidden=show_hidden).save(file, "PNG")
+    Image.fromarray(draw_image(position, last_action=last_action, show_hidden=show_hidden)).save(file, "PNG")
     return file.getvalue()
 
 
-def paint(pieces: Iterable[Placed], geometry: Geometry) -> Image.Image:
-    image = _table(geometry).copy()
-    for piece in pieces:
-        image.paste(piece.sprite, (piece.x, piece.y), piece.sprite)
-    return image
+def paint(pieces: Iterable[Placed], geometry: Geometry) -> Array:
+    return _paint_on(_table(geometry).copy(), pieces)
+
+
+def _paint_on(pixels: Array, pieces: Iterable[Placed]) -> Array:
+    rows = pixels.reshape(len(pixels), -1)
+    for sprite, x, y, _ in pieces:
+        _blend(rows, sprite, 3 * x, y)
+    return pixels
+
+
+@kernel
+def _blend(rows: Array, sprite: Array, left: int, top: int) -> None:
+    """Blend a sprite into rows of RGB bytes, and cut off any part that lies past the right or bottom edge."""
+    for row in range(min(sprite.shape[1], len(rows) - top)):
+        target, colour, opacity = rows[top + row, left:], sprite[0, row], sprite[1, row]
+        for index in range(min(len(target), len(colour))):
+            alpha = np.uint16(opacity[index])
+            # This divides by 255 and rounds, in 16 bits so that each vector instruction handles more bytes.
+            mixed = np.uint16(colour[index] * alpha + target[index] * (255 - alpha) + 128)
+            target[index] = np.uint16(mixed + (mixed >> 8)) >> 8
 
 
 def lay_out(position: Array, last_action: int, show_hidden: bool) -> list[Placed]:
@@ -83,32 +103,30 @@ def lay_out(position: Array, last_action: int, show_hidden: bool) -> list[Placed
     geometry = Geometry.of(position)
     pieces = [*_reserve(position, last_action, show_hidden), *_finished(position, geometry)]
     pieces += _captions(position, geometry, last_action)
-    for column in range(geometry.columns):
-        first_lit = _first_moved_row(position, column, last_action)
-        pieces += _column(position, geometry, column, first_lit, show_hidden)
+    for column, (face_down, face_up) in enumerate(read_columns(position)):
+        first_lit = _first_moved_row(position, column, len(face_down + face_up), last_action)
+        pieces += _column(geometry, column, face_down, face_up, first_lit, show_hidden)
     return pieces
 
 
-def _centred(sprite: Image.Image, x: int, y: int) -> Placed:
-    return Placed(sprite, x - sprite.width // 2, y - sprite.height // 2)
+def _centred(sprite: Array, x: int, y: int) -> Placed:
+    height, width = sprite.shape[1], sprite.shape[2] // 3
+    return Placed(sprite, x - width // 2, y - height // 2)
 
 
 @functools.cache
-def _table(geometry: Geometry) -> Image.Image:
-    image = Image.new("RGB", geometry.size, _FELT)
+def _table(geometry: Geometry) -> Array:
     pieces = []
     for column in range(geometry.columns):
         x, y = geometry.column_left(column), geometry.columns_top
         pieces.append(_centred(sprites.label(str(column + 1), 13, _CHALK), x + sprites.WIDTH // 2, y - 11))
         pieces.append(Placed(sprites.slot(), x, y))
-    for piece in pieces:
-        image.paste(piece.sprite, (piece.x, piece.y), piece.sprite)
-    return image
+    return _paint_on(np.array(Image.new("RGB", geometry.size, _FELT)), pieces)
 
 
 def _reserve(position: Array, last_action: int, show_hidden: bool) -> Iterator[Placed]:
     x, y = RESERVE_CORNER
-    if not position[0].undealt:
+    if not position["undealt"].item():
         yield Placed(sprites.slot(lit=last_action == DEAL), x, y)
     elif show_hidden:
         for index, card in enumerate(position[0].reserve.tolist()):
@@ -120,10 +138,11 @@ def _reserve(position: Array, last_action: int, show_hidden: bool) -> Iterator[P
 
 def _finished(position: Array, geometry: Geometry) -> Iterator[Placed]:
     ranks, last_left = geometry.ranks, geometry.size[0] - _MARGIN - sprites.WIDTH
+    finished, lifted = calls.finished(position), position["lifted"].item()
     for suit in range(SUITS):
         x = last_left - _PITCH * (SUITS - 1 - suit)
-        yield Placed(sprites.slot(suit, lit=bool(calls.finished(position) >> suit & 1)), x, _MARGIN)
-        if position[0].lifted >> suit & 1:
+        yield Placed(sprites.slot(suit, lit=bool(finished >> suit & 1)), x, _MARGIN)
+        if lifted >> suit & 1:
             for index, card in enumerate(range(RANKS * (suit + 1) - ranks, RANKS * (suit + 1))):
                 yield Placed(sprites.face(card), x, _MARGIN - 2 * (3 * index // (ranks - 1)), card)
 
@@ -141,24 +160,21 @@ def _captions(position: Array, geometry: Geometry, last_action: int) -> Iterator
         yield _centred(sprites.label(ending, 22, sprites.GOLD), *ending_at)
 
 
-def _first_moved_row(position: Array, column: int, last_action: int) -> int:
+def _first_moved_row(position: Array, column: int, height: int, last_action: int) -> int:
     """Return the row of the first card that the last move added to a column, or the column's height."""
-    record = position[0]
-    height = int(record.height[column])
     if last_action == DEAL:
         # A dealt card may have finished its suit and been removed, which the position does not record.
-        return height - 1 if column < RESERVE and not record.lifted else height
+        return height - 1 if column < RESERVE and not position["lifted"].item() else height
     card = last_action // COLUMNS
-    if last_action != NO_MOVE and record.column_of[card] == column:
-        return max(int(record.row_of[card]), int(record.hidden[column]))
+    if last_action != NO_MOVE and position["column_of"].item(card) == column:
+        return int(position["row_of"].item(card))
     return height
 
 
 def _column(
-    position: Array, geometry: Geometry, column: int, first_lit: int, show_hidden: bool
+    geometry: Geometry, column: int, face_down: bytes, face_up: bytes, first_lit: int, show_hidden: bool
 ) -> Iterator[Placed]:
-    record = position[0]
-    cards, hidden = record.cards[column, : record.height[column]].tolist(), int(record.hidden[column])
+    cards, hidden = face_down + face_up, len(face_down)
     backs = 0 if show_hidden else hidden
     x, y = geometry.column_left(column), geometry.columns_top
     back_strip, strip = _strips(backs, len(cards) - backs, room=geometry.size[1] - y - 8)

@@ -1,4 +1,8 @@
-"""Images of single cards. Each is drawn once at a larger size, and scaled down to smooth its edges."""
+"""Images of single cards. Each is drawn once at a larger size, and scaled down to smooth its edges.
+
+A sprite is a uint8 array `(2, height, 3 * width)`. Its first plane holds rows of RGB bytes, and its second
+plane holds the opacity of each byte, so that a whole row can be blended with vector instructions.
+"""
 
 import functools
 import re
@@ -6,6 +10,7 @@ import re
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import RANKS
 from scorpion_env.render.art import PAPER, RANK_LABELS, SUIT_COLOURS, SUIT_OUTLINES, Mark, card_art
 
@@ -19,25 +24,25 @@ _EDGE, _BACK, _LATTICE, _FACE_DOWN_PAPER = "#8d9390", "#23407c", "#5474b8", "#b9
 
 
 @functools.cache
-def face(card: int, strip: int = STRIP, *, lit: bool = False, face_down: bool = False) -> Image.Image:
+def face(card: int, strip: int = STRIP, *, lit: bool = False, face_down: bool = False) -> Array:
     """Draw a card whose label fits in its top `strip` pixels. A `face_down` card is tinted blue."""
     image, pen = _blank(_FACE_DOWN_PAPER if face_down else "#ffeca8" if lit else PAPER)
     _write_index(pen, card, strip)
     for mark in card_art(card):
         _fill(pen, mark, 1, STRIP + 2, WIDTH - 2)
-    return image.reduce(_OVERSAMPLING)
+    return _sprite(image)
 
 
 @functools.cache
-def tag(card: int, height: int) -> Image.Image:
+def tag(card: int, height: int) -> Array:
     """Draw only the rank and suit label of a face-down card."""
     image, pen = _blank(_FACE_DOWN_PAPER, height)
     _write_index(pen, card, height)
-    return image.reduce(_OVERSAMPLING)
+    return _sprite(image)
 
 
 @functools.cache
-def back() -> Image.Image:
+def back() -> Array:
     image, pen = _blank(PAPER)
     pattern = Image.new("RGBA", image.size, _BACK)
     weave = ImageDraw.Draw(pattern)
@@ -49,27 +54,32 @@ def back() -> Image.Image:
     image.paste(pattern, mask=inside)
     for colour, size in ((_BACK, 56), (GOLD, 40), (_BACK, 30), (GOLD, 14)):
         _fill(pen, Mark(SUIT_OUTLINES[1], colour), (WIDTH - size) / 2, (HEIGHT - size) / 2, size)
-    return image.reduce(_OVERSAMPLING)
+    return _sprite(image)
 
 
 @functools.cache
-def slot(suit: int | None = None, *, lit: bool = False) -> Image.Image:
+def slot(suit: int | None = None, *, lit: bool = False) -> Array:
     """Draw an empty place on the table, optionally marked with a suit."""
     image = Image.new("RGBA", (WIDTH * _OVERSAMPLING, HEIGHT * _OVERSAMPLING))
     pen, colour = ImageDraw.Draw(image), GOLD if lit else "#ffffff38"
     pen.rounded_rectangle(_box(0), _RADIUS * _OVERSAMPLING, "#00000024", colour, 2 * _OVERSAMPLING)
     if suit is not None:
         _fill(pen, Mark(SUIT_OUTLINES[suit], colour), WIDTH / 2 - 18, HEIGHT / 2 - 18, 36)
-    return image.reduce(_OVERSAMPLING)
+    return _sprite(image)
 
 
 @functools.lru_cache(maxsize=1024)
-def label(text: str, size: int, colour: str) -> Image.Image:
+def label(text: str, size: int, colour: str) -> Array:
     font = ImageFont.load_default(size * _OVERSAMPLING)
     image = Image.new("RGBA", (int(font.getlength(text)) + 4 * _OVERSAMPLING, 3 * size * _OVERSAMPLING // 2))
     middle = (image.width / 2, image.height / 2)
     ImageDraw.Draw(image).text(middle, text, colour, font, "mm", stroke_width=size // 10)
-    return image.reduce(_OVERSAMPLING)
+    return _sprite(image)
+
+
+def _sprite(oversampled: Image.Image) -> Array:
+    pixels = np.asarray(oversampled.reduce(_OVERSAMPLING))
+    return np.array([pixels[..., :3].reshape(len(pixels), -1), pixels[..., 3].repeat(3, axis=1)])
 
 
 def _write_index(pen: ImageDraw.ImageDraw, card: int, strip: int) -> None:

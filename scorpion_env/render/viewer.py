@@ -2,14 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from scorpion_env.core.arrays import Array
 from scorpion_env.render.text import draw_text
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
     from scorpion_env.render.window import Window
 
 MAX_GAMES_IN_WINDOW = 16
@@ -28,7 +24,7 @@ class Viewer:
         shown = games[:MAX_GAMES_IN_WINDOW] if mode == "human" else games
         images = map(self._draw, shown, episodes["last_action"].tolist())
         if mode == "rgb_array":
-            return tuple(np.array(image) for image in images)
+            return tuple(images)
         from scorpion_env.render.window import Window
 
         self._window = self._window or Window()
@@ -40,7 +36,7 @@ class Viewer:
             self._window.close()
             self._window = None
 
-    def _draw(self, position: Array, last_action: int) -> "Image":
+    def _draw(self, position: Array, last_action: int) -> Array:
         from scorpion_env.render.image import draw_image
 
         return draw_image(position, last_action=last_action, show_hidden=self._show_hidden)

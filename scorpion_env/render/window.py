@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from gymnasium.error import DependencyNotInstalled
 from PIL import Image
 
+from scorpion_env.core.arrays import Array
+
 try:
     import pygame
 except ImportError as error:
@@ -25,11 +27,11 @@ class Window:
         self._shown_at = -math.inf
         self._dismissed = False
 
-    def show(self, images: Iterable[Image.Image], fps: float) -> None:
+    def show(self, images: Iterable[Array], fps: float) -> None:
         """Show the images side by side. Once the user closes the window, this does nothing."""
         if self._dismissed:
             return
-        sheet = _tiled(list(images))
+        sheet = _tiled([Image.fromarray(pixels) for pixels in images])
         # With SDL's signal handlers, SIGTERM would close the window but not stop the process.
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
         pygame.display.init()
