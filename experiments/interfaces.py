@@ -10,6 +10,7 @@ and the table shows the median ratio and its quartiles. The script needs the ext
 
 import argparse
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -131,6 +132,7 @@ if __name__ == "__main__":
     trial = parser.parse_args().trial
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # CartPole draws with pygame, which needs no screen.
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    warnings.filterwarnings("ignore", "first_legal hit the step limit")  # It loops without the loop guard.
     rows = []
     for name, replay, yardstick_name, yardstick in comparisons():
         # The ratio of the costs is the yardstick's rate divided by the interface's rate.
