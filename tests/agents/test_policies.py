@@ -302,3 +302,17 @@ def test_a_winnable_suite_follows_the_rules_and_keeps_its_name(tmp_path, name, p
 def test_bad_arguments_name_their_cause(arguments, cause):
     with pytest.raises(InputError, match=cause):
         evaluate("random", **arguments)
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules.named("wasp")])
+def test_deal_last_plays_a_deal_the_same_in_any_batch(rules):
+    alone = [moves(evaluate("deal-last", deals=[deal], rules=rules, seed=3))[0] for deal in range(12)]
+    for batch_size in (5, 500):
+        together = evaluate("deal-last", deals=range(12), rules=rules, seed=3, batch_size=batch_size)
+        assert moves(together) == alone
+
+
+def test_a_guarded_policy_refuses_a_mask_of_the_wrong_shape():
+    game = Game.deal(5)
+    with pytest.raises(InputError, match="shape"):
+        avoid_repeats(first_legal)(game.observation(), game.action_mask()[:25])

@@ -13,7 +13,7 @@ import minari
 import numpy as np
 import pytest
 
-from scorpion_agents import evaluate, load_agent, load_results
+from scorpion_agents import evaluate, export_dataset, load_agent, load_results
 from scorpion_env import Game, Games, InputError, Replay, action_mask, solve
 from tests.support import SAMPLES, last_legal
 
@@ -434,3 +434,20 @@ def test_any_error_message_can_be_stored_and_export_reports_it(scorpion):
         "raised an error in 3 of 3"
         in scorpion("export", "mine:policy", "--deals", "0-2", "--out", "sets").err
     )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
+def test_verdicts_can_be_exported_without_risks(scorpion):
+    command = ["export", "heuristic", "--deals", "5-5"]
+    for option in ("labels", "verdicts"):
+        assert scorpion(*command, f"--{option}", "--out", option).code == 0
+    full, alone = (
+        minari.MinariDataset(f"{root}/scorpion/games-v0/data")[0].infos for root in ("labels", "verdicts")
+    )
+    del full["move_risks"]
+    np.testing.assert_equal(alone, full)
+    assert alone["move_verdicts"].any()
+    assert "only one" in scorpion(*command, "--labels", "--verdicts", "--out", "both").err
+    with pytest.raises(InputError, match="verdicts"):
+        export_dataset(["heuristic"], deals=[5], labels="risks", out="risks")

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def export_dataset(
     rules: Rules | None = None,
     seed: int = 0,
     winnable_only: bool = False,
-    labels: bool = False,
+    labels: bool | Literal["verdicts"] = False,
     workers: int = 1,
     on_progress: OnProgress = silent,
 ) -> dict[str, Any]:
@@ -59,7 +59,8 @@ def export_dataset(
             plain Scorpion and stored games keep their own rules.
         seed: The seed for the agents and for sampling the labels.
         winnable_only: Whether to leave out the deals that are proven lost.
-        labels: Whether to add each move's verdict and risk to the `infos`.
+        labels: Whether to add each move's verdict and risk to the `infos`. With `"verdicts"`, only the
+            verdicts are added, which is much faster because the risks need many sampled layouts.
         workers: The number of local processes to play and label on.
         on_progress: A function that is called as `on_progress(title, done, total, remark)`.
 
@@ -74,6 +75,8 @@ def export_dataset(
 
     if isinstance(sources, str) or not isinstance(sources, Sequence) or not sources:
         raise InputError(f"export takes a list of at least one source, not {brief(sources)}")
+    if isinstance(labels, str) and labels != "verdicts":
+        raise InputError(f'labels must be True, False or "verdicts", not {brief(labels)}')
     asks_deals = (suite, first) != (None, None) or deals is not None
     numbers = choose_deals(suite, deals, first, rules or SCORPION).deals if asks_deals else None
     options = PlayOptions(seed, winnable_only)
@@ -84,17 +87,19 @@ def export_dataset(
         opened = [_open(source, numbers, rules, options, pool, on_progress) for source in sources]
         played_by = ", ".join(dict.fromkeys(player for player, _ in opened))
         replays = (replay for _, games in opened for replay in games if replay.actions)
+        risk_seed = None if labels == "verdicts" else options.seed
         episodes: Iterator[tuple[Replay, dict[str, Array]]] = (
-            pool.map(functools.partial(_labelled, options.seed), enumerate(replays))
+            pool.map(functools.partial(_labelled, risk_seed), enumerate(replays))
             if labels
             else ((replay, {}) for replay in replays)
         )
         return write_dataset(episodes, root, name, reward, played_by)
 
 
-def _labelled(seed: int, numbered: tuple[int, Replay]) -> tuple[Replay, dict[str, Array]]:
+def _labelled(risk_seed: int | None, numbered: tuple[int, Replay]) -> tuple[Replay, dict[str, Array]]:
     episode, replay = numbered
-    return replay, move_labels(replay, np.random.default_rng([seed, episode]))
+    rng = None if risk_seed is None else np.random.default_rng([risk_seed, episode])
+    return replay, move_labels(replay, rng)
 
 
 def _open(

@@ -133,6 +133,7 @@ def extract(
     out=option(Path | None, None, "DIR", "The root folder of data sets. The default is Minari's own."),
     reward=option(str, "shaped", "MODE", "The reward: shaped, sparse or potential."),
     labels=switch("--labels", "Add each step's move verdicts and move risks."),
+    verdicts=switch("--verdicts", "Add the move verdicts without the slow risks of --labels."),
 )
 def export(
     sources: Annotated[
@@ -142,6 +143,12 @@ def export(
     **given: Any,
 ) -> None:
     """Write games as a Minari data set, with action masks. To export an agent, also give it deals to play."""
+    from scorpion_env.errors import InputError
+
+    if given.pop("verdicts"):
+        if given["labels"]:
+            raise InputError("--verdicts leaves out the risks that --labels adds; give only one")
+        given["labels"] = "verdicts"
     with chatter_to_stderr(), progress() as on_progress:
         made = scorpion_agents.export_dataset(sources, on_progress=on_progress, **given)
     if as_json:

@@ -10,6 +10,7 @@ from scorpion_env.errors import has_masked, whole_number
 from scorpion_env.kernels import ACTIONS, Array
 
 UNREADABLE = -1  # Stands for an answer that is not an action.
+_PLAIN_INTEGERS = (int, np.int64)
 
 
 class NoMove:
@@ -24,8 +25,8 @@ class NoMove:
 
 def to_action(answer: Any) -> int:
     """Return the action for a number of any type, an array that holds one number, or a move as text."""
-    if type(answer) is int and 0 <= answer < ACTIONS:
-        return answer
+    if type(answer) in _PLAIN_INTEGERS and 0 <= (action := int(answer)) < ACTIONS:
+        return action
     if isinstance(answer, NoMove):
         raise InputError(answer.reason)
     if getattr(answer := _to_numpy(answer), "shape", None) in ((), (1,)):

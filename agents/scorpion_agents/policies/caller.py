@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from scorpion_agents.policies.answers import UNREADABLE, batch_of, single_answer, to_actions
-from scorpion_agents.policies.env_ids import translate_answers
-from scorpion_agents.policies.loop_guard import LoopGuards
+from scorpion_agents.policies.answers import UNREADABLE, batch_of, single_answer, to_action, to_actions
+from scorpion_agents.policies.env_ids import translate_answer, translate_answers
+from scorpion_agents.policies.loop_guard import LoopGuard, LoopGuards
 from scorpion_agents.policies.player import Player
-from scorpion_agents.policies.resolved import Guarded, ResolvedPolicy, as_views, default_rules, resolve_policy
+from scorpion_agents.policies.resolved import Guarded, ResolvedPolicy, default_rules, resolve_policy
 from scorpion_agents.policies.sb3_models import adapted
 from scorpion_env import Game, Games, InputError, Rules, View, Views, kernels
 from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
-
-_ONLY_SLOT = np.zeros(1, np.int64)
 
 
 class PolicyCaller:
@@ -26,10 +24,10 @@ class PolicyCaller:
 
     def __init__(self, policy: ResolvedPolicy) -> None:
         self.policy = policy
-        self._guards = LoopGuards()
+        self._guard, self._guards = LoopGuard(), LoopGuards()
 
     def reset(self, seed: int) -> None:
-        self._guards = LoopGuards()
+        self._guard, self._guards = LoopGuard(), LoopGuards()
         if hasattr(self.policy.function, "reset"):
             self.policy.function.reset(seed=seed, rules=self.policy.rules)
 
@@ -37,24 +35,30 @@ class PolicyCaller:
         """Return the policy's answer for one game."""
         if not self.policy.guarded:
             return self._answer(game, mask)
-        view = kernels.to_positions(as_views(game))
-        answer = self._answer(game, self._guards.narrowed(view, _ONLY_SLOT, mask[None])[0])
-        return self._confirmed(view, _ONLY_SLOT, _batch_of_one(answer))[0]
+        position = kernels.to_positions(game)
+        answer = self._answer(game, self._guard.narrowed(position, mask))
+        try:
+            action = to_action(answer)
+        except InputError:  # An unreadable answer is kept, for the error message.
+            return answer
+        return self._guard.confirmed(position, action)
 
     def ask_all(self, games: Games | Views, masks: Array, slots: Array) -> Array:
         """Return a batched policy's answer for each game. `slots` identifies each game between calls."""
         if not self.policy.guarded:
             return self._answers(games, masks, slots)
-        views = kernels.to_positions(as_views(games))
-        answers = self._answers(games, self._guards.narrowed(views, slots, masks), slots)
-        return self._confirmed(views, slots, answers)
+        positions = kernels.to_positions(games)
+        answers = self._answers(games, self._guards.narrowed(positions, slots, masks), slots)
+        actions = self._guards.confirmed(positions, slots, to_actions(answers))
+        unreadable = actions == UNREADABLE
+        return np.where(unreadable, answers.astype(object), actions) if unreadable.any() else actions
 
     def _answer(self, game: Game | View, mask: Array) -> Any:
         observation, mask, slot_actions = self.policy.observe(game, mask)
         answer = single_answer(self.policy.function(observation, mask))
         if self.policy.env_id is None:
             return answer
-        return translate_answers(self.policy.env_id, _batch_of_one(answer), slot_actions)[0]
+        return translate_answer(self.policy.env_id, answer, slot_actions, self.policy.rules)
 
     def _answers(self, games: Games | Views, masks: Array, slots: Array) -> Array:
         observations, masks, slot_actions = self.policy.observe_all(games, masks)
@@ -62,19 +66,7 @@ class PolicyCaller:
         answers = batch_of(self.policy.function(observations, masks, **more), len(games))
         if self.policy.env_id is None:
             return answers
-        return translate_answers(self.policy.env_id, answers, slot_actions)
-
-    def _confirmed(self, views: Array, slots: Array, answers: Array) -> Array:
-        """Replace each move that the guard forbids. An unreadable answer is kept, for the error message."""
-        actions = self._guards.confirmed(views, slots, to_actions(answers))
-        unreadable = actions == UNREADABLE
-        return np.where(unreadable, answers.astype(object), actions) if unreadable.any() else actions
-
-
-def _batch_of_one(answer: Any) -> Array:
-    answers = np.empty(1, object)
-    answers[0] = answer
-    return answers
+        return translate_answers(self.policy.env_id, answers, slot_actions, self.policy.rules)
 
 
 class RepeatAvoider(Guarded):
@@ -88,13 +80,18 @@ class RepeatAvoider(Guarded):
 
     def __call__(self, observation: Any, action_mask: Array, slots: Array | None = None) -> Any:
         caller = self._caller = self._caller or PolicyCaller(resolve_policy(self, default_rules([self])))
-        masks = np.asarray(action_mask, np.bool_)
+        masks = np.array(action_mask, np.bool_)  # The policy may write to its mask, so it gets a copy.
         if not isinstance(observation, View | Views):
             kind = View if masks.ndim == 1 else Views
             observation = kind.from_observation(observation, rules=caller.policy.rules)
+        shape = (kernels.ACTIONS,) if isinstance(observation, View) else (len(observation), kernels.ACTIONS)
+        if masks.shape != shape:
+            raise InputError(f"the action mask must have the shape {shape}, not {masks.shape}")
         if isinstance(observation, View):
             return caller.ask_one(observation, masks)
-        return caller.ask_all(observation, masks, np.arange(len(masks)) if slots is None else slots)
+        return caller.ask_all(
+            observation, masks, np.arange(len(masks)) if slots is None else np.asarray(slots)
+        )
 
 
 def avoid_repeats(policy: Any) -> Any:

@@ -7,18 +7,44 @@ allows. The moves of the released agents depend on these limits, so they must no
 
 import numpy as np
 
-from scorpion_agents.policies.moves import Preview, count_cards, list_all, mark_reversible, preview
-from scorpion_env.kernels import Array
+from scorpion_agents.policies.moves import list_all, mark_reversible
+from scorpion_env import kernels
+from scorpion_env.kernels import MAX_MOVES, POSITION, Array, kernel, local, record
 
 _MAX_SHIFTS = 2  # This limits consecutive shifts.
 _MAX_BREAKS = 3  # This limits the pairs broken between two reveals.
+_ILLEGAL, _IRREVERSIBLE, _REVERSIBLE = range(3)
+_LEGAL_MOVES = record(("actions", np.int16, MAX_MOVES))
+
+# A move's kind, whether it shifts a column, whether it breaks a pair, the number of face-down cards before
+# it, and the hashes of the views before and after it. A plain tuple is the quickest to return from a kernel.
+_Move = tuple[int, bool, bool, int, int, int]
+
+
+@kernel
+def _inspect(position: Array, action: int) -> _Move:
+    """Describe an action by its effect on the view. Only the kind is given unless it is reversible."""
+    view, actions = local(POSITION), local(_LEGAL_MOVES).actions
+    kernels.copy(view, position[0])
+    kernels.hide(view)
+    is_legal = False
+    for index in range(kernels.list_moves(view, actions)):
+        is_legal |= actions[index] == action
+    if not is_legal:
+        return _ILLEGAL, False, False, 0, 0, 0
+    if not kernels.is_reversible(view, action):
+        return _IRREVERSIBLE, False, False, 0, 0, 0
+    shifts, breaks = kernels.is_shift(view, action), kernels.breaks_pair(view, action)
+    hidden, before = kernels.hidden_count(view), kernels.hash_position(view)
+    kernels.play(view, action)
+    return _REVERSIBLE, shifts, breaks, hidden, before, kernels.hash_position(view)
 
 
 class LoopGuard:
-    """The loop guard for one game."""
+    """The loop guard for one game. Its methods take a view or a game, and ignore the hidden cards."""
 
     def __init__(self) -> None:
-        self._visited: set[bytes] = set()  # The views visited since the last irreversible move.
+        self._visited: set[int] = set()  # The hashes of the views visited since the last irreversible move.
         self._shifts = self._breaks = self._hidden = 0
 
     @property
@@ -28,34 +54,65 @@ class LoopGuard:
     def choose(self, view: Array, actions: Array, scores: Array) -> int:
         """Return and record the best allowed move, or the best move if none is allowed."""
         action = int(actions[scores.argmax()])
-        move = preview(view, action)
-        if move.reversible and not self.allows(view, move):
-            ranked = actions[np.argsort(-scores, kind="stable")].tolist()
-            action = next((other for other in ranked if self.allows(view, preview(view, other))), action)
-            move = preview(view, action)
-        self._record(view, move)
+        if not self._record_if_allowed(view, action):
+            return self._replace(view, action, actions[np.argsort(-scores, kind="stable")])
         return action
 
-    def allows(self, view: Array, move: Preview) -> bool:
-        self._reset_breaks_on_reveal(view)
-        return not (
-            (move.shifts and self._shifts >= _MAX_SHIFTS)
-            or (move.breaks_pair and self._breaks >= _MAX_BREAKS)
-            or move.after.tobytes() in self._visited
+    def confirmed(self, view: Array, action: int) -> int:
+        """Record and return the action, or the first allowed move if the action is forbidden.
+
+        An illegal action is returned unchanged, so that the caller can report it.
+        """
+        if not self._record_if_allowed(view, action):
+            return self._replace(view, action, list_all(view).actions)
+        return action
+
+    def narrowed(self, view: Array, mask: Array) -> Array:
+        """Return the mask without the forbidden moves, unless no move would be left."""
+        if self.is_empty:
+            return mask
+        allowed = mask.copy()
+        for action in mask.nonzero()[0].tolist():
+            allowed[action] = not self._forbids(_inspect(view, action))
+        return allowed if np.count_nonzero(allowed) else mask
+
+    def _record_if_allowed(self, view: Array, action: int) -> bool:
+        move = _inspect(view, action)
+        if move[0] == _IRREVERSIBLE:
+            self._visited.clear()
+            self._shifts = 0
+        elif move[0] == _REVERSIBLE:
+            if self._forbids(move):
+                return False
+            self._record(move)
+        return True
+
+    def _replace(self, view: Array, action: int, ranked: Array) -> int:
+        """Record and return the first allowed move of `ranked`, or else the forbidden `action`."""
+        for other in ranked.tolist():
+            if self._record_if_allowed(view, other):
+                return int(other)
+        self._record(_inspect(view, action))
+        return action
+
+    def _forbids(self, move: _Move) -> bool:
+        kind, shifts, breaks, hidden, _, after = move
+        if kind != _REVERSIBLE:
+            return False
+        if hidden != self._hidden:  # A card has been revealed, so pairs may be broken again.
+            self._hidden, self._breaks = hidden, 0
+        return (
+            (shifts and self._shifts >= _MAX_SHIFTS)
+            or (breaks and self._breaks >= _MAX_BREAKS)
+            or after in self._visited
         )
 
-    def _record(self, view: Array, move: Preview) -> None:
-        if move.reversible:
-            self._reset_breaks_on_reveal(view)
-            self._visited.add(view.tobytes())
-            self._breaks += move.breaks_pair
-        else:
-            self._visited.clear()
-        self._shifts = self._shifts + 1 if move.shifts else 0
-
-    def _reset_breaks_on_reveal(self, view: Array) -> None:
-        if (hidden := count_cards(view)[0]) != self._hidden:
-            self._hidden, self._breaks = hidden, 0
+    def _record(self, move: _Move) -> None:
+        """Record a reversible move."""
+        _, shifts, breaks, _, before, _ = move
+        self._visited.add(before)
+        self._breaks += breaks
+        self._shifts = self._shifts + 1 if shifts else 0
 
 
 class LoopGuards:
@@ -64,39 +121,40 @@ class LoopGuards:
     def __init__(self) -> None:
         self._guards: dict[int, LoopGuard] = {}
 
-    def watched(self, slots: Array) -> Array:
-        """Return whether each slot's guard remembers anything."""
-        return np.isin(slots, list(self._guards))
+    def concerned(self, views: Array, slots: Array, actions: Array) -> Array:
+        """Return whether each slot's guard has to see its action. The action -1 stands for no move."""
+        reversible = np.empty(len(views), np.bool_)
+        mark_reversible(views, actions, reversible)
+        concerned: Array = reversible | (self._watched(slots) & (actions >= 0))
+        return concerned
+
+    def _watched(self, slots: Array) -> Array:
+        return np.fromiter(map(self._guards.__contains__, slots.tolist()), np.bool_, len(slots))
 
     def choose(self, slot: int, view: Array, actions: Array, scores: Array) -> int:
-        guard = self._guards.setdefault(slot, LoopGuard())
-        action = guard.choose(view, actions, scores)
-        if guard.is_empty:
-            del self._guards[slot]
+        action = self._guard(slot).choose(view, actions, scores)
+        self._drop_if_empty(slot)
         return action
 
     def narrowed(self, views: Array, slots: Array, masks: Array) -> Array:
-        """Return the masks without the forbidden moves. A mask that would become empty is unchanged."""
+        """Return what `LoopGuard.narrowed` does, for each game."""
         allowed = np.array(masks, np.bool_)
-        for row in np.flatnonzero(self.watched(slots)).tolist():
-            guard, view = self._guards[int(slots[row])], views[row : row + 1]
-            legal = np.flatnonzero(masks[row])
-            permitted = [guard.allows(view, preview(view, action)) for action in legal.tolist()]
-            allowed[row, legal] = permitted if any(permitted) else True
+        for row in np.flatnonzero(self._watched(slots)).tolist():
+            allowed[row] = self._guards[int(slots[row])].narrowed(views[row : row + 1], masks[row])
         return allowed
 
     def confirmed(self, views: Array, slots: Array, actions: Array) -> Array:
-        """Record and return the actions, replacing a forbidden one with the first allowed move.
-
-        Illegal actions are returned unchanged, so that the caller can report them.
-        """
-        moves, confirmed = list_all(views), actions.copy()
-        rows = moves.rows()
-        rows = rows[moves.actions == actions[rows]]  # These are the rows whose action is legal.
-        reversible = np.empty(len(rows), np.bool_)
-        mark_reversible(views, rows, actions[rows], reversible)
-        for row in rows[reversible | self.watched(slots[rows])].tolist():
-            legal = moves.actions[moves.starts[row] : moves.starts[row + 1]]
-            scores = np.where(legal == actions[row], 1, 0)
-            confirmed[row] = self.choose(int(slots[row]), views[row : row + 1], legal, scores)
+        """Return what `LoopGuard.confirmed` does, for each game."""
+        confirmed = actions.copy()
+        for row in np.flatnonzero(self.concerned(views, slots, actions)).tolist():
+            slot = int(slots[row])
+            confirmed[row] = self._guard(slot).confirmed(views[row : row + 1], int(actions[row]))
+            self._drop_if_empty(slot)
         return confirmed
+
+    def _guard(self, slot: int) -> LoopGuard:
+        return self._guards.setdefault(slot, LoopGuard())
+
+    def _drop_if_empty(self, slot: int) -> None:
+        if self._guards[slot].is_empty:
+            del self._guards[slot]

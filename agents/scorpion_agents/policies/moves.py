@@ -27,14 +27,12 @@ class Preview(NamedTuple):
 
     Attributes:
         after: The view after the move, in which a card that the move reveals is still unknown.
-        reversible: Whether the move can be undone.
         shifts: Whether it moves a whole column into an empty column.
         breaks_pair: Whether it takes a card off its target.
         reveals: Whether it turns up a face-down card in a column.
     """
 
     after: Array
-    reversible: bool
     shifts: bool
     breaks_pair: bool
     reveals: bool
@@ -62,12 +60,11 @@ def list_all(views: Array) -> Moves:
 
 
 @kernel
-def _preview(views: Array, action: int, afters: Array) -> tuple[bool, bool, bool, bool]:
+def _preview(views: Array, action: int, afters: Array) -> tuple[bool, bool, bool]:
     view, after = views[0], afters[0]
     kernels.copy(after, view)
     kernels.play(after, action)
     return (
-        kernels.is_reversible(view, action),
         kernels.is_shift(view, action),
         kernels.breaks_pair(view, action),
         kernels.hidden_count(after) < kernels.hidden_count(view),
@@ -87,10 +84,10 @@ def count_cards(view: Array) -> tuple[int, int]:
 
 
 @kernel
-def mark_reversible(views: Array, rows: Array, actions: Array, marks: Array) -> None:
-    """Write whether each action can be undone in the view `views[rows[index]]`. An action may be -1."""
-    for index in range(len(rows)):
-        marks[index] = actions[index] >= 0 and kernels.is_reversible(views[rows[index]], actions[index])
+def mark_reversible(views: Array, actions: Array, marks: Array) -> None:
+    """Write whether each view's action can be undone. An action may be -1."""
+    for index in range(len(views)):
+        marks[index] = actions[index] >= 0 and kernels.is_reversible(views[index], actions[index])
 
 
 @kernel

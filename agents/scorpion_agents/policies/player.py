@@ -8,7 +8,7 @@ import numpy as np
 
 from scorpion_agents.policies.agent import Agent
 from scorpion_agents.policies.loop_guard import LoopGuard, LoopGuards
-from scorpion_agents.policies.moves import Moves, list_all, mark_reversible
+from scorpion_agents.policies.moves import Moves, list_all
 from scorpion_env import InputError, Rules, View, Views, kernels
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array, kernel
@@ -79,17 +79,45 @@ class Player(Agent):
         return self._guard.choose(view, actions, scores)
 
 
-class BatchPlayer(Player):
-    """An agent whose scores depend only on the view, so that it can play many games at once."""
+class SlotPlayer(Player):
+    """An agent that can also play many games at once. Subclasses implement `_choose_all` for a batch."""
 
     batched = True
-    # Rounding can order close scores differently in a batch, so a view whose two best scores are within this
-    # distance is scored again by itself. A negative distance turns that off.
-    _NEAR_TIE = -1.0
 
     def reset(self, *, seed: int, rules: Rules) -> None:
         super().reset(seed=seed, rules=rules)
         self._guards = LoopGuards()
+
+    def __call__(self, observation: Any, action_mask: Array | None = None, slots: Array | None = None) -> Any:
+        """Return an action for one game, or an array of actions for a batch, with -1 for a finished game.
+
+        `slots` gives each game of a batch a number by which the loop guard remembers it. Without `slots`,
+        each game must stay in the same row from call to call.
+        """
+        if not isinstance(observation, Views):
+            if isinstance(observation, View) or action_mask is None or np.ndim(action_mask) < 2:
+                return super().__call__(observation, action_mask)
+            observation = Views.from_observation(observation, rules=self.rules)
+        self._require_rules(observation.rules)
+        slots = np.arange(len(observation)) if slots is None else np.asarray(slots)
+        if slots.shape != (len(observation),):
+            raise InputError(f"slots needs a number for each of the {len(observation):,} games")
+        views = kernels.to_positions(observation)
+        moves = list_all(views)
+        if action_mask is not None:
+            self._require_full_mask(action_mask, len(views), moves.rows() * kernels.ACTIONS + moves.actions)
+        return self._choose_all(views, moves, slots)
+
+    def _choose_all(self, views: Array, moves: Moves, slots: Array) -> Array:
+        raise NotImplementedError
+
+
+class BatchPlayer(SlotPlayer):
+    """An agent whose scores depend only on the view, so that a whole batch is scored in one call."""
+
+    # Rounding can order close scores differently in a batch, so a view whose two best scores are within this
+    # distance is scored again by itself. A negative distance turns that off.
+    _NEAR_TIE = -1.0
 
     def score_all(self, views: Array, moves: Moves, min_moves: int) -> Array:
         """Return a score for each of `moves`. A view with fewer than `min_moves` moves need not be scored."""
@@ -123,38 +151,25 @@ class BatchPlayer(Player):
             raise InputError(f"{method} takes Views, such as games.views(), not {type(views).__name__}")
         self.check_rules(views.rules)
 
-    def __call__(self, observation: Any, action_mask: Array | None = None, slots: Array | None = None) -> Any:
-        """Return an action for one game, or an array of actions for a batch, with -1 for a finished game.
-
-        `slots` gives each game of a batch a number by which the loop guard remembers it. Without `slots`,
-        each game must stay in the same row from call to call.
-        """
-        if not isinstance(observation, Views):
-            if isinstance(observation, View) or action_mask is None or np.ndim(action_mask) < 2:
-                return super().__call__(observation, action_mask)
-            observation = Views.from_observation(observation, rules=self.rules)
-        self._require_rules(observation.rules)
-        slots = np.arange(len(observation)) if slots is None else np.asarray(slots)
-        if slots.shape != (len(observation),):
-            raise InputError(f"slots needs a number for each of the {len(observation):,} games")
-        views = kernels.to_positions(observation)
-        moves = list_all(views)
-        if action_mask is not None:
-            self._require_full_mask(action_mask, len(views), moves.rows() * kernels.ACTIONS + moves.actions)
-        best = np.empty(len(views), np.int64)
-        tied, reversible = np.empty((2, len(views)), np.bool_)
-        _pick_best(*moves, self.score_all(views, moves, 2).astype(np.float64), self._NEAR_TIE, best, tied)
-        mark_reversible(views, np.arange(len(views)), best, reversible)
+    def _choose_all(self, views: Array, moves: Moves, slots: Array) -> Array:
+        best, tied = best_moves(moves, self.score_all(views, moves, 2), self._NEAR_TIE)
         # Only these games can get a different move from the loop guard, or from being scored singly.
-        for row in np.flatnonzero((tied | reversible | self._guards.watched(slots)) & (best >= 0)).tolist():
+        for row in np.flatnonzero(tied | self._guards.concerned(views, slots, best)).tolist():
             view = views[row : row + 1]
             best[row] = self._guards.choose(int(slots[row]), view, *self.score(view))
         return best
 
 
+def best_moves(moves: Moves, scores: Array, near: float = -1.0) -> tuple[Array, Array]:
+    """Return each view's best action, or -1, and whether the second best scores within `near` of it."""
+    count = len(moves.starts) - 1
+    best, tied = np.empty(count, np.int64), np.empty(count, np.bool_)
+    _pick_best(*moves, scores.astype(np.float64), near, best, tied)
+    return best, tied & (best >= 0)
+
+
 @kernel
 def _pick_best(starts: Array, actions: Array, scores: Array, near: float, best: Array, tied: Array) -> None:
-    """Write each view's best action, or -1, and whether the second best scores within `near` of it."""
     for view in range(len(best)):
         top = second = -np.inf
         best[view] = -1

@@ -102,15 +102,15 @@ class ResolvedPolicy:
         if self.env_id is None:
             observation = as_views(game) if self.takes_views else game.observation()
             return self._transformed(observation, mask), mask, None
-        games = Games.of([game]) if isinstance(game, Game) else Views.of([game])
-        observations, masks, slot_actions = env_ids.observe(self.env_id, games, mask[None])
-        return self._transformed(first_row(observations), masks[0]), masks[0], slot_actions
+        observations, masks, slot_actions = env_ids.observe(self.env_id, game, mask[None])
+        mask, actions = masks[0], None if slot_actions is None else slot_actions[0]
+        return self._transformed(first_row(observations), mask), mask, actions
 
     def observe_all(self, games: Games | Views, masks: Array) -> tuple[Any, Array, Array | None]:
         """Return what `observe` does, for a batch of games."""
         if not self.transforms_take_batches:
             rows, row_masks, actions = zip(*map(self.observe, games, masks), strict=True)
-            return stack(rows), np.stack(row_masks), None if actions[0] is None else np.concatenate(actions)
+            return stack(rows), np.stack(row_masks), None if actions[0] is None else np.stack(actions)
         if self.env_id is None:
             observations = as_views(games) if self.takes_views else games.observation()
             return self._transformed(observations, masks), masks, None

@@ -14,6 +14,7 @@ from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.errors import PolicyError
 from scorpion_agents.policies.answers import UNREADABLE, to_action, to_actions
 from scorpion_agents.policies.caller import PolicyCaller
+from scorpion_agents.policies.deal_last import DealLastPlayer
 from scorpion_agents.policies.oracle import Oracle
 from scorpion_agents.policies.resolved import ResolvedPolicy
 from scorpion_env import Game, Games, InputError
@@ -21,6 +22,7 @@ from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
 
 _FAILED = object()
+_MIN_DEAL_LAST_BATCH = 8  # Fewer games are quicker to play one at a time, and the moves are the same.
 # A stopped game's ending, indexed by `is_over + is_won`.
 _STOPPED_ENDINGS = np.array([code("step_limit"), code("stuck"), code("won")])
 
@@ -41,7 +43,8 @@ def play_games(
         watchdog(options.move_seconds if policy.timed else None, buffer["deadline"]) as timed,
     ):
         loop = _GameLoop(PolicyCaller(policy), buffer, options, timed, breaker, resign)
-        if not policy.batched:
+        is_few = isinstance(policy.function, DealLastPlayer) and len(rows) < _MIN_DEAL_LAST_BATCH
+        if is_few or not policy.batched:
             for row in rows.tolist():
                 start = clock()
                 loop.play_one(games[row], row)
@@ -166,6 +169,10 @@ class _GameLoop:
         slots = np.zeros(len(self._steps), np.int64)
         if self._caller.policy.takes_slots or self._caller.policy.guarded:
             slots[queue[np.argsort(waiting.views().keys(), kind="stable")]] = np.arange(len(queue))
+        if isinstance(agent := self._caller.policy.function, DealLastPlayer):
+            # Each game has its own seed, so that the agent's moves do not depend on the other games.
+            seeds = [_policy_seed(self._options.seed, shown) for shown in waiting.observation()["tableau"]]
+            agent.seed_slots(dict(zip(slots[queue].tolist(), seeds, strict=True)))
         waiting, queue = self._still_going(waiting, queue)
         games, rows, started = waiting[:0], queue[:0], 0
         while len(rows) or started < len(queue):
