@@ -10,7 +10,7 @@ import numpy as np
 
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.cards import ACTIONS
-from scorpion_env.core.compiler.intrinsics import count_bits, local, prefetch, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, local, prefetch, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, light
 from scorpion_env.core.deal import FIRST_TRAINING_DEAL, STREAM, deal_number, mix, next_bits
 from scorpion_env.core.moves import LEGAL, illegal_reason, play
@@ -136,11 +136,16 @@ def step_one(
     face_down: Array,
     completed: Array,
     mask: Array,
-    outcome: Array,
-) -> None:
-    """Reset or step the single env. One kernel does both, so that a first run compiles the rules once."""
-    _act(position[0], episode[0], settings[0], action, mask, outcome[0])
-    write_observation(position[0], settings[0].is_open, tableau, face_down, completed)
+) -> tuple[float, bool, bool, bool, bool, int, int]:
+    """Reset or step the single env, and return the fields of OUTCOME.
+
+    One kernel does both, so that a first run compiles the rules once.
+    """
+    out = local(OUTCOME)
+    _act(position[0], episode[0], settings[0], action, mask, out)
+    if len(tableau):  # An env with another kind of observation passes an empty array.
+        write_observation(position[0], settings[0].is_open, tableau, face_down, completed)
+    return out.reward, out.terminated, out.illegal, out.won, out.undealt, out.revealed, out.suits
 
 
 @kernel
@@ -236,3 +241,21 @@ def reset_batch(
             _write_counts(position, episode, index, counts)
             flags[SUCCESS_ROW, index] = is_won(position)
             flags[ILLEGAL_ROW, index] = False
+
+
+@kernel
+def copy_chosen(
+    chosen: Array,
+    masks: Array,
+    counts: Array,
+    flags: Array,
+    to_masks: Array,
+    to_counts: Array,
+    to_flags: Array,
+) -> None:
+    """Copy the chosen envs' entries of `masks`, `counts` and `flags` to three arrays of the same shapes."""
+    for index in range(len(chosen)):
+        if chosen[index]:
+            copy_bytes(to_masks[index], masks[index])
+            for row in range(len(counts)):
+                to_counts[row, index], to_flags[row, index] = counts[row, index], flags[row, index]

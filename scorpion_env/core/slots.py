@@ -1,55 +1,114 @@
 """The kernels of `ScorpionMoves-v0`, where each legal move fills one slot of the observation."""
 
-from scorpion_env.core.arrays import Array
-from scorpion_env.core.compiler.intrinsics import copy_bytes, copy_record, fill_bytes, local, wide
-from scorpion_env.core.compiler.jit import kernel
-from scorpion_env.core.features.v1 import write_features
-from scorpion_env.core.moves import LEGAL, MOVES, illegal_reason, write_moves
-from scorpion_env.core.position import POSITION, hide_cards
+from scorpion_env.core.arrays import Array, Record
+from scorpion_env.core.cards import COLUMNS, DEAL
+from scorpion_env.core.compiler.intrinsics import copy_record, fill_bytes, local, wide
+from scorpion_env.core.compiler.jit import inlined, kernel, light
+from scorpion_env.core.features.v1 import FEATURES, LOOKAHEAD, REMEMBERED_MOVES, write_next_features
+from scorpion_env.core.moves import LEGAL, MOVES, illegal_reason, play, write_moves
+from scorpion_env.core.position import POSITION, hidden_count, hide_cards
+
+_ROW_WORDS = FEATURES // 2
 
 
 @kernel
-def describe_changed(positions: Array, words: Array, seen: Array, actions: Array, rows: Array) -> None:
+def _describe(game: Record, actions: Array, rows: Array, lookahead: Record, played: int) -> int:
+    """Write the legal actions, padded with -1, and a row for each. Return the number of legal actions."""
+    view = local(POSITION)
+    copy_record(view, game)
+    hide_cards(view)
+    for slot in range(len(actions)):
+        actions[slot] = -1
+    count = write_moves(view, actions)
+    write_next_features(view, actions, count, rows, lookahead, played)
+    return count
+
+
+@light
+def describe_one(position: Array, actions: Array, mask: Array, rows: Array) -> None:
+    """Write the actions of one game, and set the mask and the rows of the filled slots."""
+    fill_bytes(mask, 0)
+    fill_bytes(mask[: _describe(position[0], actions, rows, local(LOOKAHEAD), -1)], 1)
+
+
+@inlined
+def _are_equal(words: Array, others: Array) -> bool:
+    difference = 0
+    for word in range(len(words)):
+        difference |= words[word] ^ others[word]
+    return difference == 0
+
+
+@inlined
+def _play_towards(old: Record, new: Record, actions: Array, lookahead: Record) -> int:
+    """Play on `old` the remembered move that seems to lead to `new`, and return its slot or -1."""
+    if hidden_count(old) == hidden_count(new):  # A remembered outlook does not know a revealed card.
+        for slot in range(REMEMBERED_MOVES):
+            action = wide(actions[slot])
+            is_card_move = (lookahead.slots >> slot) & 1 and action != DEAL
+            if is_card_move and new.column_of[action // COLUMNS] == action % COLUMNS:
+                play(old, action)
+                return slot
+    return -1
+
+
+@kernel
+def describe_changed(
+    games: Array, words: Array, seen: Array, seen_words: Array, lookaheads: Array, actions: Array, rows: Array
+) -> None:
     """Write the legal actions and their features for each game that has changed since the last call.
 
-    `words` is `positions` viewed as int64, and `seen` is its copy from the last call. Empty slots get the
-    action -1, and their `rows` are not written.
+    `seen` is the copy of `games` from the last call, and `words` and `seen_words` are the two arrays viewed
+    as int64. Empty slots get the action -1, and their `rows` are not written.
     """
-    view = local(POSITION)
-    for index in range(len(positions)):
-        changed = False
-        for word in range(words.shape[1]):
-            changed |= words[index, word] != seen[index, word]
-            seen[index, word] = words[index, word]
-        if changed:
-            copy_record(view, positions[index])
-            hide_cards(view)
-            count = write_moves(view, actions[index])
-            for slot in range(count, actions.shape[1]):
-                actions[index, slot] = -1
-            write_features(view, actions[index], count, rows[index])
+    for index in range(len(games)):
+        if not _are_equal(words[index], seen_words[index]):
+            played = _play_towards(seen[index], games[index], actions[index], lookaheads[index])
+            if not _are_equal(words[index], seen_words[index]):
+                played = -1
+                copy_record(seen[index], games[index])
+            _describe(games[index], actions[index], rows[index], lookaheads[index], played)
 
 
 @kernel
 def copy_rows(actions: Array, rows: Array, features: Array) -> None:
-    """Copy `rows` to `features` for the filled slots, and zero the others. Both arrays are bytes."""
+    """Copy `rows` to `features` for the filled slots, and zero the others. Both are viewed as int64."""
     for index in range(len(actions)):
-        count = 0
-        while count < actions.shape[1] and actions[index, count] >= 0:
-            count += 1
-        copy_bytes(features[index][:count], rows[index][:count])
-        fill_bytes(features[index][count:], 0)
+        for slot in range(actions.shape[1]):
+            source, target = rows[index, slot], features[index, slot]
+            if actions[index, slot] >= 0:
+                for word in range(_ROW_WORDS):
+                    target[word] = source[word]
+                continue
+            bits = 0
+            for word in range(_ROW_WORDS):
+                bits |= target[word]
+            if bits:  # Most rows of a reused array are still zero, and reading is faster than writing.
+                for word in range(_ROW_WORDS):
+                    target[word] = 0
 
 
 @kernel
-def write_slot_actions(positions: Array, slots: Array, actions: Array) -> None:
-    """Write the action in each game's chosen slot, or an illegal action if that slot holds no move."""
-    moves = local(MOVES)
-    for index in range(len(positions)):
-        count, action = write_moves(positions[index], moves.actions), 0
-        if 0 <= slots[index] < count:
-            action = wide(moves.actions[slots[index]])
-        else:
-            while illegal_reason(positions[index], action) == LEGAL:
-                action += 1
-        actions[index] = action
+def slot_action(games: Array, index: int, slot: int) -> int:
+    """Return the action in a slot of `games[index]`, or an illegal action if that slot holds no move."""
+    moves, action = local(MOVES), 0
+    if 0 <= slot < write_moves(games[index], moves.actions):
+        return wide(moves.actions[slot])
+    while illegal_reason(games[index], action) == LEGAL:
+        action += 1
+    return action
+
+
+@kernel
+def replace_slots(games: Array, episodes: Array, choices: Array, slots: int, strict: bool) -> int:
+    """Replace each game's chosen slot with its action. Return the first env that is refused, or -1.
+
+    An env whose episode has not ended is refused if its slot is out of range or, if `strict` is true, empty.
+    """
+    for index in range(len(games)):
+        slot = choices[index]
+        choices[index] = slot_action(games, index, slot)
+        is_empty = strict and illegal_reason(games[index], choices[index]) != LEGAL
+        if (slot < 0 or slot >= slots or is_empty) and not episodes[index].ended:
+            return index
+    return -1

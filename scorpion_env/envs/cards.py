@@ -1,18 +1,32 @@
 """`ScorpionCards-v0`: the same game, observed as its card graph."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from scorpion_env._util.threads import run_in_parts
+from scorpion_env.core.compiler.jit import specialised
+from scorpion_env.core.features.graph_v1 import write_graphs, write_one_graph
+from scorpion_env.core.position import POSITION
 from scorpion_env.envs.buffers import ArrayPool
 from scorpion_env.envs.options import refuse_open_cards
 from scorpion_env.envs.single import ScorpionEnv
 from scorpion_env.envs.spaces import graph_space
 from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
-from scorpion_env.observations.graph import SHAPES, graphs_of, write_graphs
+from scorpion_env.observations.graph import SHAPES
 from scorpion_env.observations.tableau import Observation
+
+_CARDS, _COLUMN, _NEIGHBOURS = SHAPES.values()
+_INT8, _BOOL = np.dtype(np.int8), np.dtype(np.bool_)
+
+
+@functools.cache
+def _graph_kernel() -> Callable[..., None]:
+    outputs = (np.empty(shape, _INT8) for shape in SHAPES.values())
+    return specialised(write_one_graph, np.zeros(1, POSITION), *outputs)
 
 
 class ScorpionCardsEnv(ScorpionEnv):
@@ -33,9 +47,16 @@ class ScorpionCardsEnv(ScorpionEnv):
         self.observation_space = graph_space()
 
     def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        _, reward, terminated, truncated, info = super()._step(action)
-        graph = {key: part[0] for key, part in graphs_of(self._position).items()}
-        return {"action_mask": info["action_mask"] != 0} | graph, reward, terminated, truncated, info
+        reward, terminated, _, info = self._play(action)
+        cards, column, neighbours = (
+            np.empty(_CARDS, _INT8),
+            np.empty(_COLUMN, _INT8),
+            np.empty(_NEIGHBOURS, _INT8),
+        )
+        _graph_kernel()(self._position, cards, column, neighbours)
+        mask = info["action_mask"].astype(_BOOL)
+        graph = {"action_mask": mask, "cards": cards, "column": column, "neighbours": neighbours}
+        return graph, reward, terminated, False, info
 
 
 class ScorpionCardsVectorEnv(ScorpionVectorEnv):

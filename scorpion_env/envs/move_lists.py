@@ -5,9 +5,12 @@ import numpy as np
 from scorpion_env._util.threads import run_in_parts
 from scorpion_env.core import slots as kernels
 from scorpion_env.core.arrays import Array
+from scorpion_env.core.features.v1 import LOOKAHEAD
 from scorpion_env.core.position import POSITION
 from scorpion_env.envs.buffers import ArrayPool
 from scorpion_env.observations.features import MOVE_FEATURE_NAMES
+
+_WORDS = np.dtype((np.int64, POSITION.itemsize // 8))
 
 
 class MoveLists:
@@ -19,18 +22,26 @@ class MoveLists:
     def __init__(self, count: int, slots: int, fresh: bool = True, threads: int = 1) -> None:
         self._arguments, self._threads = (count, slots, fresh, threads), threads
         shape = (count, slots, len(MOVE_FEATURE_NAMES))
-        self._seen = np.full((count, POSITION.itemsize // 8), -1, np.int64)
+        self._seen, self._lookaheads = np.zeros(count, POSITION), np.zeros(count, LOOKAHEAD)
         self._actions, self._rows = np.empty((count, slots), np.int16), np.empty(shape, np.float32)
         self._pool = ArrayPool(shape, np.float32, fresh=fresh)
 
     def features(self, positions: Array) -> Array:
         """Return float32 `(count, slots, features)`, with a row for each legal move and zero padding."""
-        words, features = positions.view(np.int64).reshape(self._seen.shape), self._pool.lend()
+        features = self._pool.lend()
 
         def write(start: int, stop: int) -> None:
-            actions, rows, part = self._actions[start:stop], self._rows[start:stop], slice(start, stop)
-            kernels.describe_changed(positions[part], words[part], self._seen[part], actions, rows)
-            kernels.copy_rows(actions, rows.view(np.uint8), features[part].view(np.uint8))
+            part = slice(start, stop)
+            games, seen, actions, rows = (
+                positions[part],
+                self._seen[part],
+                self._actions[part],
+                self._rows[part],
+            )
+            kernels.describe_changed(
+                games, games.view(_WORDS), seen, seen.view(_WORDS), self._lookaheads[part], actions, rows
+            )
+            kernels.copy_rows(actions, rows.view(np.int64), features[part].view(np.int64))
 
         run_in_parts(write, len(positions), self._threads)
         return features

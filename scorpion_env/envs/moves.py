@@ -1,5 +1,7 @@
 """`ScorpionMoves-v0`: the same game, in which an action chooses from the list of legal moves."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -7,7 +9,10 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from scorpion_env.core.arrays import Array
-from scorpion_env.core.slots import write_slot_actions
+from scorpion_env.core.compiler.jit import specialised
+from scorpion_env.core.features.v1 import FEATURES
+from scorpion_env.core.position import POSITION
+from scorpion_env.core.slots import describe_one, replace_slots, slot_action
 from scorpion_env.envs.features import feature_space
 from scorpion_env.envs.move_lists import MoveLists
 from scorpion_env.envs.options import refuse_open_cards
@@ -16,6 +21,19 @@ from scorpion_env.envs.vector import ScorpionVectorEnv, _Outputs
 from scorpion_env.errors import IllegalMoveError, whole_number
 from scorpion_env.observations.features import move_slots
 from scorpion_env.observations.tableau import legal_masks
+
+_INT8, _INT16, _FLOAT32 = np.dtype(np.int8), np.dtype(np.int16), np.dtype(np.float32)
+
+
+@functools.cache
+def _slot_kernel() -> Callable[..., int]:
+    return specialised(slot_action, np.zeros(1, POSITION), 0, 0)
+
+
+@functools.cache
+def _describe_kernel() -> Callable[..., None]:
+    outputs = np.empty(1, _INT16), np.empty(1, _INT8), np.empty((1, FEATURES), _FLOAT32)
+    return specialised(describe_one, np.zeros(1, POSITION), *outputs)
 
 
 class ScorpionMovesEnv(ScorpionEnv):
@@ -38,21 +56,20 @@ class ScorpionMovesEnv(ScorpionEnv):
         self._slots = move_slots(self.rules)
         self.observation_space = feature_space(self.rules, 1)["features"]
         self.action_space = gym.spaces.Discrete(self._slots)  # type: ignore[assignment]
-        self._lists = MoveLists(1, self._slots)
 
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._deal is None:
-            raise gym.error.ResetNeeded("call reset before step")
-        slot = whole_number("an action", action, 0, self._slots - 1)
+    def _checked(self, given: Any) -> int:
+        slot = whole_number("an action", given, 0, self._slots - 1)
         if self._raises and not (mask := self.action_masks())[slot]:
             raise IllegalMoveError(_empty_slot_message(slot, mask))
-        return super().step(int(_actions_in(self._position, np.array([slot], np.int64))[0]))
+        return _slot_kernel()(self._position, 0, slot)
 
     def _step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        _, reward, terminated, truncated, info = super()._step(action)
-        features, actions = self._lists.features(self._position)[0], self._lists.last_actions()[0]
-        info |= {"action_mask": (actions >= 0).view(np.int8), "actions": actions}
-        return features, reward, terminated, truncated, info
+        reward, terminated, _, info = self._play(action)
+        features = np.zeros((self._slots, FEATURES), _FLOAT32)
+        mask = info["action_mask"] = np.empty(self._slots, _INT8)
+        actions = info["actions"] = np.empty(self._slots, _INT16)
+        _describe_kernel()(self._position, actions, mask, features)
+        return features, reward, terminated, False, info
 
     def action_masks(self) -> Array:
         """Return the slots that hold a move, as a bool array. MaskablePPO calls this method."""
@@ -78,33 +95,25 @@ class ScorpionMovesVectorEnv(ScorpionVectorEnv):
         return _slot_masks(legal_masks(positions), self._slots)
 
     def _kernel_actions(self, actions: Array, episodes: Array) -> Array:
-        slots = actions.astype(np.int64, order="C")
-        refused = (slots < 0) | (slots >= self._slots)
-        if self._raises:
-            refused |= slots >= self.action_masks().sum(1)
-        if (refused := refused & ~episodes["ended"]).any():
-            index = int(refused.argmax())
+        checked = actions.astype(np.int64, order="C")
+        index = replace_slots(self._positions, episodes, checked, self._slots, self._raises)
+        if index >= 0:
             slot = whole_number(f"the action of env {index}", actions[index], 0, self._slots - 1)
             raise IllegalMoveError(f"env {index}: {_empty_slot_message(slot, self.action_masks()[index])}")
-        return _actions_in(self._positions, slots)
+        return checked
 
     def _observation(self, out: _Outputs) -> Any:
         return self._lists.features(self._positions)
 
-    def _observation_at(self, observations: Any, index: int) -> Any:
-        return observations[index].copy()
+    def _observations_at(self, observations: Any, rows: Array) -> list[Any]:
+        return list(observations[rows])
 
     def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         actions, present = self._lists.last_actions(), info["_deal"]
         masks = (actions >= 0).view(np.int8)
-        actions[~present] = masks[~present] = 0  # Gymnasium fills the rows of absent envs with zeros.
+        if not present.all():
+            actions[~present] = masks[~present] = 0  # Gymnasium fills the rows of absent envs with zeros.
         return super()._extend_info(info) | {"action_mask": masks, "actions": actions, "_actions": present}
-
-
-def _actions_in(positions: Array, slots: Array) -> Array:
-    actions = np.empty_like(slots)
-    write_slot_actions(positions, slots, actions)
-    return actions
 
 
 def _slot_masks(masks: Array, slots: int) -> Array:

@@ -18,7 +18,6 @@ from scorpion_env.core.episode import (
     EPISODE,
     FROM_STREAM,
     KEEP_POSITION,
-    OUTCOME,
     SETTINGS,
     step_one,
 )
@@ -42,15 +41,13 @@ from scorpion_env.text.refusal import refusal
 
 _INT8 = np.dtype(np.int8)
 _INTEGERS = (int, np.int64)
+_NO_TABLE, _NO_ROW = np.empty((0, DECK), _INT8), np.empty(0, _INT8)
 
 
 @functools.cache
-def _step_kernel() -> Callable[..., None]:
-    position, episode, settings, outcome = (
-        np.zeros(1, kind) for kind in (POSITION, EPISODE, SETTINGS, OUTCOME)
-    )
-    table, row = np.empty((COLUMNS, DECK), _INT8), np.empty(ACTIONS, _INT8)
-    return specialised(step_one, position, episode, settings, BEGIN, table, table, row, row, outcome)
+def _step_kernel() -> Callable[..., Any]:
+    position, episode, settings = (np.zeros(1, kind) for kind in (POSITION, EPISODE, SETTINGS))
+    return specialised(step_one, position, episode, settings, BEGIN, _NO_TABLE, _NO_TABLE, _NO_ROW, _NO_ROW)
 
 
 class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
@@ -94,7 +91,6 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
         self._pool = open_pool(config)
         self._position = blank_positions(self.rules)
         self._episode = np.zeros(1, EPISODE)
-        self._outcome = np.zeros(1, OUTCOME)
         self._deal: int | None = None
         self._seed(self.np_random_seed)
 
@@ -138,33 +134,40 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._deal is None:
             raise gym.error.ResetNeeded("call reset before step")
-        action = checked_action(int(action) if type(action) in _INTEGERS else action)
-        if self._raises and calls.judge(self._position, action):
-            raise refusal(self._position, action)
-        step = self._step(action)
+        step = self._step(self._checked(int(action) if type(action) in _INTEGERS else action))
         if self.render_mode == "human":
             self.render()
         return step
 
+    def _checked(self, given: Any) -> int:
+        """Return the action for the kernel, after checking what the caller gave."""
+        action = checked_action(given)
+        if self._raises and calls.judge(self._position, action):
+            raise refusal(self._position, action)
+        return action
+
     def _step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         tableau, face_down = np.empty((COLUMNS, DECK), self._tableau_dtype), np.empty((COLUMNS, DECK), _INT8)
-        completed, mask, outcome = np.empty(SUITS, _INT8), np.empty(ACTIONS, _INT8), self._outcome
-        _step_kernel()(
-            self._position,
-            self._episode,
-            self._settings,
-            action,
-            tableau,
-            face_down,
-            completed,
-            mask,
-            outcome,
-        )
-        reward, terminated, illegal, won, undealt, revealed, suits = outcome.item()
+        completed = np.empty(SUITS, _INT8)
+        reward, terminated, undealt, info = self._play(action, tableau, face_down, completed)
         reserve = RESERVE_FLAGS[undealt]
         observation = {"tableau": tableau, "face_down": face_down, "reserve": reserve, "completed": completed}
         if self._is_open:
             observation["reserve_cards"] = self._position["reserve"][0].astype(_INT8)
+        return observation, reward, terminated, False, info
+
+    def _play(
+        self,
+        action: int,
+        tableau: Array = _NO_TABLE,
+        face_down: Array = _NO_TABLE,
+        completed: Array = _NO_ROW,
+    ) -> tuple[float, bool, bool, dict[str, Any]]:
+        """Play the action, and fill the given arrays. Return the reward, two flags and the info."""
+        mask = np.empty(ACTIONS, _INT8)
+        reward, terminated, illegal, won, undealt, revealed, suits = _step_kernel()(
+            self._position, self._episode, self._settings, action, tableau, face_down, completed, mask
+        )
         info = {
             "action_mask": mask,
             "deal": self._deal,
@@ -175,7 +178,7 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
         }
         if self._tells_hidden:
             info["hidden_cards"] = hidden_places(self._position)[0]
-        return observation, reward, terminated, False, info
+        return reward, terminated, undealt, info
 
     @property
     def game(self) -> Game:
@@ -205,7 +208,7 @@ class ScorpionEnv(EnvAttributes, gym.Env[Observation, int]):
         self._viewer.close()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _outcome=np.zeros(1, OUTCOME))  # An env pickled by 0.1.0 lacks it.
+        vars(self).update(state)
         self._tableau_dtype = tableau_dtype(self.rules)
         self._position = restored_positions(self._position, self.rules)
 

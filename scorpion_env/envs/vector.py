@@ -170,7 +170,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         self._started = True
         if self.render_mode is not None:
             self._render_automatically(chosen)
-        info = _info(out, chosen) if chosen.all() else _info_where(out, chosen)
+        info = _info(out.masks, out.counts, out.flags, chosen) if chosen.all() else _info_where(out, chosen)
         return self._observation(out), self._extend_info(info)
 
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
@@ -198,11 +198,13 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
                 self._threads,
             )
         terminated, truncated = out.flags[kernels.TERMINATED_ROW], out.flags[kernels.TRUNCATED_ROW]
-        info = _info(out, self._everywhere.copy())
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
-            info |= self._final_info(out, ended)
-            self._draw_deals(ended)
-            self._begin(ended, out, write_all=False)
+        info = _info(out.masks, out.counts, out.flags, self._everywhere.copy())
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            ended = terminated | truncated
+            if len(rows := ended.nonzero()[0]):
+                info |= self._final_info(out, ended, rows)
+                self._draw_deals(ended)
+                self._begin(ended, out, write_all=False)
         if self.render_mode is not None:
             self._render_automatically(self._everywhere if playing is None else playing)
         return self._observation(out), out.rewards, terminated, truncated, self._extend_info(info)
@@ -394,8 +396,10 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             parts["reserve_cards"] = self._positions["reserve"].astype(np.int8)
         return parts
 
-    def _observation_at(self, observations: Observation, index: int) -> Observation:
-        return {key: part[index].copy() for key, part in observations.items()}
+    def _observations_at(self, observations: Any, rows: Array) -> list[Any]:
+        """Return a copy of the observation of each of these envs."""
+        copies = [part.take(rows, 0) for part in observations.values()]
+        return [dict(zip(observations, parts, strict=False)) for parts in zip(*copies, strict=False)]
 
     def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         """Add the optional keys to `info`. Subclasses add their own keys here."""
@@ -404,10 +408,12 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             info["hidden_cards"] = hidden_places(self._positions) * present[:, None, None]
         return info
 
-    def _final_info(self, out: _Outputs, ended: Array) -> dict[str, Any]:
-        finals, parts = np.full(self.num_envs, None), self._observation(out)
-        for index in np.flatnonzero(ended).tolist():
-            finals[index] = self._observation_at(parts, index)
+    def _final_info(self, out: _Outputs, ended: Array, rows: Array) -> dict[str, Any]:
+        finals = np.empty(self.num_envs, object)  # NumPy fills a new array of objects with None.
+        for row, final in zip(
+            rows.tolist(), self._observations_at(self._observation(out), rows), strict=True
+        ):
+            finals[row] = final
         return {
             "final_obs": finals,
             "_final_obs": ended.copy(),
@@ -416,10 +422,9 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
         }
 
 
-def _info(out: _Outputs, present: Array) -> dict[str, Any]:
-    counts, flags = out.counts, out.flags
+def _info(masks: Array, counts: Array, flags: Array, present: Array) -> dict[str, Any]:
     info = dict.fromkeys(_PRESENCE_KEYS, present)
-    info["action_mask"] = out.masks
+    info["action_mask"] = masks
     info["deal"] = counts[kernels.DEAL_ROW]
     info["revealed"] = counts[kernels.REVEALED_ROW]
     info["suits"] = counts[kernels.SUITS_ROW]
@@ -430,6 +435,7 @@ def _info(out: _Outputs, present: Array) -> dict[str, Any]:
 
 def _info_where(out: _Outputs, chosen: Array) -> dict[str, Any]:
     """Return a new info that is zero outside the chosen envs, as in Gymnasium's vector envs."""
-    masks = np.zeros_like(out.masks)
-    masks[chosen] = out.masks[chosen]
-    return _info(out._replace(masks=masks, counts=out.counts * chosen, flags=out.flags & chosen), chosen)
+    parts = out.masks, out.counts, out.flags
+    masks, counts, flags = (np.zeros(part.shape, part.dtype) for part in parts)
+    kernels.copy_chosen(chosen, *parts, masks, counts, flags)
+    return _info(masks, counts, flags, chosen)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from scorpion_env._util.records import require_room
-from scorpion_env.core.arrays import Array
 from scorpion_env.core.cards import DECK
 from scorpion_env.core.features import graph_v1
 from scorpion_env.errors import InputError, brief
@@ -19,19 +18,6 @@ CARD_FACT_NAMES = tuple(name for name, _ in graph_v1.FACTS)
 """The names of the 16 columns of `card_graph(observation)["cards"]`."""
 SHAPES = {"cards": (DECK, len(CARD_FACT_NAMES)), "column": (DECK,), "neighbours": (DECK, 4)}
 _ROW_BYTES = 1500
-
-
-def write_graphs(positions: Array, cards: Array, column: Array, neighbours: Array) -> None:
-    graph_v1.write_graphs(
-        positions, cards.view(np.int64), column, neighbours.view(np.int32).reshape(column.shape)
-    )
-
-
-def graphs_of(positions: Array) -> Observation:
-    """Return the card graph of each position, without the action mask."""
-    parts = {key: np.empty((len(positions), *shape), np.int8) for key, shape in SHAPES.items()}
-    write_graphs(positions, **parts)
-    return parts
 
 
 def card_graph(
@@ -68,5 +54,7 @@ def card_graph(
         )
     views, batch, _ = read_batch(observation, rules)
     require_room(len(views), _ROW_BYTES)
-    parts = {"action_mask": legal_masks(views)} | graphs_of(views)
+    graphs = {key: np.empty((len(views), *shape), np.int8) for key, shape in SHAPES.items()}
+    graph_v1.write_graphs(views, *graphs.values())
+    parts = {"action_mask": legal_masks(views)} | graphs
     return {key: part.reshape(*batch, *part.shape[1:]) for key, part in parts.items()}

@@ -9,8 +9,8 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import ACE, ALL_CARDS, COLUMNS, DECK, KING, NOT_KINGS, RANKS, RESERVE
-from scorpion_env.core.compiler.intrinsics import wide
-from scorpion_env.core.compiler.jit import inlined, kernel
+from scorpion_env.core.compiler.intrinsics import copy_bytes, local, wide
+from scorpion_env.core.compiler.jit import kernel, light, shared
 from scorpion_env.core.position import absent_cards
 
 # Each entry is a name, and the largest value.
@@ -47,9 +47,23 @@ _SUIT_LINKS = (
 ).astype(np.int32)
 _NO_LINKS = DECK << _FOLLOWER | DECK << _TARGET | DECK << _OVER | DECK
 
+# The kernel writes `words` and `links`, and the same bytes are then copied out as `cards` and `neighbours`.
+_PACKED = np.dtype(
+    (
+        np.record,
+        {
+            "names": ["words", "cards", "links", "neighbours"],
+            "formats": [(np.int64, (DECK, 2)), (np.int8, (DECK, 16)), (np.int32, DECK), (np.int8, (DECK, 4))],
+            "offsets": [0, 0, 16 * DECK, 16 * DECK],
+        },
+    )
+)
 
-@inlined
-def _write_graph(position: Record, words: Array, columns: Array, links: Array) -> None:
+
+@shared
+def _write_graph(position: Record, cards: Array, columns: Array, neighbours: Array) -> None:
+    packed = local(_PACKED)
+    words, links = packed.words, packed.links
     gaps = wide(position.columns) - COLUMNS  # The loop counts an absent column as an empty one.
     for column in range(COLUMNS):
         gaps += wide(position.height[column] == 0)
@@ -58,7 +72,7 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
     for column in range(COLUMNS):
         hidden, last = wide(position.hidden[column]), wide(position.height[column]) - 1
         takes_reserve = wide(position.undealt and column < RESERVE)
-        shared = table | 1 << _FACE_UP | hidden << _COLUMN_HIDDEN | takes_reserve << _TAKES_RESERVE
+        common = table | 1 << _FACE_UP | hidden << _COLUMN_HIDDEN | takes_reserve << _TAKES_RESERVE
         place = hidden | (last - hidden) << _COVERED_BY | 1 << (_ON_HIDDEN if hidden else _ON_TABLE)
         under, below = wide(DECK), 0
         for row in range(hidden, last + 1):
@@ -69,7 +83,7 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
             sides = (above << _TARGET_ABOVE | (below >> card >> 1 & 1) << _TARGET_BELOW) * (
                 NOT_KINGS >> card & 1
             )
-            words[card, 0] = shared | _RANK_OF[card]
+            words[card, 0] = common | _RANK_OF[card]
             words[card, 1] = place | sides | (position.built >> card & 1) << _ON_TARGET
             columns[card], links[card] = column, _SUIT_LINKS[card] | over << _OVER | under
             place = (place & _COUNTS) + _ROW_UP
@@ -88,13 +102,17 @@ def _write_graph(position: Record, words: Array, columns: Array, links: Array) -
         card, absent = take_lowest(absent)
         links[card] = _NO_LINKS
         links[card + 1] = links[card + 1] & ((1 << _FOLLOWER) - 1) | DECK << _FOLLOWER
+    copy_bytes(cards, packed.cards)
+    copy_bytes(neighbours, packed.neighbours)
+
+
+@light
+def write_one_graph(position: Array, cards: Array, columns: Array, neighbours: Array) -> None:
+    _write_graph(position[0], cards, columns, neighbours)
 
 
 @kernel
-def write_graphs(positions: Array, words: Array, columns: Array, links: Array) -> None:
-    """Write the card graph of each position.
-
-    `words` is the int8 array of facts viewed as int64, and `links` is the neighbours viewed as int32.
-    """
+def write_graphs(positions: Array, cards: Array, columns: Array, neighbours: Array) -> None:
+    """Write the card graph of each position to three int8 arrays."""
     for index in range(len(positions)):
-        _write_graph(positions[index], words[index], columns[index], links[index])
+        _write_graph(positions[index], cards[index], columns[index], neighbours[index])

@@ -7,26 +7,11 @@ import numpy as np
 
 from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
-from scorpion_env.core.cards import (
-    DECK,
-    FACE_DOWN,
-    KINGS,
-    NO_CARD,
-    NOT_KINGS,
-    RESERVE,
-)
+from scorpion_env.core.cards import ALL_CARDS, COLUMNS, DECK, FACE_DOWN, KINGS, NO_CARD, NOT_KINGS, RESERVE
 from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, overlaid, wide
-from scorpion_env.core.compiler.jit import kernel, shared
+from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import end_card, hidden_count
-from scorpion_env.core.search.deadlock import (
-    REACH,
-    TABLE,
-    TEST_V1,
-    advance,
-    forget_moves,
-    gets_stuck,
-    link_cards,
-)
+from scorpion_env.core.search.deadlock import REACH, TABLE, TEST_V1, advance, gets_stuck, link_cards
 
 # Each entry is a name, and the count that is scaled to 1.
 OUTLOOK_FACTS = (
@@ -102,10 +87,10 @@ def find_separators(links: Record, card: int) -> int:
 
 @kernel
 def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record) -> None:
-    waiting, suspects = links.loose & NOT_KINGS & ~(links.unseen >> 1), 0
-    while waiting:  # This quick test rules out most cards, which saves calling `find_separators` on them.
-        card, waiting = take_lowest(waiting)
-        suspects |= wide(links.below[card + 1] & (links.needs[card] | 1 << card) != 0) << card
+    suspects = 0
+    for card in range(DECK):  # This quick test rules out most cards, which saves calling `find_separators`.
+        suspects |= 1 << card if links.below[card + 1] & (links.needs[card] | 1 << card) else 0
+    suspects &= links.loose & NOT_KINGS & ~(links.unseen >> 1)
     while suspects:
         card, suspects = take_lowest(suspects)
         separators = find_separators(links, card)
@@ -123,28 +108,41 @@ def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record)
             outlook.blocking_risk += blocks / count
 
 
-@kernel
-def _count_column(view: Record, links: Record, column: int, outlook: Record) -> None:
-    end, hidden = end_card(view, column), wide(view.hidden[column])
-    top = wide(view.height[column]) - 1
-    while top >= hidden and view.cards[column, top] == FACE_DOWN:
-        top -= 1
-    loose = count_bits(links.below[view.cards[column, top]] & links.loose) if top >= hidden else 0
-    is_ace = end < DECK and (links.aces >> end) & 1 == 1
-    is_open = end < DECK and not is_ace
-    awaits = is_open and (links.unseen >> (end - 1)) & 1 == 1
-    outlook.gaps += end == NO_CARD
-    outlook.open_ends += is_open
-    outlook.ends_awaiting_unseen += awaits
-    outlook.ready_moves += is_open and not awaits and view.column_of[end - 1] != column
-    outlook.hiding_columns += hidden > 0
-    outlook.loose_in_hiding_columns += loose if hidden else 0
-    if view.undealt and column < RESERVE:
-        outlook.reserve_covers_aces += is_ace
-        outlook.reserve_covers_gaps += end == NO_CARD
-        outlook.reserve_covers_awaiting += awaits
-        outlook.reserve_covers_hidden += hidden
-        outlook.loose_in_reserve_columns += loose
+@inlined
+def _count_columns(view: Record, links: Record, sure: int, outlook: Record) -> int:
+    """Write the counts that concern columns. Return the set of cards that must move for some reveal."""
+    ends = over_follower = in_hiding = on_hidden = on_table = reveals_need = hiding_columns = 0
+    gaps = wide(view.columns) - COLUMNS  # The loop counts an absent column as an empty one.
+    for column in range(COLUMNS):
+        end, first = end_card(view, column), wide(view.cards[column, view.hidden[column]])
+        hides = -wide(view.hidden[column] > 0)  # A mask of all ones or all zeros is faster than a branch.
+        gaps += end == NO_CARD
+        hiding_columns -= hides
+        ends |= 1 << end
+        over_follower |= (1 << end) & (links.column[column] << 1)
+        in_hiding |= links.column[column] & hides
+        on_hidden |= (1 << first) & hides
+        on_table |= (1 << first) & ~hides
+        reveals_need |= links.needs[first] & hides
+    open_ends = ends & ALL_CARDS & ~links.aces
+    awaiting = open_ends & (links.unseen << 1)
+    outlook.gaps = gaps
+    outlook.open_ends = count_bits(open_ends)
+    outlook.ends_awaiting_unseen = count_bits(awaiting)
+    outlook.ready_moves = count_bits(open_ends & ~awaiting & ~over_follower)
+    outlook.hiding_columns = hiding_columns
+    outlook.loose_in_hiding_columns = count_bits(in_hiding & links.loose)
+    outlook.sure_reveals = count_bits(on_hidden & sure)
+    outlook.sure_gaps = count_bits(on_table & sure)
+    if view.undealt:
+        for column in range(RESERVE):
+            end = end_card(view, column)
+            outlook.reserve_covers_aces += (links.aces >> end) & 1
+            outlook.reserve_covers_gaps += end == NO_CARD
+            outlook.reserve_covers_awaiting += (awaiting >> end) & 1
+            outlook.reserve_covers_hidden += view.hidden[column]
+            outlook.loose_in_reserve_columns += count_bits(links.column[column] & links.loose)
+    return reveals_need | on_hidden
 
 
 @kernel
@@ -160,21 +158,12 @@ def compute_outlook_and_reach(view: Record, links: Record, reach: Record, outloo
         outlook.numbers[fact] = 0
     optimistic = local(REACH)
     link_cards(view, links, reach)
-    copy_record(optimistic, reach)
     advance(view, links, reach, TEST_V1, 0)  # Without help from unseen cards, this finds the sure moves.
-    forget_moves(links)
+    # The order of the relaxed moves does not affect their result, so the deadlock test continues from there.
+    copy_record(optimistic, reach)
     is_lost = gets_stuck(view, links, optimistic, TEST_V1)
 
-    reveals_need = 0
-    for column in range(view.columns):
-        _count_column(view, links, column, outlook)
-        hidden = wide(view.hidden[column])
-        first = wide(view.cards[column, hidden])
-        if first < DECK:
-            outlook.sure_reveals += hidden > 0 and (reach.moved >> first) & 1 == 1
-            outlook.sure_gaps += hidden == 0 and (reach.moved >> first) & 1 == 1
-            reveals_need |= (links.needs[first] | (1 << first)) if hidden else 0
-    _count_tangles(links, reach.moved, reveals_need, outlook)
+    _count_tangles(links, reach.moved, _count_columns(view, links, reach.moved, outlook), outlook)
     outlook.hidden = hidden_count(view)
     outlook.undealt = view.undealt
     outlook.loose = count_bits(links.loose)

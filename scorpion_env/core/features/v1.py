@@ -7,9 +7,10 @@ makes to the outlook. Trained agents depend on every value, so none may change.
 import numpy as np
 
 from scorpion_env.core.arrays import Array, Record
-from scorpion_env.core.cards import COLUMNS, DEAL, KING, KINGS, NOT_KINGS, RANKS, RESERVE
-from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, lowest_bit, overlaid, wide
-from scorpion_env.core.compiler.jit import kernel, shared
+from scorpion_env.core.bits import take_lowest
+from scorpion_env.core.cards import COLUMNS, DEAL, DECK, KING, KINGS, NOT_KINGS, RANKS, RESERVE
+from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, overlaid, record, wide
+from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.features.outlook_v1 import (
     AT_ACE,
     AT_GAP,
@@ -23,7 +24,7 @@ from scorpion_env.core.features.outlook_v1 import (
 )
 from scorpion_env.core.moves import is_shift, play, write_moves
 from scorpion_env.core.position import POSITION, end_card, finished_suits
-from scorpion_env.core.search.deadlock import LINKS, TABLE, pile_of
+from scorpion_env.core.search.deadlock import LINKS, REACH, TABLE, link_cards, pile_of
 
 # Each entry is a name, and the count that is scaled to 1.
 MOVE_FACTS = (
@@ -75,16 +76,28 @@ _COUNTS = [count for _, count in (*MOVE_FACTS, *OUTLOOK_FACTS)] + [
 _ONE = np.float32(1)
 _SCALES = (1 / np.array(_COUNTS)).astype(np.float32)
 
+# Describing a move computes the outlook after it. An env keeps that work for its next step in this record.
+REMEMBERED_MOVES = 8
+LOOKAHEAD = record(
+    ("slots", np.int64),  # The set of slots whose entries below were written.
+    ("outlooks", np.float32, (REMEMBERED_MOVES, OUTLOOK_SIZE)),
+    ("needs", np.int64, (REMEMBERED_MOVES, DECK)),
+)
+_SLOTS_BY_CARD = record(("slots", np.int64, DECK))
+
 
 @kernel
 def _count_carriers(links: Record, card: int) -> int:
-    carriers, done = links.below[card + 1], 1 << card
-    while carriers & links.loose & NOT_KINGS & ~done:
-        other = lowest_bit(carriers & links.loose & NOT_KINGS & ~done)
-        done |= 1 << other
-        if not ((links.unseen >> (other + 1)) | (links.needs[other] >> card)) & 1:
-            carriers |= links.below[other + 1]
-    return count_bits(done) - 1
+    movable = links.loose & NOT_KINGS & ~(1 << card)
+    carriers, waiting = 0, links.below[card + 1] & movable
+    while waiting:  # The cards of one round do not depend on each other, so the processor overlaps them.
+        carriers |= waiting
+        found, waiting = 0, waiting & ~(links.unseen >> 1)
+        while waiting:
+            other, waiting = take_lowest(waiting)
+            found |= links.below[other + 1] & (((links.needs[other] >> card) & 1) - 1)
+        waiting = found & movable & ~carriers
+    return count_bits(carriers)
 
 
 @kernel
@@ -134,13 +147,18 @@ def write_move_facts(view: Record, links: Record, action: int, after: Record, fa
 
 
 @shared
-def _describe_move(view: Record, links: Record, now: Record, action: int, facts: Record) -> None:
-    """Write all the facts of a legal move. `links` and `now` come from `compute_outlook` on `view`."""
-    after, outlook = local(POSITION), local(OUTLOOK)
+def _describe_move(
+    view: Record, links: Record, now: Record, action: int, facts: Record, next_links: Record, outlook: Record
+) -> None:
+    """Write all the facts of a legal move, and the links and the outlook of the view after it.
+
+    `links` and `now` come from `compute_outlook` on `view`.
+    """
+    after = local(POSITION)
     copy_record(after, view)
     play(after, action)
     write_move_facts(view, links, action, after, facts)
-    facts.is_fatal = compute_outlook(after, local(LINKS), outlook)
+    facts.is_fatal = compute_outlook(after, next_links, outlook)
     for fact in range(OUTLOOK_SIZE):
         facts.numbers[MOVE_SIZE + fact] = now.numbers[fact]
         facts.numbers[MOVE_SIZE + OUTLOOK_SIZE + fact] = outlook.numbers[fact] - now.numbers[fact]
@@ -159,7 +177,7 @@ def write_facts(view: Record, actions: Array, count: int, facts: Array) -> None:
     links, now = local(LINKS), local(OUTLOOK)
     compute_outlook(view, links, now)
     for index in range(count):
-        _describe_move(view, links, now, wide(actions[index]), facts[index])
+        _describe_move(view, links, now, wide(actions[index]), facts[index], local(LINKS), local(OUTLOOK))
 
 
 @kernel
@@ -172,13 +190,48 @@ def write_features(view: Record, actions: Array, count: int, rows: Array) -> Non
         count: The number of actions to describe.
         rows: A float32 array of shape `(n, 84)`, with `n >= count`. It receives a row for each action.
     """
-    links, now, facts = local(LINKS), local(OUTLOOK), local(FACTS)
-    compute_outlook(view, links, now)
-    for index in range(count):
-        _describe_move(view, links, now, wide(actions[index]), facts)
+    write_next_features(view, actions, count, rows, local(LOOKAHEAD), -1)
+
+
+@shared
+def write_next_features(
+    view: Record, actions: Array, count: int, rows: Array, lookahead: Record, played: int
+) -> None:
+    """Do what `write_features` does, and keep in `lookahead` what the next call can reuse.
+
+    `played` is the slot in `lookahead.slots` whose move led to `view` without a reveal, or -1.
+    """
+    links, now, next_links, outlook = local(LINKS), local(OUTLOOK), local(LINKS), local(OUTLOOK)
+    if played >= 0:
+        link_cards(view, links, local(REACH))
+        _copy_numbers(links.needs, lookahead.needs[played], DECK)
+        _copy_numbers(now.numbers, lookahead.outlooks[played], OUTLOOK_SIZE)
+    elif count:
+        compute_outlook(view, links, now)
+    facts, first_slots, described = local(FACTS), local(_SLOTS_BY_CARD).slots, 0
+    lookahead.slots = 0
+    for slot in range(count):
+        action, row = wide(actions[slot]), rows[slot]
+        card, column = action // COLUMNS, action % COLUMNS
+        if action != DEAL and view.height[column] == 0 and not (view.undealt and column < RESERVE):
+            # A card has the same features in every empty column that the reserve will not cover.
+            if (described >> card) & 1:
+                _copy_numbers(row, rows[first_slots[card]], FEATURES)
+                continue
+            first_slots[card], described = slot, described | 1 << card
+        _describe_move(view, links, now, action, facts, next_links, outlook)
+        if slot < REMEMBERED_MOVES:
+            lookahead.slots |= 1 << slot
+            _copy_numbers(lookahead.needs[slot], next_links.needs, DECK)
+            _copy_numbers(lookahead.outlooks[slot], outlook.numbers, OUTLOOK_SIZE)
         for feature in range(FEATURES):
-            scaled = facts.numbers[feature] * _SCALES[feature]
-            rows[index, feature] = _ONE if scaled > _ONE else -_ONE if scaled < -_ONE else scaled
+            row[feature] = min(max(facts.numbers[feature] * _SCALES[feature], -_ONE), _ONE)
+
+
+@inlined
+def _copy_numbers(target: Array, source: Array, count: int) -> None:
+    for index in range(count):
+        target[index] = source[index]
 
 
 @kernel
