@@ -145,7 +145,15 @@ def step_one(
     _act(position[0], episode[0], settings[0], action, mask, out)
     if len(tableau):  # An env with another kind of observation passes an empty array.
         write_observation(position[0], settings[0].is_open, tableau, face_down, completed)
-    return out.reward, out.terminated, out.illegal, out.won, out.undealt, out.revealed, out.suits
+    return (  # Without the conversions, the uncompiled kernel would return NumPy scalars.
+        float(out.reward),
+        bool(out.terminated),
+        bool(out.illegal),
+        bool(out.won),
+        bool(out.undealt),
+        int(out.revealed),
+        int(out.suits),
+    )
 
 
 @kernel

@@ -174,6 +174,17 @@ def test_observations_outlive_later_steps_and_copies_play_on():
     assert_same(kept, copied)
 
 
+def test_what_a_caller_writes_into_an_observation_reaches_no_later_one():
+    envs, rng = gym.make_vec(MOVES, 64), np.random.default_rng(0)
+    features, info = envs.reset(seed=0)
+    for _ in range(8):
+        slots = np.where(rng.random(64) < 0.2, 24, random_actions(info["action_mask"], rng))
+        features[...] = -0.0
+        del features  # The env may now reuse the array.
+        features, _, _, _, info = envs.step(slots)
+        assert features.tobytes() == move_features(envs.games.views())["features"].tobytes()
+
+
 def test_renaming_the_suits_leaves_each_move_in_its_slot():
     envs, order = gym.make_vec(MOVES, 2, autoreset_mode="SameStep", max_episode_steps=1), [1, 2, 3, 0]
     envs.reset(seed=3)

@@ -119,14 +119,19 @@ def test_graphs(rules):
     np.testing.assert_equal(graph, card_graph(Game.deal(5, rules=rules).observation()))
 
 
-def test_slots():
-    envs = gym.make_vec("ScorpionMoves-v0", 2)
-    envs.reset(options={"deal": 5})
+@pytest.mark.parametrize("rules", [Rules(), Rules(0, "any", ranks=4)])
+def test_slots(rules):
+    envs = gym.make_vec("ScorpionMoves-v0", 2, rules=rules, autoreset_mode="SameStep", max_episode_steps=6)
+    env, rng = gym.make("ScorpionMoves-v0", rules=rules), np.random.default_rng(0)
+    np.testing.assert_equal(env.reset(seed=5)[0], envs.reset(seed=0, options={"deal": 5})[0][0])
     features, _, _, _, info = envs.step(np.array([0, 24]))
     assert info["illegal_action"].tolist() == [False, True]
-    np.testing.assert_equal(
-        {"actions": info["actions"], "features": features}, move_features(envs.games.views())
-    )
+    np.testing.assert_equal(env.step(0)[0], features[0])
+    for _ in range(8):
+        features, _, _, _, info = envs.step(random_actions(info["action_mask"], rng))
+        np.testing.assert_equal(
+            {"actions": info["actions"], "features": features}, move_features(envs.games.views())
+        )
 
 
 @pytest.mark.parametrize("reward", ["shaped", "potential"])
