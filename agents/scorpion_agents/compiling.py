@@ -111,6 +111,7 @@ def _positions() -> None:
     game = Game.from_text(Game.deal("pysol:1").to_text())
     View.from_observation(game.observation()).sample(np.random.default_rng(0))
     render.to_table(game)
+    render.to_png(game)
     game.play(DEAL)
     with contextlib.suppress(IllegalMoveError):
         game.play(DEAL)

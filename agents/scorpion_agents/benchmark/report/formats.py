@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scorpion_agents._util.folders import refuse_stored
+from scorpion_agents._util.report_files import file_format
 from scorpion_agents.benchmark.report.curves import LearningCurves
 from scorpion_agents.benchmark.report.latex import to_latex
 from scorpion_agents.benchmark.store.rows import as_text_cell, csv_text
-from scorpion_agents.tables import FIGURE_KINDS, PICTURE_FORMATS, REPORT_FORMATS, Table, span
+from scorpion_agents.tables import FIGURE_KINDS, PICTURE_FORMATS, Table, span
 from scorpion_env import InputError, UndecidedError, __version__
 from scorpion_env._util.files import checked_path, write_atomic
 from scorpion_env.errors import unknown
@@ -231,21 +232,6 @@ class Report:
         if style == "latex":
             return {out: self.to_latex(out.stem)}
         return {out: self.to_html() if style == "html" else self.to_markdown()}
-
-
-def file_format(out: Path, format: str | None, figure: str | None) -> str:
-    """Return the format in which `Report.save` would write a file, or raise the error that it would raise."""
-    style = format or REPORT_FORMATS.get(out.suffix.lower())
-    if style is None:
-        raise InputError(
-            f"a report's file needs a name that ends in {', '.join(REPORT_FORMATS)}, or a format"
-        )
-    if style not in REPORT_FORMATS.values():
-        raise unknown("format for a file", style, REPORT_FORMATS.values())
-    if figure is not None and style not in PICTURE_FORMATS:
-        raise InputError(f"a figure is saved as .pdf, .svg or .png, not as {style}")
-    refuse_stored(out)
-    return style
 
 
 def _delete_stale_tables(out: Path, written: Mapping[Path, object]) -> None:
