@@ -178,7 +178,8 @@ def _play(searches: bool) -> None:
 def _policies() -> None:
     _play(searches=False)
     with warnings.catch_warnings(action="ignore"):
-        evaluate(avoid_repeats(lambda _, mask: mask.argmax()), deals=[_WINNABLE_DEAL], move_seconds=None)
+        policy = avoid_repeats(lambda _, mask: mask.argmax())
+        evaluate(policy, deals=[_WINNABLE_DEAL], env_id="ScorpionMoves-v0", move_seconds=None)
     deadlocked(Games.deal([0]))
 
 

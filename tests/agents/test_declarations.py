@@ -34,6 +34,10 @@ def test_an_env_id_sets_the_rules_but_never_overrides_explicit_ones(play, rules)
         play(policy, rules=rules)
 
 
+def test_retries_may_be_given_to_a_built_in_agent_like_any_other():
+    assert len(evaluate("heuristic", deals=[5], retries=2)) == 1
+
+
 def test_a_declaration_counts_wherever_it_is_set():
     class Late:
         def __init__(self):

@@ -65,7 +65,7 @@ def report(
 
 def _check_output(style: str | None, out: Path | None, figure: str | None, as_json: bool) -> None:
     """Refuse flags that cannot work together, before the slow work of verifying the games."""
-    from scorpion_agents.benchmark.report.formats import file_format
+    from scorpion_agents._util.report_files import file_format
     from scorpion_env.errors import InputError, unknown
 
     if style is not None and style not in _PRINTED_FORMATS:

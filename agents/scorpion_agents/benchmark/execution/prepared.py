@@ -133,7 +133,8 @@ def prepare_agents(
     policies = [resolve_policy(policy, rules, env_id, transform, batched) for policy in built]
     if on_workers and all(policy.is_text for policy in policies):
         raise InputError("a TextPolicy plays in this process, not on workers; set its in_flight instead")
-    if options.retries and not any(policy.may_repeat_calls for policy in policies):
+    fallible = [policy for policy in policies if not policy.is_builtin]
+    if options.retries and fallible and not any(policy.may_repeat_calls for policy in fallible):
         raise InputError("a policy that takes slots is never asked twice, so it cannot have retries")
     return [PreparedAgent(recipe, policy, options) for recipe, policy in zip(recipes, policies, strict=True)]
 
