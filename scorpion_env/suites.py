@@ -90,7 +90,7 @@ def _suite(name: str, rules: Rules, first: int | None) -> Deals:
         return SUITES[name][:count]
     if name in WINNABLE_SUITES and rules == SCORPION:
         start = WINNABLE_SUITES[name]
-        return start + np.flatnonzero(shipped_labels()[start])[:count]
+        return start + np.flatnonzero(shipped_labels()[start].view(np.bool_))[:count]
     from scorpion_env.solving import winnable_pool  # The solver imports this module.
 
     if name == TRAINING_SUITE:
