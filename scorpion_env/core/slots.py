@@ -52,40 +52,40 @@ def _play_towards(old: Record, new: Record, actions: Array, lookahead: Record) -
     return -1
 
 
-@kernel
-def describe_changed(
-    games: Array, words: Array, seen: Array, seen_words: Array, lookaheads: Array, actions: Array, rows: Array
-) -> None:
-    """Write the legal actions and their features for each game that has changed since the last call.
+@inlined
+def _copy_rows(actions: Array, rows: Array, features: Array) -> None:
+    """Copy `rows` to `features` for the filled slots, and zero the others. Both are viewed as int64."""
+    for slot in range(len(actions)):
+        source, target = rows[slot], features[slot]
+        if actions[slot] >= 0:
+            for word in range(_ROW_WORDS):
+                target[word] = source[word]
+            continue
+        bits = 0
+        for word in range(_ROW_WORDS):
+            bits |= target[word]
+        if bits:  # Most rows of a reused array are still zero, and reading is faster than writing.
+            for word in range(_ROW_WORDS):
+                target[word] = 0
 
-    `seen` is the copy of `games` from the last call, and `words` and `seen_words` are the two arrays viewed
-    as int64. Empty slots get the action -1, and their `rows` are not written.
+
+@kernel
+def describe_games(
+    games: Array, words: Array, cache: tuple[Array, ...], features: Array, start: int, stop: int
+) -> None:
+    """Write the features of the games from `start` up to `stop`. Recompute only the games that have changed.
+
+    `words` and `features` are the games and the output, viewed as int64. `MoveLists` describes `cache`.
     """
-    for index in range(len(games)):
+    seen, seen_words, lookaheads, actions, rows, row_words = cache
+    for index in range(start, stop):
         if not _are_equal(words[index], seen_words[index]):
             played = _play_towards(seen[index], games[index], actions[index], lookaheads[index])
             if not _are_equal(words[index], seen_words[index]):
                 played = -1
                 copy_record(seen[index], games[index])
             _describe(games[index], actions[index], rows[index], lookaheads[index], played)
-
-
-@kernel
-def copy_rows(actions: Array, rows: Array, features: Array) -> None:
-    """Copy `rows` to `features` for the filled slots, and zero the others. Both are viewed as int64."""
-    for index in range(len(actions)):
-        for slot in range(actions.shape[1]):
-            source, target = rows[index, slot], features[index, slot]
-            if actions[index, slot] >= 0:
-                for word in range(_ROW_WORDS):
-                    target[word] = source[word]
-                continue
-            bits = 0
-            for word in range(_ROW_WORDS):
-                bits |= target[word]
-            if bits:  # Most rows of a reused array are still zero, and reading is faster than writing.
-                for word in range(_ROW_WORDS):
-                    target[word] = 0
+        _copy_rows(actions[index], row_words[index], features[index])
 
 
 @kernel

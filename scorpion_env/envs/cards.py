@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 
 from scorpion_env._util.threads import run_in_parts
+from scorpion_env.core.arrays import Array
 from scorpion_env.core.compiler.jit import specialised
 from scorpion_env.core.features.graph_v1 import write_graphs, write_one_graph
 from scorpion_env.core.position import POSITION
@@ -83,3 +84,8 @@ class ScorpionCardsVectorEnv(ScorpionVectorEnv):
 
         run_in_parts(write, self.num_envs, self._threads)
         return graph
+
+    def _copy_observations(self, out: _Outputs, rows: Array, copies: Array) -> None:
+        parts = {key: part.take(rows, 0) for key, part in self._observation(out).items()}
+        for index, row in enumerate(rows.tolist()):
+            copies[row] = {key: part[index] for key, part in parts.items()}

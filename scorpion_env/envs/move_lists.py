@@ -1,12 +1,14 @@
 """Move features computed directly from an env's positions, without building the tableau."""
 
+import functools
+
 import numpy as np
 
 from scorpion_env._util.threads import run_in_parts
-from scorpion_env.core import slots as kernels
 from scorpion_env.core.arrays import Array
 from scorpion_env.core.features.v1 import LOOKAHEAD
 from scorpion_env.core.position import POSITION
+from scorpion_env.core.slots import describe_games
 from scorpion_env.envs.buffers import ArrayPool
 from scorpion_env.observations.features import MOVE_FEATURE_NAMES
 
@@ -22,28 +24,18 @@ class MoveLists:
     def __init__(self, count: int, slots: int, fresh: bool = True, threads: int = 1) -> None:
         self._arguments, self._threads = (count, slots, fresh, threads), threads
         shape = (count, slots, len(MOVE_FEATURE_NAMES))
-        self._seen, self._lookaheads = np.zeros(count, POSITION), np.zeros(count, LOOKAHEAD)
-        self._actions, self._rows = np.empty((count, slots), np.int16), np.empty(shape, np.float32)
+        seen, rows = np.zeros(count, POSITION), np.empty(shape, np.float32)
+        self._actions = np.empty((count, slots), np.int16)
+        # The cache holds the games of the last call, and their lookaheads, legal actions and features.
+        lookaheads = np.zeros(count, LOOKAHEAD)
+        self._cache = (seen, seen.view(_WORDS), lookaheads, self._actions, rows, rows.view(np.int64))
         self._pool = ArrayPool(shape, np.float32, fresh=fresh)
 
     def features(self, positions: Array) -> Array:
         """Return float32 `(count, slots, features)`, with a row for each legal move and zero padding."""
         features = self._pool.lend()
-
-        def write(start: int, stop: int) -> None:
-            part = slice(start, stop)
-            games, seen, actions, rows = (
-                positions[part],
-                self._seen[part],
-                self._actions[part],
-                self._rows[part],
-            )
-            kernels.describe_changed(
-                games, games.view(_WORDS), seen, seen.view(_WORDS), self._lookaheads[part], actions, rows
-            )
-            kernels.copy_rows(actions, rows.view(np.int64), features[part].view(np.int64))
-
-        run_in_parts(write, len(positions), self._threads)
+        arrays = positions, positions.view(_WORDS), self._cache, features.view(np.int64)
+        run_in_parts(functools.partial(describe_games, *arrays), len(positions), self._threads)
         return features
 
     def last_actions(self) -> Array:

@@ -105,8 +105,10 @@ class ScorpionMovesVectorEnv(ScorpionVectorEnv):
     def _observation(self, out: _Outputs) -> Any:
         return self._lists.features(self._positions)
 
-    def _observations_at(self, observations: Any, rows: Array) -> list[Any]:
-        return list(observations[rows])
+    def _copy_observations(self, out: _Outputs, rows: Array, copies: Array) -> None:
+        features = self._observation(out)
+        for row in rows.tolist():
+            copies[row] = features[row].copy()
 
     def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         actions, present = self._lists.last_actions(), info["_deal"]

@@ -100,8 +100,8 @@ class ScorpionTextVectorEnv(ScorpionVectorEnv):
             for view, reason in zip(views, self._reasons, strict=True)
         )
 
-    def _observations_at(self, observations: Any, rows: Array) -> list[Any]:
-        return [observations[row] for row in rows.tolist()]
+    def _copy_observations(self, out: _Outputs, rows: Array, copies: Array) -> None:
+        copies[rows] = np.array(self._observation(out), object)[rows]
 
     def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         def where_present(texts: Iterable[str]) -> Array:

@@ -396,10 +396,19 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             parts["reserve_cards"] = self._positions["reserve"].astype(np.int8)
         return parts
 
-    def _observations_at(self, observations: Any, rows: Array) -> list[Any]:
-        """Return a copy of the observation of each of these envs."""
-        copies = [part.take(rows, 0) for part in observations.values()]
-        return [dict(zip(observations, parts, strict=False)) for parts in zip(*copies, strict=False)]
+    def _copy_observations(self, out: _Outputs, rows: Array, copies: Array) -> None:
+        """Copy the observation of each env in `rows` to its place in `copies`, an array of objects."""
+        tableau, face_down = out.tableau.take(rows, 0), out.face_down.take(rows, 0)
+        reserve, completed = out.counts[kernels.RESERVE_ROW], out.completed.take(rows, 0)
+        for index, row in enumerate(rows.tolist()):
+            copies[row] = {
+                "tableau": tableau[index],
+                "face_down": face_down[index],
+                "reserve": reserve[row],
+                "completed": completed[index],
+            }
+            if self._is_open:
+                copies[row]["reserve_cards"] = self._positions["reserve"][row].astype(np.int8)
 
     def _extend_info(self, info: dict[str, Any]) -> dict[str, Any]:
         """Add the optional keys to `info`. Subclasses add their own keys here."""
@@ -410,10 +419,7 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
 
     def _final_info(self, out: _Outputs, ended: Array, rows: Array) -> dict[str, Any]:
         finals = np.empty(self.num_envs, object)  # NumPy fills a new array of objects with None.
-        for row, final in zip(
-            rows.tolist(), self._observations_at(self._observation(out), rows), strict=True
-        ):
-            finals[row] = final
+        self._copy_observations(out, rows, finals)
         return {
             "final_obs": finals,
             "_final_obs": ended.copy(),
@@ -435,7 +441,7 @@ def _info(masks: Array, counts: Array, flags: Array, present: Array) -> dict[str
 
 def _info_where(out: _Outputs, chosen: Array) -> dict[str, Any]:
     """Return a new info that is zero outside the chosen envs, as in Gymnasium's vector envs."""
-    parts = out.masks, out.counts, out.flags
-    masks, counts, flags = (np.zeros(part.shape, part.dtype) for part in parts)
-    kernels.copy_chosen(chosen, *parts, masks, counts, flags)
+    masks = np.zeros(out.masks.shape, np.int8)
+    counts, flags = np.zeros(out.counts.shape, np.int64), np.zeros(out.flags.shape, np.bool_)
+    kernels.copy_chosen(chosen, out.masks, out.counts, out.flags, masks, counts, flags)
     return _info(masks, counts, flags, chosen)
