@@ -176,7 +176,8 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         playing = ~np.ma.getmaskarray(actions) if has_masked(actions) else None
         actions = self._checked(actions if playing is None else np.ma.getdata(actions), playing)
-        if self._pool is not None:
+        resets_at_once = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if self._pool is not None and not resets_at_once:
             self._draw_deals(
                 self._episodes["ended"] if playing is None else self._episodes["ended"] & playing
             )
@@ -199,12 +200,8 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             )
         terminated, truncated = out.flags[kernels.TERMINATED_ROW], out.flags[kernels.TRUNCATED_ROW]
         info = _info(out.masks, out.counts, out.flags, self._everywhere.copy())
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            ended = terminated | truncated
-            if len(rows := ended.nonzero()[0]):
-                info |= self._final_info(out, ended, rows)
-                self._draw_deals(ended)
-                self._begin(ended, out, write_all=False)
+        if resets_at_once:
+            self._reset_at_once(terminated | truncated, out, info)
         if self.render_mode is not None:
             self._render_automatically(self._everywhere if playing is None else playing)
         return self._observation(out), out.rewards, terminated, truncated, self._extend_info(info)
@@ -417,15 +414,16 @@ class ScorpionVectorEnv(EnvAttributes, VectorEnv[Observation, Array, Array]):
             info["hidden_cards"] = hidden_places(self._positions) * present[:, None, None]
         return info
 
-    def _final_info(self, out: _Outputs, ended: Array, rows: Array) -> dict[str, Any]:
+    def _reset_at_once(self, ended: Array, out: _Outputs, info: dict[str, Any]) -> None:
+        """Add the last observation and info of each ended episode to `info`, and start the next episode."""
+        if not len(rows := ended.nonzero()[0]):
+            return
         finals = np.empty(self.num_envs, object)  # NumPy fills a new array of objects with None.
         self._copy_observations(out, rows, finals)
-        return {
-            "final_obs": finals,
-            "_final_obs": ended.copy(),
-            "final_info": self._extend_info(_info_where(out, ended)),
-            "_final_info": ended.copy(),
-        }
+        info["final_obs"], info["_final_obs"] = finals, ended.copy()
+        info["final_info"], info["_final_info"] = self._extend_info(_info_where(out, ended)), ended.copy()
+        self._draw_deals(ended)
+        self._begin(ended, out, write_all=False)
 
 
 def _info(masks: Array, counts: Array, flags: Array, present: Array) -> dict[str, Any]:
