@@ -105,6 +105,10 @@ def _envs() -> None:
     moves = gym.make("ScorpionMoves-v0")
     moves.reset(seed=0)
     moves.step(0)
+    for name in ("ScorpionCards-v0", "ScorpionMoves-v0"):
+        envs = gym.make_vec(name, 2, autoreset_mode="SameStep", max_episode_steps=1)
+        envs.reset(seed=0)
+        envs.step(np.zeros(2, np.int64))
 
 
 def _positions() -> None:
