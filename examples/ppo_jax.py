@@ -187,7 +187,7 @@ def train(key: Array, pool: Position, steps: int) -> tuple[Weights, Array]:
 
 
 def train_seeds(seeds: int, steps: int, deals: int) -> tuple[list[Weights], Array]:
-    """Train every seed on the winnable deals among the first `deals` training deals, which no suite uses."""
+    """Train every seed on the winnable deals among the first `deals` training deals."""
     games = Games.deal(range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + deals))
     pool = env.pool(games[games.verdicts(max_positions=100_000) == 1])
     run = jax.jit(jax.vmap(functools.partial(train, steps=steps), (0, None)))

@@ -9,7 +9,7 @@ from scorpion_env import Rules, deal_verdicts
 from scorpion_env.kernels import Array
 
 SUITE, SAMPLES = "validation-winnable", 16
-FIRST_DEAL = 5_000_000  # The variants have no suites of winnable deals, so their deals start here.
+FIRST_DEAL = 5_000_000  # This is where `validation-winnable` starts.
 
 
 def play(agent: str, folder: str, deals: int, workers: int) -> Results:

@@ -81,7 +81,7 @@ class TextPolicy:
             move: int | str
             move = answer = checked_answer(self.complete(prompt))
             try:
-                move = move_from_answer(answer)
+                move = move_from_answer(answer, rules=view.rules)
                 view.outcomes(move)  # For an illegal move, this raises an error that gives the reason.
             except InputError as error:
                 refusal = str(error)
