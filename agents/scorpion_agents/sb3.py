@@ -1,7 +1,9 @@
-"""A vector env and two policies for Stable-Baselines3. This module needs the `train` extra."""
+"""A vector env, two policies and a buffer for Stable-Baselines3. This module needs the `train` extra."""
 
 import functools
 import warnings
+from collections import UserList
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 import gymnasium as gym
@@ -12,6 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from scorpion_agents.policies.graph.batch import GraphBatch
 from scorpion_agents.policies.graph.network import CardGraphNetwork, CardGraphPolicy
+from scorpion_agents.policies.ppo.move_buffer import MoveBuffer as MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
 from scorpion_env import Games, InputError, MoveFeatures
 from scorpion_env.errors import brief
@@ -24,7 +27,8 @@ class ScorpionVecEnv(VecEnv):
     """The compiled vector env, as a Stable-Baselines3 `VecEnv`.
 
     It resets an env in the step that ends its episode, as `DummyVecEnv` does, but steps all the games in one
-    compiled call.
+    compiled call. The infos of a step are a list-like sequence of ordinary dicts, which are built when the
+    sequence is first used.
 
     Args:
         num_envs: The number of games that are played at once.
@@ -37,6 +41,8 @@ class ScorpionVecEnv(VecEnv):
         InputError: If the env id or an option is not supported.
     """
 
+    _autoreset_mode = AutoresetMode.SAME_STEP
+
     def __init__(
         self, num_envs: int = 1, *, env_id: str = "Scorpion-v0", features: bool = False, **options: Any
     ) -> None:
@@ -48,7 +54,7 @@ class ScorpionVecEnv(VecEnv):
             raise InputError("Stable-Baselines3 takes no text observations, so it cannot use ScorpionText-v0")
         if options.get("vectorization_mode") in ("sync", "async"):
             raise InputError("ScorpionVecEnv uses the compiled vector env, so leave out vectorization_mode")
-        batch: Any = gym.make_vec(env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **options)
+        batch: Any = gym.make_vec(env_id, num_envs, autoreset_mode=self._autoreset_mode, **options)
         if not hasattr(type(batch), "games"):
             raise InputError(f"{env_id} is not a Scorpion env")
         self._batch, self._features = batch, features
@@ -65,17 +71,13 @@ class ScorpionVecEnv(VecEnv):
     def _wrapped(self) -> Any:
         return MoveFeatures(self._batch) if self._features else self._batch
 
-    def _ends_early(self) -> Array | bool:
-        """Return the episodes to terminate although their games are not over. Subclasses override this."""
-        return False
-
     def reset(self) -> VecEnvObs:
         # `VecEnv.seed(s)` stores s, s + 1 and so on. Only the first is passed on, because with the whole list
         # the runs with seeds s and s + 1 would share most of their deals.
         seed = self._seeds[0]
         if all(options == self._options[0] for options in self._options):
             observation, info = self._wrapped.reset(seed=seed, options=self._options[0])
-            self.reset_infos = _split_info(info)
+            self.reset_infos = split_info(info)
         else:
             if not self.reset_infos[0]:  # A vector env accepts a reset_mask only after a full reset.
                 self._batch.reset()
@@ -91,27 +93,24 @@ class ScorpionVecEnv(VecEnv):
 
     def _reset_some(self, chosen: Array, seed: int | None, options: dict[str, Any]) -> Any:
         observation, info = self._wrapped.reset(seed=seed, options=options | {"reset_mask": chosen})
-        starts = _split_info({key: info[key][chosen] for key in _info_keys(info)})
-        for index, start in zip(np.flatnonzero(chosen).tolist(), starts, strict=True):
-            self.reset_infos[index] = start
+        self._record_resets(info, np.flatnonzero(chosen))
         return observation
+
+    def _record_resets(self, info: dict[str, Any], indices: Array) -> None:
+        for index, start in zip(indices.tolist(), split_info(info, indices), strict=True):
+            self.reset_infos[index] = start
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self._wrapped.step(self._actions)
-        terminated = terminated | self._ends_early()
         done = terminated | truncated
-        infos = self._infos(info | {"TimeLimit.truncated": truncated & ~terminated}, done)
-        if done.any():
-            for index in np.flatnonzero(done).tolist():
-                infos[index]["terminal_observation"] = _observation_of(observation, index)
-            observation = self._reset_some(done, None, {})
+        ended = done.nonzero()[0]
+        if len(ended):
+            self._record_resets(info, ended)
+        infos: Any = _LazyList(_step_infos(info, ended, terminated))
         return observation, rewards.astype(np.float32), done, infos
-
-    def _infos(self, info: dict[str, Any], done: Array) -> list[dict[str, Any]]:
-        return _split_info(info)
 
     def action_masks(self) -> Array:
         """Return the legal actions of every env.
@@ -158,16 +157,46 @@ class ScorpionVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-def _observation_of(observation: Any, index: int) -> Any:
-    if isinstance(observation, dict):
-        return {key: part[index].copy() for key, part in observation.items()}
-    return observation[index].copy()
+class _LazyList(UserList[Any]):
+    """A list that consumes its iterable on first use. Its copies and pickles are ordinary lists."""
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self._items = items
+
+    @functools.cached_property
+    def data(self) -> list[Any]:  # type: ignore[override]
+        return list(self._items)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self.data,)
+
+    def copy(self) -> Any:
+        return self.data.copy()
+
+    __copy__ = copy
 
 
-def _split_info(info: dict[str, Any]) -> list[dict[str, Any]]:
-    columns = {key: info[key].tolist() if info[key].ndim == 1 else info[key] for key in _info_keys(info)}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def _step_infos(info: dict[str, Any], ended: Array, terminated: Array) -> Iterator[dict[str, Any]]:
+    """Yield each env's info. For the `ended` envs, `info` describes the reset and nests the last step."""
+    infos = split_info(info | {"TimeLimit.truncated": np.zeros_like(terminated)})
+    if len(ended):
+        finals = split_info(info["final_info"] | {"TimeLimit.truncated": ~terminated}, ended)
+        for index, final in zip(ended.tolist(), finals, strict=True):
+            infos[index] = final | {"terminal_observation": info["final_obs"][index]}
+    yield from infos
 
 
-def _info_keys(info: dict[str, Any]) -> list[str]:
-    return [key for key in info if key[0] != "_"]
+def split_info(info: dict[str, Any], indices: Array | None = None) -> list[dict[str, Any]]:
+    """Return a dict for each env in a vector env's info, or for each of these envs."""
+    keys = [key for key in info if not key.startswith(("_", "final_"))]
+    # Filling copies of one dict, a key at a time, takes half as long as building each dict from its items.
+    blank = dict.fromkeys(keys)
+    infos = [blank.copy() for _ in range(len(info["deal"] if indices is None else indices))]
+    for key in keys:
+        column = info[key] if indices is None else info[key].take(indices, 0)
+        for one, value in zip(infos, column.tolist() if column.ndim == 1 else column, strict=False):
+            one[key] = value
+    return infos

@@ -84,7 +84,9 @@ def gpu(monkeypatch):
     )
     monkeypatch.setattr(training, "build_model", build_on_gpu)
     monkeypatch.setattr(
-        torch.Tensor, "multinomial", lambda probs, count: multinomial(probs, count, generator=gpu.generator)
+        torch.Tensor,
+        "multinomial",
+        lambda *arguments, **options: multinomial(*arguments, **options, generator=gpu.generator),
     )
     return gpu
 

@@ -1,9 +1,12 @@
 """`ScorpionVecEnv` behaves as Stable-Baselines3's `DummyVecEnv` does."""
 
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 from scorpion_agents.sb3 import ScorpionVecEnv
 from scorpion_env import InputError, MoveFeatures
@@ -49,6 +52,45 @@ def test_the_batch_steps_as_dummy_vec_env_does(name, features):
             assert_same(step, theirs.step(actions))
             endings |= {info["TimeLimit.truncated"] for info in step[3] if "terminal_observation" in info}
     assert endings == {True, False}
+
+
+def steps_of_both(wrap=lambda envs: envs):
+    """Return the infos of our env and of `DummyVecEnv` for three steps, of which the last truncates."""
+    found = []
+    for envs in map(wrap, both("Scorpion-v0", True, max_episode_steps=3)):
+        envs.seed(0)
+        envs.reset()
+        found.append([envs.step(np.argmax(envs.env_method("action_masks"), 1))[3] for _ in range(3)])
+    return found
+
+
+@pytest.mark.parametrize(
+    "duplicate", [list, copy.copy, copy.deepcopy, lambda infos: pickle.loads(pickle.dumps(infos))]
+)
+def test_infos_can_be_copied_after_later_steps(duplicate):
+    for ours, theirs in zip(*steps_of_both(), strict=True):
+        copied = duplicate(ours)
+        ours[0] = {}
+        assert [type(copied), *map(type, copied)] == [list, dict, dict, dict]
+        assert_same(copied, theirs)
+
+
+def test_a_change_to_one_info_lasts_and_affects_no_other():
+    ours, theirs = steps_of_both()
+    for infos in ours + theirs:
+        infos[0]["note"] = 1
+        del infos[1:][0]["deal"]
+        infos[-1]["action_mask"][:] = 0
+    assert_same(ours, theirs)
+
+
+def test_the_wrappers_of_stable_baselines3_give_the_same_infos():
+    ours, theirs = steps_of_both(
+        lambda envs: VecMonitor(VecNormalize(envs, norm_obs=False), info_keywords=("deal",))
+    )
+    for info in ours[-1] + theirs[-1]:
+        del info["episode"]["t"]
+    assert_same(ours, theirs)
 
 
 @pytest.mark.parametrize(("name", "features"), KINDS)

@@ -14,8 +14,14 @@ from torch import nn
 
 from scorpion_agents import avoid_repeats, evaluate
 from scorpion_agents.policies.graph.batch import graph_batch
-from scorpion_agents.sb3 import CardGraphNetwork, CardGraphPolicy, GraphBatch, MovePolicy, ScorpionVecEnv
-from scorpion_agents.training.ppo.model import MoveBuffer
+from scorpion_agents.sb3 import (
+    CardGraphNetwork,
+    CardGraphPolicy,
+    GraphBatch,
+    MoveBuffer,
+    MovePolicy,
+    ScorpionVecEnv,
+)
 from scorpion_env import Games, InputError, MoveFeatures, card_graph
 from tests.support import SAMPLES
 
@@ -62,14 +68,48 @@ def test_a_policy_names_the_env_that_it_needs(env_id, policy, needs):
         MaskablePPO(policy, ScorpionVecEnv(env_id=env_id))
 
 
-def test_the_move_buffer_gives_the_updates_of_the_stock_buffer():
+class WithoutLastMove(ScorpionVecEnv):
+    """Masks the last legal move wherever there is a choice."""
+
+    def action_masks(self):
+        masks = super().action_masks()
+        return masks & (masks.cumsum(1) < masks.sum(1, keepdims=True).clip(min=2))
+
+
+@pytest.mark.parametrize("env_class", [ScorpionVecEnv, WithoutLastMove])
+@pytest.mark.parametrize("use_masking", [True, False])
+def test_the_move_buffer_gives_the_updates_of_the_stock_buffer(env_class, use_masking):
     def trained(buffer):
         """One batch holds the whole rollout, because the two buffers order their frames differently."""
         options = {"policy_kwargs": {"optimizer_class": torch.optim.SGD}, "rollout_buffer_class": buffer}
-        model = MaskablePPO(MovePolicy, envs_for(MovePolicy), 0.5, n_steps=16, seed=0, **options)
-        return model.learn(64).policy.state_dict()
+        envs = env_class(4, features=True)
+        model = MaskablePPO(MovePolicy, envs, 0.5, n_steps=16, n_epochs=3, seed=0, **options)
+        return model.learn(128, use_masking=use_masking).policy.state_dict()
 
     torch.testing.assert_close(trained(MoveBuffer), trained(None), atol=1e-4, rtol=1e-3)
+
+
+def test_the_move_buffer_ends_with_a_shorter_batch_and_is_saved_with_the_model(tmp_path):
+    new_model(MovePolicy, rollout_buffer_class=MoveBuffer).save(tmp_path / "model")
+    buffer = MaskablePPO.load(tmp_path / "model", envs_for(MovePolicy)).learn(32).rollout_buffer
+    assert isinstance(buffer, MoveBuffer)
+    assert [len(batch.actions) for batch in buffer.get(12)] == [12, 12, 8]
+
+
+def test_the_move_buffer_names_the_env_that_it_needs():
+    with pytest.raises(InputError, match="features=True"):
+        new_model(CardGraphPolicy, rollout_buffer_class=MoveBuffer)
+
+
+def test_moves_are_sampled_with_their_probabilities():
+    model = new_model(MovePolicy, ScorpionVecEnv(features=True))
+    model.policy.scorer[-1].weight.data *= 30
+    observation = first_observation(model)
+    expected = model.policy.get_distribution(observation).distribution.probs[0].detach()
+    actions = model.policy({key: part.repeat_interleave(4000, 0) for key, part in observation.items()})[0]
+    assert expected.max() < 0.9
+    assert expected[actions].min() > 0
+    torch.testing.assert_close(actions.bincount(minlength=365) / 4000, expected, atol=0.03, rtol=0)
 
 
 @each_policy

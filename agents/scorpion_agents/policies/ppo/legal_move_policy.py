@@ -6,6 +6,7 @@ About 99 actions in 100 are illegal in a typical position, so scoring all 365 wo
 import traceback
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableMultiInputActorCriticPolicy
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 
 from scorpion_env import InputError
 from scorpion_env.errors import brief
-from scorpion_env.kernels import ACTIONS
+from scorpion_env.kernels import ACTIONS, Array
 
 _MASKED_LOGIT = -1e9
 # Stable-Baselines3's policy keywords that our networks do not implement, with the value that describes them.
@@ -45,6 +46,33 @@ def tracing_error(module: nn.Module) -> InputError:
         f"{type(module).__name__} cannot be traced or exported, because the shapes of its tensors depend "
         "on the position; save it with model.save or state_dict instead"
     )
+
+
+def _allowed_slots(actions: Tensor, masks: Any) -> Array:
+    """Return which of the listed actions `(n, slots)` the masks allow."""
+    listed = actions.numpy(force=True)
+    masks = (
+        torch.as_tensor(masks).numpy(force=True).astype(np.bool_, copy=False).reshape(len(listed), ACTIONS)
+    )
+    allowed: Array = masks.take(listed + ACTIONS * np.arange(len(listed))[:, None]) & (listed >= 0)
+    # With `use_masking=False`, MaskablePPO passes masks that allow every action.
+    counts = masks.sum(1, dtype=np.int16)
+    if ((counts != allowed.sum(1)) & (counts != ACTIONS)).any():
+        raise InputError(
+            "the action mask allows a move that the observation does not list; check that the "
+            "observation was made under the env's rules, and that no wrapper changes its actions"
+        )
+    return allowed
+
+
+def _probabilities(log_probs: Tensor) -> Tensor:
+    # On a CPU, `exp` takes several times as long, because it underflows on the masked slots.
+    return log_probs.softmax(1)
+
+
+def _sampled_slots(log_probs: Tensor) -> Tensor:
+    # Two samples are faster than one, for which torch draws a random number for every slot.
+    return _probabilities(log_probs).multinomial(2, replacement=True)[:, :1]
 
 
 class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
@@ -100,22 +128,14 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
         actions, scores, values = self._score(observation)
         allowed = actions >= 0
         if masks is not None:
-            masks = torch.as_tensor(masks, device=self.device).reshape(len(actions), ACTIONS)
-            allowed &= masks.gather(1, actions.clamp(min=0)) != 0
-            # With `use_masking=False`, MaskablePPO passes masks that allow every action.
-            counts = masks.count_nonzero(1)
-            if ((counts != allowed.sum(1)) & (counts != ACTIONS)).any():
-                raise InputError(
-                    "the action mask allows a move that the observation does not list; check that the "
-                    "observation was made under the env's rules, and that no wrapper changes its actions"
-                )
+            allowed = torch.as_tensor(_allowed_slots(actions, masks), device=actions.device)
         return actions, scores.where(allowed, _MASKED_LOGIT).log_softmax(1), values
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         actions, log_probs, values = self._log_probs(obs, action_masks)
-        slot = log_probs.argmax(1, keepdim=True) if deterministic else log_probs.exp().multinomial(1)
+        slot = log_probs.argmax(1, keepdim=True) if deterministic else _sampled_slots(log_probs)
         return actions.gather(1, slot)[:, 0].clamp(min=0), values, log_probs.gather(1, slot)[:, 0]
 
     def evaluate_actions(
@@ -123,7 +143,7 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         legal_actions, log_probs, values = self._log_probs(obs, action_masks)
         chosen = (log_probs * (legal_actions == actions[:, None])).sum(1)
-        return values, chosen, -(log_probs.exp() * log_probs).sum(1)
+        return values, chosen, -(_probabilities(log_probs) * log_probs).sum(1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
         actions, log_probs, _ = self._log_probs(obs, action_masks)

@@ -1,13 +1,16 @@
 """`MovePolicy`, the network of the agent `ppo`. Saved models name this module, so it must not move."""
 
+import functools
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 from scorpion_agents.policies.ppo.legal_move_policy import LegalMovePolicy
 from scorpion_env import InputError
-from scorpion_env.kernels import ACTIONS
+from scorpion_env.kernels import ACTIONS, Array
 
 
 class _Linear(nn.Linear):
@@ -23,23 +26,24 @@ def _mlp(widths: list[int]) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-def _checked_actions(listed: Tensor) -> Tensor:
-    """Return `observation["actions"]` as int64, after checking that it still holds action numbers."""
-    actions = listed.long()
-    if ((actions != listed) | (actions < -1) | (actions >= ACTIONS)).any():
+def _checked_actions(observed: Tensor) -> Array:
+    """Return `observation["actions"]` as int16, after checking that it still holds action numbers."""
+    listed = observed.numpy(force=True)
+    if not ((listed >= -1) & (listed < ACTIONS) & (listed == listed.round())).all():
         raise InputError(
             'observation["actions"] must hold action numbers, but a wrapper has rescaled it; '
             'give VecNormalize norm_obs_keys=["features"] or norm_obs=False'
         )
-    return actions
+    return listed.astype(np.int16, copy=False)
 
 
 class MovePolicy(LegalMovePolicy):
     """A MaskablePPO policy that scores each legal move from its `move_features`, with one shared MLP.
 
-    Train it on `ScorpionVecEnv(features=True)`, and pass its keyword arguments in `policy_kwargs`. A wrapper
-    may rescale `observation["features"]`, but not `observation["actions"]`. The critic reads the mean of the
-    legal moves' features, and always has two hidden layers.
+    Train it on `ScorpionVecEnv(features=True)`, and pass its keyword arguments in `policy_kwargs`. It trains
+    fastest with `rollout_buffer_class=MoveBuffer`. A wrapper may rescale `observation["features"]`, but not
+    `observation["actions"]`. The critic reads the mean of the legal moves' features, and always has two
+    hidden layers.
 
     The policy cannot be traced or exported, and `torch.compile` runs its network uncompiled. Its `scorer`
     is a plain MLP from a move's features to that move's logit, and supports all three.
@@ -78,15 +82,20 @@ class MovePolicy(LegalMovePolicy):
         self.critic = _mlp([critic_widths[0], critic_widths[-1], 1])
 
     def _score(self, observation: Any) -> tuple[Tensor, Tensor, Tensor]:
-        actions = _checked_actions(observation["actions"])
-        legal = actions >= 0
-        games, slots = legal.nonzero(as_tuple=True)
-        width = int(slots.max()) + 1 if len(slots) else 1
-        moves = observation["features"]
+        # NumPy computes the indices, because torch takes several times as long on arrays this small.
+        actions, moves = _checked_actions(observation["actions"]), observation["features"]
+        filled = np.flatnonzero(actions >= 0)
+        games = filled // actions.shape[1]
+        slots, counts = filled - games * actions.shape[1], np.bincount(games, minlength=len(actions))
+        width = int(slots.max(initial=0)) + 1
+        to_tensor = functools.partial(torch.as_tensor, device=moves.device)
         # The env gives a row for every slot, whereas `MoveBuffer` has already dropped the empty ones.
         if moves.ndim == 3:
-            moves = moves.flatten(0, 1).index_select(0, games * legal.shape[1] + slots)
-        scores = moves.new_zeros(len(legal), width).index_put((games, slots), self.scorer(moves)[:, 0])
-        totals = moves.new_zeros(len(legal), moves.shape[1]).index_add_(0, games, moves)
-        means = totals / legal.sum(1, keepdim=True).clamp(min=1)
-        return actions[:, :width], scores, self.critic(self.summariser(means))
+            moves = moves.flatten(0, 1).index_select(0, to_tensor(filled))
+        scores = moves.new_zeros(len(actions) * width)
+        scores.scatter_(0, to_tensor(games * width + slots), self.scorer(moves).flatten())
+        rows, starts = to_tensor(np.arange(len(filled))), to_tensor(counts.cumsum() - counts)
+        shares = to_tensor(1 / counts[games].astype(np.float32), dtype=moves.dtype)
+        means = nn.functional.embedding_bag(rows, moves, starts, mode="sum", per_sample_weights=shares)
+        values = self.critic(self.summariser(means))
+        return to_tensor(actions[:, :width].astype(np.int64)), scores.view(len(actions), width), values

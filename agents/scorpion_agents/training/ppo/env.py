@@ -3,35 +3,40 @@
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from scorpion_agents.policies.moves import deadlocked
 from scorpion_agents.policies.runs.config import TrainConfig
-from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_agents.sb3 import ScorpionVecEnv, split_info
 from scorpion_agents.training.pools import training_deals
 from scorpion_env import Rules
 from scorpion_env.kernels import Array
 
 
-class _TrainingEnv(ScorpionVecEnv):
-    def _infos(self, info: dict[str, Any], done: Array) -> list[dict[str, Any]]:
-        """Return only the info that PPO reads, which says how an episode ended."""
-        infos: list[dict[str, Any]] = [{}] * self.num_envs
-        for index in done.nonzero()[0].tolist():
-            infos[index] = {key: info[key][index] for key in ("is_success", "TimeLimit.truncated")}
-        return infos
-
-
-class _StopWhenLost(_TrainingEnv):
+class _StopWhenLost(ScorpionVecEnv):
     """Ends an episode on the move that deadlocks the game, which simplifies credit assignment.
 
     The deadlock test reads the hidden cards, but the policy never observes them. The test never ends a
     winnable game.
     """
 
-    def _ends_early(self) -> Array:
-        return deadlocked(self.games)
+    _autoreset_mode = AutoresetMode.DISABLED  # The vector env cannot tell which episodes end.
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observation: Any
+        observation, rewards, terminated, truncated, info = self._wrapped.step(self._actions)
+        terminated = terminated | deadlocked(self.games)
+        done = terminated | truncated
+        infos = split_info(info | {"TimeLimit.truncated": truncated & ~terminated})
+        for index in np.flatnonzero(done).tolist():
+            infos[index]["terminal_observation"] = {
+                key: part[index].copy() for key, part in observation.items()
+            }
+        if done.any():
+            observation = self._reset_some(done, None, {})
+        return observation, rewards.astype(np.float32), done, infos
 
 
 class ResumableEnv(VecEnvWrapper):
@@ -60,7 +65,7 @@ class ResumableEnv(VecEnvWrapper):
 
 def training_env(config: TrainConfig, rules: str, pool: Array | None) -> ResumableEnv:
     """Return the vector env for the stage of a run that is played under `rules`."""
-    env_class = _StopWhenLost if config.stop_when_lost else _TrainingEnv
+    env_class = _StopWhenLost if config.stop_when_lost else ScorpionVecEnv
     discount: dict[str, Any] = {"gamma": config.gamma} if config.reward == "potential" else {}
     envs = env_class(
         config.envs,

@@ -1,16 +1,14 @@
 """Builds a MaskablePPO model from a config, and extracts the weights that choose moves."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBufferSamples, MaskableRolloutBuffer
-from stable_baselines3.common.buffers import RolloutBuffer
 from torch import nn
 
 from scorpion_agents.policies.graph.network import CardGraphPolicy
+from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
 from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_agents.policies.weights import Weights
@@ -20,40 +18,6 @@ from scorpion_env import InputError, Rules
 from scorpion_env.kernels import Array
 
 _POLICIES: dict[str, Any] = {"moves": MovePolicy, "mlp": "MultiInputPolicy", "graph": CardGraphPolicy}
-
-
-class MoveBuffer(MaskableRolloutBuffer):
-    """A rollout buffer for `MovePolicy` that drops the empty move slots, which are five in six.
-
-    In its samples, `features` has one row for each legal move. It stores no action masks.
-    """
-
-    def __init__(self, buffer_size: int, observation_space: Any, *args: Any, **kwargs: Any) -> None:
-        super().__init__(buffer_size, observation_space["actions"], *args, **kwargs)
-
-    def reset(self) -> None:
-        self._features: list[Array] = []
-        RolloutBuffer.reset(self)
-
-    def add(self, observation: Any, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:  # type: ignore[override]
-        self._features.append(observation["features"][observation["actions"] >= 0])
-        RolloutBuffer.add(self, observation["actions"], *args, **kwargs)
-
-    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
-        features, listed = np.concatenate(self._features), self.observations.reshape(-1, *self.obs_shape)
-        counts = (listed >= 0).sum(1)
-        ends, order = counts.cumsum(), np.random.permutation(len(listed))
-        columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
-        for batch in order.reshape(-1, batch_size or len(order)):
-            sizes = counts[batch]
-            # These are the rows of `features` that belong to the batch's frames, in the batch's order.
-            rows = np.arange(sizes.sum()) + np.repeat(ends[batch] - sizes.cumsum(), sizes)
-            observations = {
-                "actions": self.to_torch(listed[batch], copy=False),
-                "features": self.to_torch(features.take(rows, 0), copy=False),
-            }
-            fields = [self.to_torch(column.ravel()[batch], copy=False) for column in columns]
-            yield MaskableDictRolloutBufferSamples._make([observations, *fields, None])
 
 
 def find_device(name: str) -> str:

@@ -1,0 +1,69 @@
+"""`MoveBuffer`, the rollout buffer for `MovePolicy`. Saved models name this module, so it must not move."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBufferSamples, MaskableRolloutBuffer
+from stable_baselines3.common.buffers import RolloutBuffer
+
+from scorpion_env import InputError
+from scorpion_env.kernels import ACTIONS
+
+
+class MoveBuffer(MaskableRolloutBuffer):
+    """A rollout buffer for `MovePolicy` that drops the empty move slots, which are five in six.
+
+    Pass it to MaskablePPO as `rollout_buffer_class`. Training is then faster than with the default buffer,
+    and takes less memory. In its samples, `observations["features"]` has one row for each legal move, so
+    other policies cannot read them.
+
+    Args:
+        buffer_size: The number of steps of each env in a rollout.
+        observation_space: The observation space of `ScorpionVecEnv(features=True)`.
+        *args: The other arguments of Stable-Baselines3's `RolloutBuffer`, which MaskablePPO supplies.
+        **kwargs: The same arguments, by keyword.
+
+    Raises:
+        InputError: If the observations are not move features.
+    """
+
+    def __init__(self, buffer_size: int, observation_space: Any, *args: Any, **kwargs: Any) -> None:
+        if set(getattr(observation_space, "spaces", ())) != {"actions", "features"}:
+            raise InputError("MoveBuffer stores only the observations of ScorpionVecEnv(features=True)")
+        super().__init__(buffer_size, observation_space["actions"], *args, **kwargs)
+        # There is room for every slot, but the operating system commits only the pages that are written.
+        space = observation_space["features"]
+        self._moves = np.empty((self.observations.size, space.shape[-1]), space.dtype)
+
+    def reset(self) -> None:
+        self._move_count, self._has_masks = 0, False
+        self.action_masks = np.empty((self.buffer_size, self.n_envs, ACTIONS), np.bool_)
+        RolloutBuffer.reset(self)
+
+    def add(self, observation: Any, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:  # type: ignore[override]
+        filled, start = np.flatnonzero(observation["actions"] >= 0), self._move_count
+        self._move_count += len(filled)
+        slots = observation["features"].reshape(-1, self._moves.shape[1])
+        self._moves[start : self._move_count] = slots.take(filled, 0)
+        if action_masks is not None:
+            self.action_masks[self.pos], self._has_masks = action_masks.reshape(-1, ACTIONS), True
+        RolloutBuffer.add(self, observation["actions"], *args, **kwargs)
+
+    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
+        listed, masks = self.observations.reshape(-1, *self.obs_shape), self.action_masks.reshape(-1, ACTIONS)
+        counts = (listed >= 0).sum(1)
+        ends, order = counts.cumsum(), np.random.permutation(len(listed))
+        columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
+        step = batch_size or len(order)
+        for batch in np.split(order, range(step, len(order), step)):
+            sizes = counts[batch]
+            # These are the rows of `_moves` that belong to the batch's frames, in the batch's order.
+            rows = np.arange(sizes.sum()) + np.repeat(ends[batch] - sizes.cumsum(), sizes)
+            observations = {
+                "actions": self.to_torch(listed.take(batch, 0), copy=False),
+                "features": self.to_torch(self._moves.take(rows, 0), copy=False),
+            }
+            fields = [self.to_torch(column.take(batch), copy=False) for column in columns]
+            batch_masks = self.to_torch(masks.take(batch, 0), copy=False) if self._has_masks else None
+            yield MaskableDictRolloutBufferSamples._make([observations, *fields, batch_masks])
