@@ -7,6 +7,7 @@ import numpy as np
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBufferSamples, MaskableRolloutBuffer
 from stable_baselines3.common.buffers import RolloutBuffer
 
+from scorpion_agents.policies.ppo.move_packing import checked_actions, pack_moves
 from scorpion_env import InputError
 from scorpion_env.kernels import ACTIONS
 
@@ -15,8 +16,7 @@ class MoveBuffer(MaskableRolloutBuffer):
     """A rollout buffer for `MovePolicy` that drops the empty move slots, which are five in six.
 
     Pass it to MaskablePPO as `rollout_buffer_class`. Training is then faster than with the default buffer,
-    and takes less memory. In its samples, `observations["features"]` has one row for each legal move, so
-    other policies cannot read them.
+    and takes less memory. Its samples hold the features in a packed form, which other policies cannot read.
 
     Args:
         buffer_size: The number of steps of each env in a rollout.
@@ -34,7 +34,8 @@ class MoveBuffer(MaskableRolloutBuffer):
         super().__init__(buffer_size, observation_space["actions"], *args, **kwargs)
         # There is room for every slot, but the operating system commits only the pages that are written.
         space = observation_space["features"]
-        self._moves = np.empty((self.observations.size, space.shape[-1]), space.dtype)
+        self._moves = np.empty((self.observations.size, space.shape[-1]), np.float32)
+        self._means = np.empty((buffer_size, self.n_envs, space.shape[-1]), np.float32)
 
     def reset(self) -> None:
         self._move_count, self._has_masks = 0, False
@@ -42,17 +43,17 @@ class MoveBuffer(MaskableRolloutBuffer):
         RolloutBuffer.reset(self)
 
     def add(self, observation: Any, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:  # type: ignore[override]
-        filled, start = np.flatnonzero(observation["actions"] >= 0), self._move_count
-        self._move_count += len(filled)
-        slots = observation["features"].reshape(-1, self._moves.shape[1])
-        self._moves[start : self._move_count] = slots.take(filled, 0)
+        rows, means = pack_moves(checked_actions(observation["actions"]), observation["features"])
+        start, self._move_count = self._move_count, self._move_count + len(rows)
+        self._moves[start : self._move_count], self._means[self.pos] = rows, means
         if action_masks is not None:
             self.action_masks[self.pos], self._has_masks = action_masks.reshape(-1, ACTIONS), True
         RolloutBuffer.add(self, observation["actions"], *args, **kwargs)
 
     def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
         listed, masks = self.observations.reshape(-1, *self.obs_shape), self.action_masks.reshape(-1, ACTIONS)
-        counts = (listed >= 0).sum(1)
+        counts, means = (listed >= 0).sum(1), self._means.reshape(len(listed), -1)
+        counts[counts == 1] = 0  # A forced move has no row.
         ends, order = counts.cumsum(), np.random.permutation(len(listed))
         columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
         step = batch_size or len(order)
@@ -63,6 +64,7 @@ class MoveBuffer(MaskableRolloutBuffer):
             observations = {
                 "actions": self.to_torch(listed.take(batch, 0), copy=False),
                 "features": self.to_torch(self._moves.take(rows, 0), copy=False),
+                "means": self.to_torch(means.take(batch, 0), copy=False),
             }
             fields = [self.to_torch(column.take(batch), copy=False) for column in columns]
             batch_masks = self.to_torch(masks.take(batch, 0), copy=False) if self._has_masks else None

@@ -1,22 +1,20 @@
 """`MovePolicy`, the network of the agent `ppo`. Saved models name this module, so it must not move."""
 
-import functools
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from scorpion_agents.policies.ppo.legal_move_policy import LegalMovePolicy
+from scorpion_agents.policies.ppo.move_packing import checked_actions, locate_moves, pack_moves
 from scorpion_env import InputError
-from scorpion_env.kernels import ACTIONS, Array
 
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        # On a CPU, this is faster than the `addmm` that `nn.Linear` calls.
-        return (input @ self.weight.T).add_(self.bias)
+        # On a CPU, adding the bias separately is faster than the `addmm` that `nn.Linear` calls.
+        return nn.functional.linear(input, self.weight).add_(self.bias)
 
 
 def _mlp(widths: list[int]) -> nn.Sequential:
@@ -24,17 +22,6 @@ def _mlp(widths: list[int]) -> nn.Sequential:
     for inputs, outputs in pairwise(widths):
         layers += [_Linear(inputs, outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers[:-1])
-
-
-def _checked_actions(observed: Tensor) -> Array:
-    """Return `observation["actions"]` as int16, after checking that it still holds action numbers."""
-    listed = observed.numpy(force=True)
-    if not ((listed >= -1) & (listed < ACTIONS) & (listed == listed.round())).all():
-        raise InputError(
-            'observation["actions"] must hold action numbers, but a wrapper has rescaled it; '
-            'give VecNormalize norm_obs_keys=["features"] or norm_obs=False'
-        )
-    return listed.astype(np.int16, copy=False)
 
 
 class MovePolicy(LegalMovePolicy):
@@ -82,20 +69,12 @@ class MovePolicy(LegalMovePolicy):
         self.critic = _mlp([critic_widths[0], critic_widths[-1], 1])
 
     def _score(self, observation: Any) -> tuple[Tensor, Tensor, Tensor]:
-        # NumPy computes the indices, because torch takes several times as long on arrays this small.
-        actions, moves = _checked_actions(observation["actions"]), observation["features"]
-        filled = np.flatnonzero(actions >= 0)
-        games = filled // actions.shape[1]
-        slots, counts = filled - games * actions.shape[1], np.bincount(games, minlength=len(actions))
-        width = int(slots.max(initial=0)) + 1
-        to_tensor = functools.partial(torch.as_tensor, device=moves.device)
-        # The env gives a row for every slot, whereas `MoveBuffer` has already dropped the empty ones.
-        if moves.ndim == 3:
-            moves = moves.flatten(0, 1).index_select(0, to_tensor(filled))
-        scores = moves.new_zeros(len(actions) * width)
-        scores.scatter_(0, to_tensor(games * width + slots), self.scorer(moves).flatten())
-        rows, starts = to_tensor(np.arange(len(filled))), to_tensor(counts.cumsum() - counts)
-        shares = to_tensor(1 / counts[games].astype(np.float32), dtype=moves.dtype)
-        means = nn.functional.embedding_bag(rows, moves, starts, mode="sum", per_sample_weights=shares)
-        values = self.critic(self.summariser(means))
-        return to_tensor(actions[:, :width].astype(np.int64)), scores.view(len(actions), width), values
+        listed, moves = checked_actions(observation["actions"].cpu().numpy()), observation["features"]
+        if moves.ndim == 2:  # `MoveBuffer` has already packed its samples.
+            means = observation["means"]
+        else:
+            packed = pack_moves(listed, moves.cpu().numpy())
+            moves, means = (torch.from_numpy(part).to(moves) for part in packed)
+        actions, places = (torch.from_numpy(part).to(moves.device) for part in locate_moves(listed))
+        scores = moves.new_zeros(actions.numel()).scatter_(0, places, self.scorer(moves).view(-1))
+        return actions, scores.view_as(actions), self.critic(self.summariser(means))
