@@ -101,6 +101,18 @@ def test_the_move_buffer_names_the_env_that_it_needs():
         new_model(CardGraphPolicy, rollout_buffer_class=MoveBuffer)
 
 
+def test_the_move_policy_applies_its_layers_to_the_legal_moves_in_any_slots():
+    policy, legal = new_model(MovePolicy).policy, torch.rand(200, 25) < 0.1
+    assert {0, 1, 2} <= set(legal.sum(1).tolist())
+    features, actions = torch.randn(200, 25, 84), torch.arange(25).where(legal, -1)
+    chosen = actions.max(1).values.clamp(min=0)
+    values, log_probs, _ = policy.evaluate_actions({"actions": actions, "features": features}, chosen)
+    means = (features * legal[..., None]).sum(1) / legal.sum(1, keepdim=True).clamp(min=1)
+    expected = policy.scorer(features)[..., 0].where(legal, -1e9).log_softmax(1)[range(200), chosen]
+    torch.testing.assert_close(values, policy.critic(policy.summariser(means)))
+    torch.testing.assert_close(log_probs, expected * legal.any(1))
+
+
 def test_moves_are_sampled_with_their_probabilities():
     model = new_model(MovePolicy, ScorpionVecEnv(features=True))
     model.policy.scorer[-1].weight.data *= 30

@@ -32,8 +32,9 @@ class MovePolicy(LegalMovePolicy):
     `observation["actions"]`. The critic reads the mean of the legal moves' features, and always has two
     hidden layers.
 
-    The policy cannot be traced or exported, and `torch.compile` runs its network uncompiled. Its `scorer`
-    is a plain MLP from a move's features to that move's logit, and supports all three.
+    The policy cannot be traced, exported or differentiated with respect to the observation, and
+    `torch.compile` runs its network uncompiled. Its `scorer` is a plain MLP from a move's features to that
+    move's logit, and supports all four.
 
     Args:
         observation_space: The env's observation space.
