@@ -191,12 +191,17 @@ def _step_infos(info: dict[str, Any], ended: Array, terminated: Array) -> Iterat
 
 def split_info(info: dict[str, Any], indices: Array | None = None) -> list[dict[str, Any]]:
     """Return a dict for each env in a vector env's info, or for each of these envs."""
-    keys = [key for key in info if not key.startswith(("_", "final_"))]
+    columns = {
+        key: column if indices is None else column.take(indices, 0)
+        for key, column in info.items()
+        if not key.startswith(("_", "final_"))
+    }
     # Filling copies of one dict, a key at a time, takes half as long as building each dict from its items.
-    blank = dict.fromkeys(keys)
-    infos = [blank.copy() for _ in range(len(info["deal"] if indices is None else indices))]
-    for key in keys:
-        column = info[key] if indices is None else info[key].take(indices, 0)
+    blank = dict.fromkeys(columns, False)
+    infos = [blank.copy() for _ in range(len(columns["deal"]))]
+    for key, column in columns.items():
+        if column.dtype == np.bool_ and column.ndim == 1 and not np.count_nonzero(column):
+            continue
         for one, value in zip(infos, column.tolist() if column.ndim == 1 else column, strict=False):
             one[key] = value
     return infos

@@ -19,7 +19,7 @@ from scorpion_env import InputError
 from scorpion_env.errors import brief
 from scorpion_env.kernels import ACTIONS, Array
 
-_MASKED_LOGIT = -1e9
+MASKED_LOGIT = -1e9
 # Stable-Baselines3's policy keywords that our networks do not implement, with the value that describes them.
 _FIXED_KEYWORDS: dict[str, Any] = {
     "activation_fn": nn.ReLU,
@@ -80,6 +80,7 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
 
     _observation_keys: tuple[str, ...]
     _suitable_env: str  # Error messages recommend this env.
+    _masks_empty_slots = False  # This is true if `_score` gives the padding the logit `MASKED_LOGIT`.
 
     def __init__(
         self, observation_space: Any, action_space: Any, lr_schedule: Any, net_arch: Any = None, **kwargs: Any
@@ -126,10 +127,12 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
         if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
             raise tracing_error(self)
         actions, scores, values = self._score(observation)
-        allowed = actions >= 0
         if masks is not None:
             allowed = torch.as_tensor(_allowed_slots(actions, masks), device=actions.device)
-        return actions, scores.where(allowed, _MASKED_LOGIT).log_softmax(1), values
+            scores = scores.where(allowed, MASKED_LOGIT)
+        elif not self._masks_empty_slots:
+            scores = scores.where(actions >= 0, MASKED_LOGIT)
+        return actions, scores.log_softmax(1), values
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
@@ -148,7 +151,7 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
         actions, log_probs, _ = self._log_probs(obs, action_masks)
         # The empty slots, whose action is -1, are scattered into an extra column that is then dropped.
-        logits = log_probs.new_full((len(actions), ACTIONS + 1), _MASKED_LOGIT)
+        logits = log_probs.new_full((len(actions), ACTIONS + 1), MASKED_LOGIT)
         logits = logits.scatter(1, actions % (ACTIONS + 1), log_probs)
         return self.action_dist.proba_distribution(logits[:, :-1])
 

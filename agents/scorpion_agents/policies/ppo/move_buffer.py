@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBufferSamples, MaskableRolloutBuffer
 from stable_baselines3.common.buffers import RolloutBuffer
+from torch import Tensor
 
-from scorpion_agents.policies.ppo.move_packing import checked_actions, pack_moves
+from scorpion_agents.policies.ppo.move_packing import pack_moves
 from scorpion_env import InputError
-from scorpion_env.kernels import ACTIONS
+from scorpion_env.kernels import ACTIONS, Array
 
 
 class MoveBuffer(MaskableRolloutBuffer):
@@ -42,13 +43,26 @@ class MoveBuffer(MaskableRolloutBuffer):
         self.action_masks = np.empty((self.buffer_size, self.n_envs, ACTIONS), np.bool_)
         RolloutBuffer.reset(self)
 
-    def add(self, observation: Any, *args: Any, action_masks: Any = None, **kwargs: Any) -> None:  # type: ignore[override]
-        rows, means = pack_moves(checked_actions(observation["actions"]), observation["features"])
-        start, self._move_count = self._move_count, self._move_count + len(rows)
-        self._moves[start : self._move_count], self._means[self.pos] = rows, means
+    def add(  # type: ignore[override]
+        self,
+        obs: Any,
+        action: Array,
+        reward: Array,
+        episode_start: Array,
+        value: Tensor,
+        log_prob: Tensor,
+        action_masks: Array | None = None,
+    ) -> None:
+        step, listed = self.pos, np.ascontiguousarray(obs["actions"], np.int16)
+        rows, self._means[step] = pack_moves(listed, obs["features"], self._moves[self._move_count :])
+        self._move_count += len(rows)
         if action_masks is not None:
-            self.action_masks[self.pos], self._has_masks = action_masks.reshape(-1, ACTIONS), True
-        RolloutBuffer.add(self, observation["actions"], *args, **kwargs)
+            self.action_masks[step], self._has_masks = action_masks.reshape(-1, ACTIONS), True
+        # `RolloutBuffer.add` stores the same values, but copies each of them twice.
+        self.observations[step], self.actions[step] = listed, action
+        self.rewards[step], self.episode_starts[step] = reward, episode_start
+        self.values[step], self.log_probs[step] = value.cpu().numpy().ravel(), log_prob.cpu().numpy()
+        self.pos, self.full = step + 1, step + 1 == self.buffer_size
 
     def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
         listed, masks = self.observations.reshape(-1, *self.obs_shape), self.action_masks.reshape(-1, ACTIONS)

@@ -51,6 +51,7 @@ class MovePolicy(LegalMovePolicy):
     """
 
     _observation_keys, _suitable_env = ("actions", "features"), "ScorpionVecEnv(features=True)"
+    _masks_empty_slots = True
 
     def _check_keywords(self, net_arch: Any, keywords: dict[str, Any]) -> None:
         super()._check_keywords(net_arch, keywords)
@@ -76,6 +77,6 @@ class MovePolicy(LegalMovePolicy):
         else:
             packed = pack_moves(listed, moves.cpu().numpy())
             moves, means = (torch.from_numpy(part).to(moves) for part in packed)
-        actions, places = (torch.from_numpy(part).to(moves.device) for part in locate_moves(listed))
-        scores = moves.new_zeros(actions.numel()).scatter_(0, places, self.scorer(moves).view(-1))
+        actions, logits, places = (torch.from_numpy(part).to(moves.device) for part in locate_moves(listed))
+        scores = logits.to(moves.dtype).scatter_(0, places, self.scorer(moves).view(-1))
         return actions, scores.view_as(actions), self.critic(self.summariser(means))
