@@ -5,26 +5,13 @@ import numpy as np
 from scorpion_agents import Results, evaluate
 from scorpion_agents.analysis.risk import blend
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
-from scorpion_env import Rules, deal_verdicts
 from scorpion_env.kernels import Array
 
 SUITE, SAMPLES = "validation-winnable", 16
-FIRST_DEAL = 5_000_000  # This is where `validation-winnable` starts.
 
 
 def play(agent: str, folder: str, deals: int, workers: int) -> Results:
     return evaluate(agent, suite=SUITE, first=deals, workers=workers, out=f"{folder}/{agent}")
-
-
-def winnable_deals(rules: Rules, tried: int) -> tuple[Array, int]:
-    """Return the deals from `FIRST_DEAL` on that are proven winnable, and the number left undecided.
-
-    `tried` is the number of deals to solve if no column has hidden cards. Each hidden column makes winnable
-    deals about 1.7 times rarer, so the number grows by that factor.
-    """
-    tried = round(tried * 1.7**rules.hidden_columns)
-    verdicts = deal_verdicts(range(FIRST_DEAL, FIRST_DEAL + tried), rules=rules)
-    return FIRST_DEAL + np.flatnonzero(verdicts == 1), int((verdicts < 0).sum())
 
 
 def cpu_seconds(agent: str, deals: int) -> float:

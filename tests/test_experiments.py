@@ -9,7 +9,7 @@ import pytest
 from tests.support import ROOT
 
 SCRIPTS = sorted(ROOT.glob("experiments/*.py"))
-NEED_TORCH = {"pqn_beside_ppo", "stock_learners"}
+NEED_TORCH = {"stock_learners"}
 NAMES = [pytest.param(one.stem, marks=pytest.mark.slow if one.stem in NEED_TORCH else ()) for one in SCRIPTS]
 PAGE = """Before.
 

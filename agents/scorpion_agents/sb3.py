@@ -14,13 +14,13 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from scorpion_agents.policies.graph.batch import GraphBatch
 from scorpion_agents.policies.graph.network import CardGraphNetwork, CardGraphPolicy
-from scorpion_agents.policies.ppo.move_buffer import MoveBuffer as MoveBuffer
+from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
 from scorpion_env import Games, InputError, MoveFeatures
 from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
 
-__all__ = ["CardGraphNetwork", "CardGraphPolicy", "GraphBatch", "MovePolicy", "ScorpionVecEnv"]
+__all__ = ["CardGraphNetwork", "CardGraphPolicy", "GraphBatch", "MoveBuffer", "MovePolicy", "ScorpionVecEnv"]
 
 
 class ScorpionVecEnv(VecEnv):
