@@ -31,7 +31,9 @@ DEAL_LOGIT = -3.0
 
 def step_all(states: State, actions: Array) -> State:
     """Play one action in each game. A state records its rules, so `jit` compiles once for each variant."""
-    return jax.vmap(Scorpion(rules=states.position.rules, max_episode_steps=None).step)(states, actions)
+    env = Scorpion(rules=states.position.rules, max_episode_steps=None)
+    stepped: State = jax.vmap(env.step)(states, actions)
+    return stepped
 
 
 def slot_to_action(state: State, slot: Array) -> Array:

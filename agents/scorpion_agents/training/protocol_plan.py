@@ -81,11 +81,11 @@ def plan(config: ProtocolConfig, functions: dict[str, Learn], cells: list[str], 
     for first, *others in by_name.values():
         for other in others:
             _check_same_rules(first, other.learner.name, other.rules)
-    for one, other in itertools.combinations(cells, 2):
-        is_same = all(map(_train_alike, by_name[one], by_name[other]))
-        if is_same and config.cells[one] != config.cells[other]:
+    for one, two in itertools.combinations(cells, 2):
+        is_same = all(map(_train_alike, by_name[one], by_name[two]))
+        if is_same and config.cells[one] != config.cells[two]:
             raise InputError(
-                f"the cells {one} and {other} would give the same runs, because the keys in which they "
+                f"the cells {one} and {two} would give the same runs, because the keys in which they "
                 "differ do not change the training"
             )
     return planned
