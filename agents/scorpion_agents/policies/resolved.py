@@ -14,7 +14,7 @@ from scorpion_agents.policies.text_policy import TextPolicy
 from scorpion_agents.policies.transforms import (
     Transform,
     first_row,
-    is_normaliser,
+    is_custom,
     is_ours,
     stack,
     takes_batches,
@@ -187,9 +187,7 @@ def resolve_policy(
         timed=bool(declared["timed"]),
         sees_hidden_cards=bool(declared["sees_hidden_cards"]) or env_id == env_ids.OPEN,
     )
-    if isinstance(function, Model) and not (
-        transform is None or is_ours(transform) or is_normaliser(transform)
-    ):
+    if isinstance(function, Model) and transform is not None and is_custom(transform):
         games = Games.deal([SPARE_DEAL], rules=rules)
         function.check_scale(lambda: resolved.observe_all(games, games.action_mask()))
     return resolved

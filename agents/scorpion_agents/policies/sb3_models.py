@@ -15,7 +15,7 @@ import numpy as np
 
 from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import declarations, takes
-from scorpion_agents.policies.transforms import Transform, is_normaliser, is_ours
+from scorpion_agents.policies.transforms import Transform, is_custom, is_normaliser
 from scorpion_env import InputError, MoveFeatures, Rules, card_graph, move_feature_names, move_features
 from scorpion_env.errors import brief
 from scorpion_env.kernels import ACTIONS, Array
@@ -53,7 +53,7 @@ class Model:
     ) -> tuple[str, list[Transform]]:
         """Return the env whose observations the model needs, and the transforms to apply to them."""
         actions = self.network.action_space
-        if transform is not None and not is_ours(transform) and not is_normaliser(transform):
+        if transform is not None and is_custom(transform):
             # The user's transform is responsible for the observation, so only the actions can be checked.
             env_id = env_id or (env_ids.PLAIN if actions == gym.spaces.Discrete(ACTIONS) else env_ids.MOVES)
             _check_actions(actions, env_id, rules)

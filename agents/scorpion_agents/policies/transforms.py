@@ -24,9 +24,14 @@ def is_normaliser(transform: Transform | None) -> bool:
     return getattr(transform, "__qualname__", "") == "VecNormalize.normalize_obs"
 
 
+def is_custom(transform: Transform) -> bool:
+    """Return whether it is a user's own function, so that nothing is known about what it returns."""
+    return not (is_ours(transform) or is_normaliser(transform))
+
+
 def takes_batches(transform: Transform) -> bool:
     """Return whether the transform may be given a whole batch, in place of one observation at a time."""
-    return is_ours(transform) or is_normaliser(transform) or bool(declarations(transform).get("batched"))
+    return not is_custom(transform) or bool(declarations(transform).get("batched"))
 
 
 def stack(rows: Sequence[Any]) -> Any:
