@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import itertools
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ FEATURES_VERSIONS = {"moves": 1, "mlp": 1, "graph": 1, "apprentice": 2}
 MAX_UNITS = 2048  # This is the greatest width of a layer.
 CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # These apply to the apprentice's cycle layer.
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
+
+
+def is_module(network: str) -> bool:
+    """Return whether a network is a torch module, named as `module:Class`, and not one of the fixed kinds."""
+    return re.fullmatch(r"[\w.]+:[\w.]+", network) is not None
 
 
 @dataclasses.dataclass(frozen=True)

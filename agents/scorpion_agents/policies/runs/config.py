@@ -1,12 +1,20 @@
 """The settings of a training run. docs/reference/configs.md explains each key."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
+import tomli_w
 from pydantic import BeforeValidator, Field, model_validator
 
 from scorpion_agents._util.settings import RulesText, Seed, Settings, find_config, read_toml, validated
 from scorpion_agents.policies.graph.shapes import checked_widths
-from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, FEATURES_VERSIONS, MAX_CHANNELS, MAX_UNITS
+from scorpion_agents.policies.weights import (
+    CHANNELS_AT_ONCE,
+    FEATURES_VERSIONS,
+    MAX_CHANNELS,
+    MAX_UNITS,
+    is_module,
+)
 from scorpion_env import Rules
 from scorpion_env.errors import InputError, brief, unknown
 
@@ -18,6 +26,18 @@ def _checked_pool(deals: Any) -> Any:
             f'deals must be "winnable", "all", a count with no quotes, a range or a file, not {brief(deals)}'
         )
     return deals
+
+
+def _checked_arguments(arguments: Any) -> Any:
+    """Return a network's arguments as plain values, sorted so that their order cannot change a hash."""
+    try:
+        text = json.dumps(arguments, sort_keys=True, allow_nan=False, default=lambda value: value.tolist())
+        tomli_w.dumps(plain := json.loads(text))
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError(
+            f"network_args must be a table of text, bools, finite numbers or lists, not {brief(arguments)}"
+        ) from None
+    return plain
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -41,10 +61,15 @@ class TrainConfig(Settings):
     stages: list[Stage] = Field(default=[], max_length=64)
     deals: Pool = "winnable"
     reward: Literal["shaped", "sparse", "potential"] = "shaped"
+    reveal_reward: float = 0.05
+    suit_reward: float = 0.25
+    win_reward: float = 1.0
     stop_when_lost: bool = False
 
-    network: Literal["moves", "mlp", "graph"] = "moves"
+    network: str = "moves"
+    network_args: Annotated[dict[str, Any], BeforeValidator(_checked_arguments)] = {}
     layers: Widths = Field(default=[64, 64])
+    init: str = ""
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
 
     envs: int = Field(default=256, ge=1, le=16_384)
@@ -77,6 +102,19 @@ class TrainConfig(Settings):
         shapes = {Rules.from_text(text).heights for text in [self.rules, *(one.rules for one in self.stages)]}
         if isinstance(self.deals, int) and len(shapes) > 1:
             raise ValueError('a count of deals is winnable at one deck size only; use deals = "winnable"')
+        return self
+
+    @model_validator(mode="after")
+    def _settings_apply(self) -> Self:
+        # A stored config lists every key, so a key that does not apply may still have its default.
+        changed = self.model_dump(exclude_defaults=True)
+        for key in ("reveal_reward", "suit_reward"):
+            if self.reward == "sparse" and changed.get(key):
+                raise ValueError(f'reward = "sparse" pays only for a win, so it would ignore {key}')
+        if is_module(self.network) and "layers" in changed:
+            raise ValueError(f"layers has no effect on {self.network}; set network_args instead")
+        if not is_module(self.network) and self.network_args:
+            raise ValueError(f'network_args has no effect on network = "{self.network}"; set layers instead')
         return self
 
     @property
@@ -121,6 +159,7 @@ class ApprenticeConfig(Settings):
     deals: Pool = "winnable"
     channels: int = Field(default=32, ge=0, le=MAX_CHANNELS, multiple_of=CHANNELS_AT_ONCE)
     layers: Widths = Field(default=[256, 64])
+    init: str = ""
 
     jobs: int = Field(default=8, ge=1, le=1024)
     games: int = Field(default=64, ge=1, le=1024)
@@ -148,8 +187,8 @@ RunConfig = TrainConfig | ApprenticeConfig
 def checked_config(values: dict[str, Any], source: str) -> RunConfig:
     """Validate `values` as the kind of config that their `network` needs. Errors name `source`."""
     network = values.get("network", "moves")
-    if not isinstance(network, str) or network not in FEATURES_VERSIONS:
-        raise InputError(f"{source}: {unknown('network', network, FEATURES_VERSIONS)}")
+    if not isinstance(network, str) or not (network in FEATURES_VERSIONS or is_module(network)):
+        raise InputError(f"{source}: {unknown('network', network, FEATURES_VERSIONS)} (or module:Class)")
     if network == "apprentice":
         return validated(ApprenticeConfig, values, source)
     return validated(TrainConfig, values, source)
@@ -159,4 +198,7 @@ def load_run_config(name: str, **overrides: Any) -> RunConfig:
     """Load a TOML file or a bundled config. An override of `None` keeps the config's value."""
     known = TrainConfig.model_fields.keys() | ApprenticeConfig.model_fields.keys()
     given = {key: value for key, value in overrides.items() if value is not None or key not in known}
-    return checked_config(read_toml(find_config(name)) | given, name)
+    config = checked_config(read_toml(find_config(name)) | given, name)
+    if is_module(config.network) and "layers" in given:
+        raise InputError(f"{name}: layers has no effect on {config.network}; set network_args instead")
+    return config
