@@ -67,7 +67,7 @@ class TrainConfig(Settings):
     stop_when_lost: bool = False
 
     network: str = "moves"
-    network_args: Annotated[dict[str, Any], BeforeValidator(_checked_arguments)] = {}
+    network_args: Annotated[dict[str, Any], BeforeValidator(_checked_arguments)] = Field(default={})
     layers: Widths = Field(default=[64, 64])
     init: str = ""
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
