@@ -1,5 +1,6 @@
 """The observations and actions of each env id, so that a policy is scored as it was trained."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -23,6 +24,7 @@ from scorpion_env import (
 )
 from scorpion_env.errors import unknown
 from scorpion_env.kernels import COLUMNS, NO_CARD, Array, kernel
+from scorpion_env.rules import SCORPION
 
 PLAIN = "Scorpion-v0"
 CARDS = "ScorpionCards-v0"
@@ -43,6 +45,16 @@ def checked_env_id(env_id: Any) -> str:
 def variant_rules(env_id: str | None) -> Rules | None:
     """Return the rules of an id that names a variant, such as `Wasp-v0`, and None for any other."""
     return Rules.named(gym.spec(env_id).kwargs["rules"]) if env_id in TABLEAU_IDS[1:] else None
+
+
+def check_rules(env_id: str | None, rules: Rules) -> None:
+    """Refuse rules that undo what makes the id a variant. The rules may differ from it in other fields."""
+    if (variant := variant_rules(env_id)) is None:
+        return
+    for field in dataclasses.fields(Rules):
+        own, plain, asked = (getattr(one, field.name) for one in (variant, SCORPION, rules))
+        if own not in (plain, asked):
+            raise InputError(f"{env_id} is played with the rules {variant}, not {rules}")
 
 
 def observe(env_id: str, games: Game | View | Games | Views, masks: Array) -> tuple[Any, Array, Array | None]:

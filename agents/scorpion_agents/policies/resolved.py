@@ -155,7 +155,7 @@ def resolve_policy(
         raise InputError(f"transform must be a function of the observation, not {brief(transform)}")
     function, declared = _unwrapped(policy), _declared(policy)
     env_id = _chosen_env_id(policy, env_id)
-    _check_rules(env_id, checked_rules(rules))
+    env_ids.check_rules(env_id, checked_rules(rules))
     transforms = [] if transform is None else [transform]
     if isinstance(function, Agent | TextPolicy):
         if transform is not None or (batched and not declared["batched"]):
@@ -212,13 +212,3 @@ def _chosen_env_id(policy: Any, asked: str | None) -> str | None:
     if len({env_ids.PLAIN if one in env_ids.TABLEAU_IDS else one for one in given}) > 1:
         raise InputError(f"env_id is {given[0]}, but the policy declares that it takes {given[1]}")
     return given[0] if given else None
-
-
-def _check_rules(env_id: str | None, rules: Rules) -> None:
-    """Refuse rules that undo what makes the id a variant. The rules may differ from it in other fields."""
-    if (variant := env_ids.variant_rules(env_id)) is None:
-        return
-    for field in dataclasses.fields(Rules):
-        own, plain, asked = (getattr(one, field.name) for one in (variant, SCORPION, rules))
-        if own not in (plain, asked):
-            raise InputError(f"{env_id} is played with the rules {variant}, not {rules}")

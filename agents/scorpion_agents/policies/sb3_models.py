@@ -46,7 +46,11 @@ class Model:
         # Only the network is kept, so that the model's envs are not sent to workers.
         self.network = getattr(model, "policy", model)
         self._takes_masks = takes(self.network.predict, "action_masks")
+        self._rules: dict[str, Rules] = {}
         self._normaliser, self._is_scale_known = _find_normaliser(model)
+
+    def reset(self, *, seed: int, rules: Rules) -> None:
+        self._rules = {"rules": rules} if takes(self.network.predict, "rules") else {}
 
     def choose_input(
         self, env_id: str | None, transform: Transform | None, rules: Rules
@@ -86,7 +90,7 @@ class Model:
 
     def _predict(self, observation: Any, masks: Array, **more: Any) -> Any:
         more |= {"action_masks": masks} if self._takes_masks else {}
-        return self.network.predict(observation, deterministic=True, **more)
+        return self.network.predict(observation, deterministic=True, **self._rules, **more)
 
     def __call__(self, observation: Any, masks: Array) -> Any:
         return self._predict(observation, masks)[0]

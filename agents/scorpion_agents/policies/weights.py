@@ -21,8 +21,16 @@ from scorpion_env.kernels import Array
 FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
+ACTOR = "actor."  # The names of the tensors that play begin with this.
+
+
+class _FeaturesVersions(dict[str, int]):
+    def __missing__(self, module: str) -> int:
+        return 1  # A torch module reads an env's own observation.
+
+
 # Each kind of network reads this version of the move features or of the card graph.
-FEATURES_VERSIONS = {"moves": 1, "mlp": 1, "graph": 1, "apprentice": 2}
+FEATURES_VERSIONS = _FeaturesVersions(moves=1, mlp=1, graph=1, apprentice=2)
 MAX_UNITS = 2048  # This is the greatest width of a layer.
 CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # These apply to the apprentice's cycle layer.
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
@@ -38,21 +46,29 @@ class Weights:
     """The contents of a weights file.
 
     Attributes:
-        network: The kind of network: "moves", "mlp", "graph" or "apprentice".
+        network: The kind of network: "moves", "mlp", "graph" or "apprentice", or a torch module's
+            `module:Class`.
         rules: The rules that the network was trained for.
-        tensors: The layers that play are named `actor.N.weight` and `actor.N.bias`. A checkpoint also holds
-            the tensors that are needed to resume training.
+        tensors: The layers that play are named `actor.N.weight` and `actor.N.bias`, and a module's whole
+            `state_dict` has the same prefix. A checkpoint also holds the tensors that resume training.
         notes: Facts about the training run, such as its frame count, as JSON values.
+        arguments: The keyword arguments of a module's class.
     """
 
     network: str
     rules: Rules
     tensors: dict[str, Array]
     notes: dict[str, Any]
+    arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def actor(self) -> dict[str, Array]:
+        """Return the tensors that play, under their names without the prefix."""
+        names = sorted(name for name in self.tensors if name.startswith(ACTOR))
+        return {name.removeprefix(ACTOR): self.tensors[name] for name in names}
 
     def layers(self) -> list[tuple[Array, Array]]:
-        """Return each layer's matrix, of shape `(inputs, outputs)`, and its bias."""
-        count = sum(name.startswith("actor.") and name.endswith(".weight") for name in self.tensors)
+        """Return each layer's matrix, of shape `(inputs, outputs)`, and its bias. A module has none."""
+        count = 0 if is_module(self.network) else sum(name.endswith(".weight") for name in self.actor())
         layers = []
         for index in range(count):
             matrix = np.array(self.tensors[f"actor.{index}.weight"].T, np.float32, order="C")
@@ -65,6 +81,9 @@ class Weights:
     def fingerprint(self) -> str:
         """Return a short hash of the layers that play."""
         content = b"".join(part.tobytes() for layer in self.layers() for part in layer)
+        if is_module(self.network):
+            content = json.dumps([self.network, self.arguments, *self.actor()]).encode()
+            content += b"".join(part.tobytes() for part in self.actor().values())
         return hashlib.sha256(content).hexdigest()[:12]
 
     def save(self, path: Path) -> None:
@@ -75,6 +94,8 @@ class Weights:
             "rules": str(self.rules),
             "notes": self.notes,
         }
+        if is_module(self.network):
+            header["arguments"] = self.arguments
         write_atomic(path, safetensors.numpy.save(self.tensors, {"scorpion": json.dumps(header)}))
 
 
@@ -88,7 +109,8 @@ def load_weights(path: Path) -> Weights:
             names = file.keys()
             tensors = {name: np.array(file.get_tensor(name)) for name in names}
         _check_supported(header["network"], header["features_version"])
-        weights = Weights(header["network"], Rules.from_text(header["rules"]), tensors, header["notes"])
+        rules, arguments = Rules.from_text(header["rules"]), dict(header.get("arguments", {}))
+        weights = Weights(header["network"], rules, tensors, header["notes"], arguments)
         _check_layers(weights)
     except (OSError, KeyError, TypeError, AttributeError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"cannot use the weights in {path}: {error}") from None
@@ -96,7 +118,7 @@ def load_weights(path: Path) -> Weights:
 
 
 def _check_supported(network: str, features_version: int) -> None:
-    if network not in FEATURES_VERSIONS:
+    if network not in FEATURES_VERSIONS and not is_module(network):
         raise InputError(f"this release has no network {network!r}; upgrade scorpion-env")
     if features_version != FEATURES_VERSIONS[network]:
         inputs = "a newer card graph" if network == "graph" else "newer move features"
@@ -104,6 +126,10 @@ def _check_supported(network: str, features_version: int) -> None:
 
 
 def _check_layers(weights: Weights) -> None:
+    if is_module(weights.network):  # Only its class knows the shapes, and a buffer may hold infinities.
+        if any(np.isnan(part).any() for part in weights.actor().values()):
+            raise InputError("some weights are NaN")
+        return
     layers = weights.layers()
     shapes = _expected_shapes(weights.network, [len(bias) for _, bias in layers])
     if [(matrix.shape, bias.shape) for matrix, bias in layers] != [(shape, shape[1:]) for shape in shapes]:

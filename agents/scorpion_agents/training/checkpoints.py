@@ -11,10 +11,12 @@ from torch import nn
 from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.runs.config import RunConfig
-from scorpion_agents.policies.runs.folder import BEST, LATEST
+from scorpion_agents.policies.runs.folder import BEST, LATEST, RUN_FOLDER
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import run_folder
 from scorpion_agents.training.run_folder import History
+from scorpion_agents.training.torch_state import training_settings
+from scorpion_env import InputError
 from scorpion_env.kernels import Array
 
 
@@ -27,13 +29,22 @@ class Checkpoints:
         history: One row for each validation so far.
     """
 
-    def __init__(self, folder: Path, config: RunConfig, pool: Array | None) -> None:
+    def __init__(
+        self, folder: Path, config: RunConfig, pool: Array | None, initial: Weights | None = None
+    ) -> None:
+        if config.network == "apprentice" and config.init:
+            raise InputError("an apprentice cannot start from other weights, so leave out init")
         self._folder, self._config, self._pool = folder, config, pool
         latest = run_folder.start_run(folder, config, pool)
         notes: dict[str, Any] = latest.notes if latest else {"steps": 0, "history": [], "cpu_seconds": 0}
         self.steps: int = notes["steps"]
         self.history: History = notes["history"]
         self.state = latest.tensors if latest else {}
+        # The checkpoints carry this record, so that a resumed run does not need the source any more.
+        init = initial.notes if initial else notes.get("init")
+        self._origin = {"init": init} if init else {}
+        if init:
+            RUN_FOLDER.write(folder, RUN_FOLDER.read(folder) | self._origin)
         # Older checkpoints record the CPU time only in their validation rows.
         spent = (notes if "cpu_seconds" in notes else self.history[-1])["cpu_seconds"]
         self._clock_zero: float = time.process_time() - spent
@@ -71,12 +82,13 @@ class Checkpoints:
         self.steps = actor.notes["steps"]
         is_best = not self.history  # Until the first validation, the newest weights count as the best.
         if validate:
-            row = self._validate(actor, seconds)
+            with training_settings():  # Building a user's module must not change the run's random streams.
+                row = self._validate(actor, seconds)
             is_best = all(row["wins"] >= earlier["wins"] for earlier in self.history)
             self.history.append(row)
         if is_best:
-            actor.save(self._folder / BEST)
-        notes = {"steps": self.steps, "history": self.history, "cpu_seconds": seconds}
+            dataclasses.replace(actor, notes=actor.notes | self._origin).save(self._folder / BEST)
+        notes = {"steps": self.steps, "history": self.history, "cpu_seconds": seconds, **self._origin}
         latest = dataclasses.replace(actor, tensors=actor.tensors | state, notes=notes)
         latest.save(self._folder / LATEST)
         run_folder.write_history(self._folder, self.history)

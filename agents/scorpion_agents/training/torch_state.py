@@ -40,6 +40,7 @@ def generator_states(device: torch.device) -> dict[str, Array]:
     states = {
         "random.torch": torch.get_rng_state().numpy(),
         "random.numpy": np.array([*numpy_state[1], numpy_state[2]], np.int64),
+        "random.python": np.array(random.getstate()[1], np.int64),
     }
     if device.type != "cpu":
         states[f"random.{device.type}"] = torch.get_device_module(device).get_rng_state(device).numpy()
@@ -51,6 +52,8 @@ def restore_generators(states: dict[str, Array], device: torch.device) -> None:
     torch.set_rng_state(torch.tensor(states["random.torch"]))
     *keys, position = states["random.numpy"].tolist()
     np.random.set_state(("MT19937", np.array(keys, np.uint32), position, 0, 0.0))
+    if "random.python" in states:  # Only a user's network draws from it, and older checkpoints lack it.
+        random.setstate((random.getstate()[0], tuple(states["random.python"].tolist()), None))
     # A checkpoint from another kind of device, or from release 0.2.0, has no state for this one.
     if (gpu_state := states.get(f"random.{device.type}")) is not None:
         torch.get_device_module(device).set_rng_state(torch.tensor(gpu_state), device)

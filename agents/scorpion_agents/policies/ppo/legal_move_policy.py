@@ -1,7 +1,4 @@
-"""The base class of our MaskablePPO policies, which score only the legal moves.
-
-About 99 actions in 100 are illegal in a typical position, so scoring all 365 would waste most of the work.
-"""
+"""The base classes of our MaskablePPO policies."""
 
 import traceback
 from typing import Any
@@ -75,8 +72,65 @@ def _sampled_slots(log_probs: Tensor) -> Tensor:
     return _probabilities(log_probs).multinomial(2, replacement=True)[:, :1]
 
 
-class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
-    """A MaskablePPO policy whose subclasses implement `_build_networks` and `_score`."""
+class ScoringPolicy(MaskableMultiInputActorCriticPolicy):
+    """A MaskablePPO policy whose subclasses implement `_build_networks` and `_log_probs`.
+
+    It samples without `torch.distributions`, whose checks take longer than a small network does.
+    """
+
+    @staticmethod
+    def _check_optimizer(keywords: dict[str, Any]) -> None:
+        if "lr" in (keywords.get("optimizer_kwargs") or {}):
+            raise InputError("optimizer_kwargs cannot set lr; pass learning_rate to MaskablePPO instead")
+
+    def _build_networks(self) -> None:
+        raise NotImplementedError
+
+    def _log_probs(self, observation: Any, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Return each slot's action `(n, slots)` or -1, its log-probability, and the values `(n, 1)`."""
+        raise NotImplementedError
+
+    def _build(self, lr_schedule: Any) -> None:
+        self._action_count = int(self.action_space.n)  # type: ignore[attr-defined]
+        self._build_networks()
+        options: dict[str, Any] = {"fused": True} if self.optimizer_class is torch.optim.Adam else {}
+        options |= self.optimizer_kwargs | {"lr": lr_schedule(1)}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        actions, log_probs, values = self._log_probs(obs, action_masks)
+        slot = log_probs.argmax(1, keepdim=True) if deterministic else _sampled_slots(log_probs)
+        return actions.gather(1, slot)[:, 0].clamp(min=0), values, log_probs.gather(1, slot)[:, 0]
+
+    def evaluate_actions(
+        self, obs: Any, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        legal_actions, log_probs, values = self._log_probs(obs, action_masks)
+        chosen = (log_probs * (legal_actions == actions[:, None])).sum(1)
+        return values, chosen, -(_probabilities(log_probs) * log_probs).sum(1)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        actions, log_probs, _ = self._log_probs(obs, action_masks)
+        # The empty slots, whose action is -1, are scattered into an extra column that is then dropped.
+        logits = log_probs.new_full((len(actions), self._action_count + 1), MASKED_LOGIT)
+        logits = logits.scatter(1, actions % (self._action_count + 1), log_probs)
+        return self.action_dist.proba_distribution(logits[:, :-1])
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self._log_probs(obs)[2]
+        return values
+
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
+        return self.forward(observation, deterministic, action_masks)[0]
+
+
+class LegalMovePolicy(ScoringPolicy):
+    """A policy that scores only the legal moves. Its subclasses implement `_build_networks` and `_score`.
+
+    About 99 actions in 100 are illegal in a typical position, so scoring all 365 would be wasteful.
+    """
 
     _observation_keys: tuple[str, ...]
     _suitable_env: str  # Error messages recommend this env.
@@ -102,21 +156,11 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
                     f"{type(self).__name__} does not support {key}={brief(keywords[key])}; "
                     f"remove {key} from policy_kwargs"
                 )
-        if "lr" in (keywords.get("optimizer_kwargs") or {}):
-            raise InputError("optimizer_kwargs cannot set lr; pass learning_rate to MaskablePPO instead")
-
-    def _build_networks(self) -> None:
-        raise NotImplementedError
+        self._check_optimizer(keywords)
 
     def _score(self, observation: Any) -> tuple[Tensor, Tensor, Tensor]:
         """Return the legal actions `(n, slots)` padded with -1, their logits, and the values `(n, 1)`."""
         raise NotImplementedError
-
-    def _build(self, lr_schedule: Any) -> None:
-        self._build_networks()
-        options: dict[str, Any] = {"fused": True} if self.optimizer_class is torch.optim.Adam else {}
-        options |= self.optimizer_kwargs | {"lr": lr_schedule(1)}
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
 
     @torch.compiler.disable(reason="tensor shapes depend on the position")  # type: ignore[untyped-decorator]
     def _log_probs(self, observation: Any, masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -133,31 +177,3 @@ class LegalMovePolicy(MaskableMultiInputActorCriticPolicy):
         elif not self._masks_empty_slots:
             scores = scores.where(actions >= 0, MASKED_LOGIT)
         return actions, scores.log_softmax(1), values
-
-    def forward(
-        self, obs: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        actions, log_probs, values = self._log_probs(obs, action_masks)
-        slot = log_probs.argmax(1, keepdim=True) if deterministic else _sampled_slots(log_probs)
-        return actions.gather(1, slot)[:, 0].clamp(min=0), values, log_probs.gather(1, slot)[:, 0]
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        legal_actions, log_probs, values = self._log_probs(obs, action_masks)
-        chosen = (log_probs * (legal_actions == actions[:, None])).sum(1)
-        return values, chosen, -(_probabilities(log_probs) * log_probs).sum(1)
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        actions, log_probs, _ = self._log_probs(obs, action_masks)
-        # The empty slots, whose action is -1, are scattered into an extra column that is then dropped.
-        logits = log_probs.new_full((len(actions), ACTIONS + 1), MASKED_LOGIT)
-        logits = logits.scatter(1, actions % (ACTIONS + 1), log_probs)
-        return self.action_dist.proba_distribution(logits[:, :-1])
-
-    def predict_values(self, obs: Any) -> Tensor:
-        values: Tensor = self._log_probs(obs)[2]
-        return values
-
-    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
-        return self.forward(observation, deterministic, action_masks)[0]

@@ -42,12 +42,12 @@ class BuiltIn(NamedTuple):
 
 
 @functools.cache
-def _weights(name: str) -> Weights:
+def shipped_weights(name: str) -> Weights:
     return load_weights(WEIGHTS / f"{name}.safetensors")
 
 
 def _shipped(name: str, settings: NetworkSettings) -> Any:
-    return network_player(_weights(name), any_rules=settings.any_rules)
+    return network_player(shipped_weights(name), any_rules=settings.any_rules)
 
 
 VERSIONS = {
@@ -63,7 +63,7 @@ VERSIONS = {
     "planner-v1": BuiltIn(PimcSettings, PimcPlayer),
     "champion-v3": BuiltIn(
         ChampionV3Settings,
-        lambda settings: ChampionV3(_weights("apprentice-v1"), settings, may_drop=True),
+        lambda settings: ChampionV3(shipped_weights("apprentice-v1"), settings, may_drop=True),
         with_weights=ChampionV3,
     ),
     "optimal-v1": BuiltIn(Settings, lambda _: OptimalPlayer()),

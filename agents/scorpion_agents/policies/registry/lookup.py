@@ -9,13 +9,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from scorpion_agents._util.extras import require
 from scorpion_agents._util.settings import Settings, read_toml, validated
 from scorpion_agents.policies.agent import UNVERSIONED, Agent, Identity
 from scorpion_agents.policies.networks import network_player
-from scorpion_agents.policies.registry.builtin import NEWEST, RETIRED, VERSIONS, NetworkSettings
-from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target
+from scorpion_agents.policies.registry.builtin import (
+    NEWEST,
+    RETIRED,
+    VERSIONS,
+    NetworkSettings,
+    shipped_weights,
+)
+from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target, unchanged_target
 from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
 from scorpion_agents.policies.sb3_models import adapted
+from scorpion_agents.policies.weights import Weights, is_module
 from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.rules import read_settings
 
@@ -38,11 +46,13 @@ class Recipe:
         build: A picklable function that builds the policy, here or on a worker.
         is_known_by_content: Whether the identity determines every move, as it does for a built-in agent or
             a run's weights. Stored games under such an identity can be resumed without a check.
+        weights: A function that returns the agent's weights, if the agent is a trained network.
     """
 
     identity: Identity
     build: Callable[[], Any]
     is_known_by_content: bool = False
+    weights: Callable[[], Weights] | None = None
 
     def renamed(
         self, name: str | None, version: str | None = None, train_seed: int | None = None
@@ -155,11 +165,34 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
     # Older results do not record `latest`, and results resume only if their settings are equal.
     recorded = chosen.model_dump(exclude=None if chosen.latest else {"latest"})
     recorded |= provenance(folder, weights, latest=chosen.latest)
-    identity = Identity(
-        typed, f"weights-{weights.fingerprint()}", recorded, unfinished=unfinished_frames(folder)
-    )
+    if "init" in weights.notes:
+        recorded["init"] = weights.notes["init"]
+    version = f"weights-{weights.fingerprint()}"
     build = functools.partial(network_player, weights, any_rules=chosen.any_rules)
-    return Recipe(identity, build, is_known_by_content=True)
+    if is_module(weights.network) and not weights.network.startswith("scorpion_agents."):
+        # A user's code determines the moves as much as the weights do.
+        require("train", f"playing the network {weights.network}")
+        _, source = find_target(weights.network, str(Path.cwd()))
+        version = f"{version}+{source}"
+        build = functools.partial(_build_from_source, weights.network, str(Path.cwd()), source, build)
+    identity = Identity(typed, version, recorded, unfinished=unfinished_frames(folder))
+    return Recipe(identity, build, is_known_by_content=True, weights=lambda: weights)
+
+
+def _build_from_source(target: str, folder: str, source: str, build: Callable[[], Any]) -> Any:
+    unchanged_target(target, folder, source)  # A worker may have another working directory, or another copy.
+    return build()
+
+
+def find_weights(agent: str) -> Weights:
+    """Return the weights of a run folder or of a built-in network."""
+    name = agent.partition(",")[0].strip()
+    # The name comes from a config, so it must not be able to import a module or to unpickle a model.
+    if not (_is_folder(agent) or _is_folder(name) or name in NEWEST or name in VERSIONS):
+        raise InputError(f"{name} is neither a run folder nor a built-in agent")
+    if (weights := find_agent(agent).weights) is None:
+        raise InputError(f"{name} is not a trained network")
+    return weights()
 
 
 def _search_recipe(version: str, settings: dict[str, Any], typed: str) -> Recipe:
@@ -183,7 +216,9 @@ def builtin_recipe(name: str, settings: dict[str, Any], typed: str) -> Recipe:
     identity = Identity(
         typed, version, chosen.model_dump(), sees_hidden_cards=VERSIONS[version].sees_hidden_cards
     )
-    return Recipe(identity, functools.partial(_build_builtin, version, chosen), is_known_by_content=True)
+    weights = functools.partial(shipped_weights, version) if isinstance(chosen, NetworkSettings) else None
+    build = functools.partial(_build_builtin, version, chosen)
+    return Recipe(identity, build, is_known_by_content=True, weights=weights)
 
 
 def is_retired(identity: Identity) -> bool:

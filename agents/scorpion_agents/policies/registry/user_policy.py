@@ -4,6 +4,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Any
 
 from scorpion_agents.policies.agent import AVOID_REPEATS, takes
@@ -16,19 +17,24 @@ from scorpion_env import InputError
 _imported: dict[str, tuple[Any, str]] = {}
 
 
-def find_target(target: str, folder: str) -> tuple[Any, str]:
-    """Import the attribute, and return it with a version that hashes its module and the module's imports."""
+def import_target(target: str, folder: str) -> tuple[ModuleType, Any]:
+    """Import `module:attribute`, looking in `folder` first, and return the module and the attribute."""
     if folder not in sys.path:
         sys.path.insert(0, folder)
     importlib.invalidate_caches()
     name, _, attribute = target.partition(":")
     try:
         module = importlib.import_module(name.removesuffix(".py"))
-        found = functools.reduce(getattr, attribute.split("."), module)
+        return module, functools.reduce(getattr, attribute.split("."), module)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
         raise InputError(f"cannot load {target}: {type(error).__name__}: {error}") from error
+
+
+def find_target(target: str, folder: str) -> tuple[Any, str]:
+    """Import the attribute, and return it with a version that hashes its module and the module's imports."""
+    module, found = import_target(target, folder)
     hashes = source_hashes(module)
     _refuse_stale(hashes)
     own, *helpers = hashes.items()
@@ -47,14 +53,19 @@ def _refuse_stale(hashes: dict[str, str]) -> None:
             _imported[name] = module.__spec__, now
 
 
-def build_user_policy(target: str, folder: str, version: str, settings: Mapping[str, Any]) -> Any:
-    policy, found = find_target(target, folder)
+def unchanged_target(target: str, folder: str, version: str) -> Any:
+    """Import the attribute, and raise `InputError` unless its source still has that version."""
+    attribute, found = find_target(target, folder)
     if found != version:
         raise InputError(
             f"{target}, or a module that it imports, has changed since the benchmark started; "
             "every machine needs the same copy"
         )
-    given = dict(settings)
+    return attribute
+
+
+def build_user_policy(target: str, folder: str, version: str, settings: Mapping[str, Any]) -> Any:
+    policy, given = unchanged_target(target, folder, version), dict(settings)
     guarded = None
     if not (isinstance(policy, type) and takes(policy, AVOID_REPEATS)):
         guarded = given.pop(AVOID_REPEATS, None)

@@ -31,9 +31,11 @@ class _StopWhenLost(ScorpionVecEnv):
         done = terminated | truncated
         infos = split_info(info | {"TimeLimit.truncated": truncated & ~terminated})
         for index in np.flatnonzero(done).tolist():
-            infos[index]["terminal_observation"] = {
-                key: part[index].copy() for key, part in observation.items()
-            }
+            infos[index]["terminal_observation"] = (
+                {key: part[index].copy() for key, part in observation.items()}
+                if isinstance(observation, dict)
+                else observation[index].copy()
+            )
         if done.any():
             observation = self._reset_some(done, None, {})
         return observation, rewards.astype(np.float32), done, infos
@@ -63,17 +65,17 @@ class ResumableEnv(VecEnvWrapper):
         return self.venv.step_wait()
 
 
-def training_env(config: TrainConfig, rules: str, pool: Array | None) -> ResumableEnv:
+def training_env(config: TrainConfig, rules: str, pool: Array | None, env_id: str) -> ResumableEnv:
     """Return the vector env for the stage of a run that is played under `rules`."""
     env_class = _StopWhenLost if config.stop_when_lost else ScorpionVecEnv
     discount: dict[str, Any] = {"gamma": config.gamma} if config.reward == "potential" else {}
     envs = env_class(
         config.envs,
-        env_id="ScorpionCards-v0" if config.network == "graph" else "Scorpion-v0",
+        env_id=env_id,
         features=config.network == "moves",
         rules=Rules.from_text(rules),
         deals=training_deals(config, pool),
-        reward=config.reward,
+        **config.model_dump(include={"reward", "reveal_reward", "suit_reward", "win_reward"}),
         **discount,
     )
     return ResumableEnv(VecMonitor(envs))

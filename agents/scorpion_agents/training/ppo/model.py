@@ -7,13 +7,17 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import nn
 
+from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.graph.network import CardGraphPolicy
 from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
+from scorpion_agents.policies.ppo.network_policy import NetworkPolicy
 from scorpion_agents.policies.runs.config import TrainConfig
-from scorpion_agents.policies.weights import Weights
+from scorpion_agents.policies.torch_module import load_module, module_tensors
+from scorpion_agents.policies.weights import Weights, is_module
 from scorpion_agents.training.checkpoints import actor_tensors
 from scorpion_agents.training.ppo.env import training_env
+from scorpion_agents.training.ppo.module_check import new_module
 from scorpion_env import InputError, Rules
 from scorpion_env.kernels import Array
 
@@ -30,6 +34,16 @@ def find_device(name: str) -> str:
     return name
 
 
+def _policy(config: TrainConfig) -> tuple[Any, dict[str, Any], str]:
+    """Return the config's policy class, its keyword arguments, and the env that it reads."""
+    if not is_module(config.network):
+        env_id = env_ids.CARDS if config.network == "graph" else env_ids.PLAIN
+        return _POLICIES[config.network], {"net_arch": config.layers}, env_id
+    caller = new_module(config)
+    keywords = {"network_class": type(caller.module), "network_kwargs": config.network_args}
+    return NetworkPolicy, keywords, caller.env_id
+
+
 def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None) -> MaskablePPO:
     """Return a new model, with envs under the rules that apply after `steps_done` frames.
 
@@ -37,9 +51,10 @@ def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None)
     """
     # The seed depends on the frame count, so that each new set of envs plays different deals.
     seed = int(np.random.SeedSequence([config.seed, steps_done]).generate_state(1)[0])
+    policy, policy_kwargs, env_id = _policy(config)
     model = MaskablePPO(
-        _POLICIES[config.network],
-        training_env(config, config.rules_at(steps_done), pool),
+        policy,
+        training_env(config, config.rules_at(steps_done), pool, env_id),
         learning_rate=config.learning_rate,
         n_steps=config.rollout_steps,
         batch_size=config.batch_size,
@@ -48,7 +63,7 @@ def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None)
         gae_lambda=config.gae_lambda,
         clip_range=config.clip_range,
         ent_coef=config.entropy_weight,
-        policy_kwargs={"net_arch": config.layers},
+        policy_kwargs=policy_kwargs,
         rollout_buffer_class=MoveBuffer if config.network == "moves" else None,
         stats_window_size=1000,
         seed=seed,
@@ -59,8 +74,26 @@ def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None)
 
 
 def actor_weights(model: MaskablePPO, config: TrainConfig, notes: dict[str, Any]) -> Weights:
-    """Return the layers that choose moves, without the critic."""
+    """Return the whole of a module, or the layers of another network that choose moves."""
     policy: Any = model.policy
+    if is_module(config.network):
+        tensors = module_tensors(policy.network)
+    else:
+        tensors = actor_tensors(_actor_layers(policy, config))
+    return Weights(config.network, Rules.from_text(config.rules), tensors, notes, config.network_args)
+
+
+def load_actor(model: MaskablePPO, config: TrainConfig, weights: Weights) -> None:
+    """Copy the result of `actor_weights` into the model."""
+    policy: Any = model.policy
+    if is_module(config.network):
+        load_module(policy.network, weights)
+    else:
+        tensors = {name: torch.tensor(part) for name, part in weights.actor().items()}
+        nn.ModuleList(_actor_layers(policy, config)).load_state_dict(tensors)
+
+
+def _actor_layers(policy: Any, config: TrainConfig) -> list[nn.Linear]:
     if config.network == "graph":
         network = policy.network
         modules = [network.embed, *network.layers, network.crossing, *network.scorer]
@@ -68,5 +101,4 @@ def actor_weights(model: MaskablePPO, config: TrainConfig, notes: dict[str, Any]
         modules = policy.scorer
     else:
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-    tensors = actor_tensors([module for module in modules if isinstance(module, nn.Linear)])
-    return Weights(config.network, Rules.from_text(config.rules), tensors, notes)
+    return [module for module in modules if isinstance(module, nn.Linear)]
