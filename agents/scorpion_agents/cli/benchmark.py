@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+import warnings
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -12,6 +13,7 @@ from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
 from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
+from scorpion_env import InputError
 
 
 @options.passed_on([*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE])
@@ -21,6 +23,11 @@ def bench(
     seed: Annotated[int | None, options.SEED] = None,
     config: Annotated[
         str | None, Option(metavar="NAME|FILE", help="Read the benchmark from TOML. Options override it.")
+    ] = None,
+    name: Annotated[str | None, Option(metavar="TEXT", help="The name of the one agent in tables.")] = None,
+    train_seed: Annotated[
+        int | None,
+        Option(metavar="N", help="The one agent's training seed. A report pools the seeds of each name."),
     ] = None,
     as_json: options.JsonOption = False,
     **given: Any,
@@ -32,7 +39,7 @@ def bench(
     """
     from scorpion_agents._util.settings import find_config, read_toml, validated
     from scorpion_agents.cli.bench_config import BenchConfig
-    from scorpion_env import InputError, Rules
+    from scorpion_env import Rules
 
     path = None if config is None else find_config(config, "bench")
     if path is None and not agents:
@@ -49,8 +56,18 @@ def bench(
         given |= {"suite": plan.suite, "deals": str(deals_file) if deals_file.is_file() else plan.deals}
         given["first"] = plan.first if given["first"] is None else given["first"]
     with chatter_to_stderr(), progress() as on_progress:
-        summaries = scorpion_agents.bench(plan.agents, on_progress=on_progress, **given)
+        summaries = _play(plan.agents, name, train_seed, on_progress=on_progress, **given)
     print_summaries(summaries, as_json)
+
+
+def _play(agents: list[str], name: str | None, train_seed: int | None, **given: Any) -> list[dict[str, Any]]:
+    if name is None and train_seed is None:
+        return scorpion_agents.bench(agents, **given)
+    if len(agents) > 1:
+        raise InputError("--name and --train-seed describe one agent, so benchmark each agent by itself")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=__name__)  # The command prints the faults itself.
+        return [scorpion_agents.evaluate(agents[0], name=name, train_seed=train_seed, **given).summary()]
 
 
 def print_summaries(summaries: list[dict[str, Any]], as_json: bool) -> None:

@@ -202,5 +202,6 @@ def _unknown_scale() -> InputError:
         "this model may have been trained behind VecNormalize, but those statistics are not here. If it was, "
         "pass transform=VecNormalize.load(path, env).normalize_obs, or load the model with that env. If its "
         "observations were not normalised, declare that with load(path, norm_obs=False), or set its "
-        "attribute norm_obs to False"
+        "attribute norm_obs to False. For a saved file, name the agent model.zip,vec_normalize=FILE or "
+        "model.zip,norm_obs=false"
     )

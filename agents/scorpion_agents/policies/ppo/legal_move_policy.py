@@ -1,5 +1,6 @@
 """The base classes of our MaskablePPO policies."""
 
+import inspect
 import traceback
 from typing import Any
 
@@ -34,7 +35,7 @@ def is_loading() -> bool:
     The library calls the same constructor for new and saved models, so only the call stack tells them apart.
     """
     loaders = (BaseAlgorithm.load.__code__, BaseModel.load.__code__)
-    return any(frame.f_code in loaders for frame, _ in traceback.walk_stack(None))
+    return any(frame.f_code in loaders for frame, _ in traceback.walk_stack(inspect.currentframe()))
 
 
 def tracing_error(module: nn.Module) -> InputError:

@@ -20,6 +20,7 @@ from scorpion_agents.policies.registry.builtin import (
     NetworkSettings,
     shipped_weights,
 )
+from scorpion_agents.policies.registry.model_file import find_model
 from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target, unchanged_target
 from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
 from scorpion_agents.policies.sb3_models import adapted
@@ -83,8 +84,9 @@ def load_agent(agent: str | os.PathLike[str]) -> Any:
     `values(views)` returns float64 `(n,)`: its chance of winning, given that the deal can still be won.
 
     Args:
-        agent: A built-in agent's name, a run folder, a TOML file or `module:attribute`. Settings follow
-            the name after commas, as in `planner,samples=200`.
+        agent: A built-in agent's name, a run folder, a TOML file, `module:attribute`, or a saved
+            Stable-Baselines3 model's `.zip` file, which is unpickled and so must be one that you trust.
+            Settings follow the name after commas, as in `planner,samples=200`.
 
     Returns:
         A callable `policy(observation, action_mask)` that returns an action.
@@ -147,6 +149,9 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
         return builtin_recipe(name, settings, typed)
     if _is_folder(name):
         return _run_recipe(Path(name), validated(_RunSettings, settings, name), typed)
+    if name.endswith(".zip"):
+        version, load = find_model(name, settings)
+        return Recipe(Identity(typed, version, settings), load)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         try:
             json.dumps(settings, allow_nan=False)
@@ -157,7 +162,9 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
         return Recipe(Identity(typed, version, settings), build)
     if "/" in name or os.sep in name:
         raise InputError(f"there is no run folder {name}")
-    raise InputError(f"{unknown('agent', name, NEWEST)} (a run folder or module:attribute also works)")
+    raise InputError(
+        f"{unknown('agent', name, NEWEST)} (a run folder, model.zip or module:attribute also works)"
+    )
 
 
 def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:

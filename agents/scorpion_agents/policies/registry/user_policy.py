@@ -17,11 +17,16 @@ from scorpion_env import InputError
 _imported: dict[str, tuple[Any, str]] = {}
 
 
-def import_target(target: str, folder: str) -> tuple[ModuleType, Any]:
-    """Import `module:attribute`, looking in `folder` first, and return the module and the attribute."""
+def make_importable(folder: str) -> None:
+    """Let Python import the modules in a folder, which is the user's working directory."""
     if folder not in sys.path:
         sys.path.insert(0, folder)
     importlib.invalidate_caches()
+
+
+def import_target(target: str, folder: str) -> tuple[ModuleType, Any]:
+    """Import `module:attribute`, which may be in `folder`, and return the module and the attribute."""
+    make_importable(folder)
     name, _, attribute = target.partition(":")
     try:
         module = importlib.import_module(name.removesuffix(".py"))
