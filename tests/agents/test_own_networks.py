@@ -150,6 +150,12 @@ def test_a_setting_that_cannot_apply_is_refused(run, changes, cause):
     assert not Path("run").exists()
 
 
+def test_each_reward_reaches_the_envs(run):
+    changes = [{}, {"reveal_reward": 1}, {"suit_reward": 1}, {"win_reward": 2}]
+    trained = [run(f"run-{index}", "moves", **change) for index, change in enumerate(changes)]
+    assert len({weights.fingerprint() for weights in trained}) == len(changes)
+
+
 def test_nan_weights_never_replace_a_checkpoint(run):
     def arm(_title, done, _total, _note):
         sys.modules["mine"].Faulty.armed = done >= 128
@@ -243,6 +249,18 @@ def test_the_policy_follows_the_rules_of_its_env(tmp_path, use_masking):
     assert used == ["wasp", "scorpion-tiny", "scorpion", "scorpion-small"]
     for observation, masks, rules in calls:
         assert (masks == Views.from_observation(observation, rules=rules).action_mask()).all()
+
+
+@pytest.mark.slow
+def test_the_policy_can_be_compiled_and_exported():
+    model = model_of(user_networks.Net, ScorpionVecEnv(2, rules=TINY))
+    policy, model.policy = model.policy, torch.compile(model.policy, backend="eager")
+    assert model.learn(16).policy.rules == TINY
+    example, other = (
+        (policy.obs_to_tensor(games.observation())[0], True, torch.tensor(games.action_mask()))
+        for games in (Games.deal(range(5)), Games.deal(range(5, 10)))
+    )
+    assert torch.equal(torch.export.export(policy, example).module()(*other)[0], policy(*other)[0])
 
 
 def test_the_policy_agrees_with_the_librarys_distribution(tmp_path):

@@ -89,9 +89,9 @@ class ModuleCaller:
             )
         logits = self._checked("logits", outputs[0], masks.shape).where(masks, masked)
         values = self._checked("values", outputs[1], masks.shape[:1])
-        # A sum is finite only if all its terms are, and is much cheaper than testing each term.
-        for part, output in () if is_being_traced() else (("logits", logits), ("values", values)):
-            if not output.detach().sum().isfinite():
+        for part, output in (("logits", logits), ("values", values)):
+            # A sum is finite only if all its terms are, and is much cheaper than testing each term.
+            if not is_being_traced() and not output.detach().sum().isfinite():
                 raise InputError(f"{self._name}.forward returned {part} that are NaN or infinite")
         return logits, values
 

@@ -13,6 +13,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import Tensor, nn
 
 from scorpion_agents.policies import env_ids
+from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.ppo.legal_move_policy import MASKED_LOGIT, ScoringPolicy
 from scorpion_agents.policies.torch_module import ModuleCaller, create_module, is_being_traced
 from scorpion_env import InputError, Rules, View, Views
@@ -56,7 +57,7 @@ class NetworkPolicy(ScoringPolicy):
     ) -> None:
         if network_class is None:
             raise InputError("NetworkPolicy needs your module's class as network_class in policy_kwargs")
-        for key in kwargs.keys() - {"optimizer_class", "optimizer_kwargs"}:
+        if key := min(kwargs.keys() - {"optimizer_class", "optimizer_kwargs"}, default=None):
             raise InputError(f"{type(self).__name__} does not support {key}; remove it from policy_kwargs")
         self._network_class, self._network_kwargs = network_class, network_kwargs or {}
         self.rules = Rules()
@@ -69,13 +70,16 @@ class NetworkPolicy(ScoringPolicy):
         saved = super()._get_constructor_parameters()
         kept = ("observation_space", "action_space", "lr_schedule", "optimizer_class", "optimizer_kwargs")
         network = {"network_class": self._network_class, "network_kwargs": self._network_kwargs}
-        return {key: saved[key] for key in kept} | network
+        # A subclass may fix the network, and then does not take these two keywords.
+        own = {key: value for key, value in network.items() if takes(type(self), key)}
+        return {key: saved[key] for key in kept} | own
 
-    def get_extra_state(self) -> str:
-        return str(self.rules)
+    def get_extra_state(self) -> Tensor:
+        # Most code that reads a `state_dict` expects only tensors, so the text is stored as its bytes.
+        return torch.tensor(list(str(self.rules).encode()), dtype=torch.uint8)
 
-    def set_extra_state(self, state: str) -> None:
-        self.rules = Rules.from_text(state)
+    def set_extra_state(self, state: Tensor) -> None:
+        self.rules = Rules.from_text(bytes(state.tolist()).decode())
 
     def _build_networks(self) -> None:
         self.network = create_module(self._network_class, self._network_kwargs)
@@ -140,7 +144,8 @@ class NetworkPolicy(ScoringPolicy):
         }
         observation, actions = parts.get("", parts), torch.arange(self._action_count, device=self.device)
         if masks is not None:
-            masks = torch.as_tensor(masks, device=self.device).bool().reshape(-1, self._action_count)
+            masks = masks if isinstance(masks, Tensor) else torch.tensor(np.asarray(masks))
+            masks = masks.to(self.device, torch.bool).reshape(-1, self._action_count)
         # With `use_masking=False`, MaskablePPO passes masks that allow every action.
         if masks is None or (not is_being_traced() and masks[0].all() and masks.all()):
             masks = self._legal_actions(observation)
@@ -183,7 +188,8 @@ def _training_rules(policy: NetworkPolicy) -> Rules | None:
         if frame.f_code.co_name == "predict":  # A callback is playing some other env.
             break
         model = frame.f_locals.get("self") if frame.f_code.co_name == "collect_rollouts" else None
-        if isinstance(model, BaseAlgorithm) and model.policy is policy and model.env is not None:
+        # `torch.compile` puts the policy inside another module.
+        if isinstance(model, BaseAlgorithm) and model.env is not None and policy in model.policy.modules():
             first, *others = model.env.get_attr("rules")
             if any(rules != first for rules in others):
                 raise InputError(f"{type(policy).__name__} needs all the envs to have the same rules")
