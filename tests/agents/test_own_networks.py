@@ -109,6 +109,7 @@ def test_a_run_of_slots_plays_the_move_in_the_best_slot(run):
     [
         ("mine:Faulty", {"fault": "narrow"}, r"logits as a float tensor of shape \(3, 365\).*\(3, 52\)"),
         ("mine:Faulty", {"fault": "column"}, r"values as a float tensor of shape \(3,\).*\(3, 1\)"),
+        ("mine:Faulty", {"fault": "squeezed"}, "for a batch of 1"),
         ("mine:Faulty", {"fault": "alone"}, r"the pair \(logits, values\)"),
         ("mine:Faulty", {"fault": "integers"}, "torch.int64"),
         ("mine:Faulty", {"fault": "array"}, "not ndarray"),
@@ -165,6 +166,14 @@ def test_nan_weights_never_replace_a_checkpoint(run):
         run("run", "mine:Faulty", on_progress=arm, **settings)
     sys.modules["mine"].Faulty.armed = False
     assert same_tensors(*(run(out, "mine:Faulty", **settings).tensors for out in ("run", "healthy")))
+
+
+def test_a_nan_at_play_time_is_not_scored_as_a_loss(run, scorpion):
+    run("first", steps=64)
+    sys.modules["mine"].Faulty.armed = False
+    run("run", "mine:Faulty", network_args={"fault": "nan"}, steps=64)
+    sys.modules["mine"].Faulty.armed = True
+    assert scorpion("bench", "run", "--rules", TINY, "--deals", "0-2").refuses("logits that are NaN")
 
 
 def test_a_changed_or_missing_module_loses_nothing(run, scorpion):

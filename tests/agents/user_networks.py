@@ -69,6 +69,7 @@ class Faulty(Net):
             "none": lambda: (logits, values),
             "narrow": lambda: (logits[:, :52], values),
             "column": lambda: (logits, values[:, None]),
+            "squeezed": lambda: (logits, values.squeeze()),
             "alone": lambda: logits,
             "integers": lambda: (logits.long(), values),
             "array": lambda: (logits.detach().numpy(), values),

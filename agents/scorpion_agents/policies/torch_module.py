@@ -15,12 +15,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from scorpion_agents.errors import PolicyError
 from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.moves import Moves, list_all
 from scorpion_agents.policies.registry.user_policy import import_target
 from scorpion_agents.policies.trained_player import TrainedPlayer
-from scorpion_agents.policies.weights import ACTOR, Weights
+from scorpion_agents.policies.weights import ACTOR, Weights, is_users_module
 from scorpion_env import InputError, Rules, Views, kernels
 from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
@@ -30,7 +31,7 @@ _VIEWS_PER_CALL = 256  # Larger batches are slower, because their activations do
 
 def import_module_class(network: str) -> Any:
     """Import the class named as `module:Class`, which may be in the working directory."""
-    return import_target(network, str(Path.cwd()))[1]
+    return import_target(network, str(Path.cwd()) if is_users_module(network) else None)[1]
 
 
 def create_module(network_class: Any, arguments: Mapping[str, Any]) -> nn.Module:
@@ -63,6 +64,8 @@ def is_being_traced() -> bool:
 class ModuleCaller:
     """Calls a module, and checks what it returns.
 
+    A fault raises `PolicyError`, which stops a benchmark or a validation and is never scored as a lost game.
+
     Attributes:
         module: The module.
         env_id: The env whose observations and actions the module uses.
@@ -82,9 +85,9 @@ class ModuleCaller:
         try:
             outputs = self.module(observation, masks.clone(), **more)
         except Exception as error:
-            raise InputError(f"{self._name}.forward failed: {_describe(error)}") from error
+            raise PolicyError(f"{self._name}.forward failed: {_describe(error)}") from error
         if not isinstance(outputs, tuple | list) or len(outputs) != 2:
-            raise InputError(
+            raise PolicyError(
                 f"{self._name}.forward must return the pair (logits, values), not {_summary(outputs)}"
             )
         logits = self._checked("logits", outputs[0], masks.shape).where(masks, masked)
@@ -92,13 +95,13 @@ class ModuleCaller:
         for part, output in (("logits", logits), ("values", values)):
             # A sum is finite only if all its terms are, and is much cheaper than testing each term.
             if not is_being_traced() and not output.detach().sum().isfinite():
-                raise InputError(f"{self._name}.forward returned {part} that are NaN or infinite")
+                raise PolicyError(f"{self._name}.forward returned {part} that are NaN or infinite")
         return logits, values
 
     def _checked(self, part: str, output: Any, shape: torch.Size) -> Tensor:
         is_float = isinstance(output, Tensor) and output.is_floating_point()
         if not is_float or (not torch.jit.is_tracing() and output.shape != shape):  # type: ignore[attr-defined]
-            raise InputError(
+            raise PolicyError(
                 f"{self._name}.forward must return {part} as a float tensor of shape {tuple(shape)} for a "
                 f"batch of {shape[0]}, not {_summary(output)}"
             )

@@ -41,6 +41,11 @@ def is_module(network: str) -> bool:
     return re.fullmatch(r"[\w.]+:[\w.]+", network) is not None
 
 
+def is_users_module(network: str) -> bool:
+    """Return whether a network is a torch module from outside this package."""
+    return is_module(network) and not network.startswith("scorpion_agents.")
+
+
 @dataclasses.dataclass(frozen=True)
 class Weights:
     """The contents of a weights file.

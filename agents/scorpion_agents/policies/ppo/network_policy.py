@@ -144,7 +144,7 @@ class NetworkPolicy(ScoringPolicy):
         }
         observation, actions = parts.get("", parts), torch.arange(self._action_count, device=self.device)
         if masks is not None:
-            masks = masks if isinstance(masks, Tensor) else torch.tensor(np.asarray(masks))
+            masks = masks if isinstance(masks, Tensor) else torch.as_tensor(np.asarray(masks))
             masks = masks.to(self.device, torch.bool).reshape(-1, self._action_count)
         # With `use_masking=False`, MaskablePPO passes masks that allow every action.
         if masks is None or (not is_being_traced() and masks[0].all() and masks.all()):

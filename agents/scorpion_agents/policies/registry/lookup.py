@@ -24,7 +24,7 @@ from scorpion_agents.policies.registry.model_file import find_model
 from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target, unchanged_target
 from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
 from scorpion_agents.policies.sb3_models import adapted
-from scorpion_agents.policies.weights import Weights, is_module
+from scorpion_agents.policies.weights import Weights, is_users_module
 from scorpion_env.errors import InputError, brief, unknown, whole_number
 from scorpion_env.rules import read_settings
 
@@ -176,7 +176,7 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
         recorded["init"] = weights.notes["init"]
     version = f"weights-{weights.fingerprint()}"
     build = functools.partial(network_player, weights, any_rules=chosen.any_rules)
-    if is_module(weights.network) and not weights.network.startswith("scorpion_agents."):
+    if is_users_module(weights.network):
         # A user's code determines the moves as much as the weights do.
         require("train", f"playing the network {weights.network}")
         _, source = find_target(weights.network, str(Path.cwd()))

@@ -24,9 +24,10 @@ def make_importable(folder: str) -> None:
     importlib.invalidate_caches()
 
 
-def import_target(target: str, folder: str) -> tuple[ModuleType, Any]:
+def import_target(target: str, folder: str | None) -> tuple[ModuleType, Any]:
     """Import `module:attribute`, which may be in `folder`, and return the module and the attribute."""
-    make_importable(folder)
+    if folder is not None:
+        make_importable(folder)
     name, _, attribute = target.partition(":")
     try:
         module = importlib.import_module(name.removesuffix(".py"))

@@ -29,6 +29,7 @@ def check_module(config: TrainConfig) -> None:
     for text in [*(stage.rules for stage in config.stages), config.rules]:
         views = Games.deal(range(SPARE_DEAL - 3, SPARE_DEAL), rules=Rules.from_text(text)).views()
         trained.score_views(views)
+    trained.score_views(views[:1])  # A bare `squeeze()` fails only on a batch of one.
     load_module(restored.module, Weights(config.network, rules, module_tensors(trained.module), {}))
     if not np.allclose(trained.score_views(views), restored.score_views(views), atol=1e-6):
         raise InputError(

@@ -77,8 +77,8 @@ def _check_network(config: TrainConfig, pool: Array | None, folder: Path) -> Wei
     if is_module(config.network):
         check_module(config)
     if initial := initial_weights(config, folder):
-        model = build_model(config, 0, pool)
-        model.predict(model.env.reset())  # type: ignore[union-attr]  # This gives lazy layers their shapes.
+        model: Any = build_model(config, 0, pool)
+        model.predict(model.env.reset())  # This gives lazy layers their shapes.
         check_same_shapes(initial, actor_weights(model, config, {}))
     return initial
 
