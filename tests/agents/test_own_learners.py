@@ -77,7 +77,7 @@ def test_each_seeds_policy_is_scored_and_only_a_cells_seeds_are_pooled():
     ]
     assert [(one["cell"], one["shares"]) for one in records] == [("a", expected), ("b", expected)]
     assert 200 <= records[0]["frames"] < 208
-    assert Path("out/runs/mine/a/seed-1/log.txt").read_text() == "1"
+    assert Path("out/runs/mine/a/seed-1/files/log.txt").read_text() == "1"
     (pair,) = report("out").to_json()["methods"]
     assert (pair["first"], pair["second"], pair["first_runs"]) == ("mine/a", "mine/b", 2)
 
@@ -101,7 +101,7 @@ def test_another_runs_results_or_manifest_are_refused():
     shutil.copytree(
         "out/results/mine/a/unseen/seed-0", "out/results/mine/a/unseen/seed-1", dirs_exist_ok=True
     )
-    shutil.copy("copy/runs/mine/a/seed-0.json", "copy/runs/mine/a/seed-1.json")
+    shutil.copy("copy/runs/mine/a/seed-0/run.json", "copy/runs/mine/a/seed-1")
     for out in ("out", "copy"):
         with pytest.raises(InputError, match="seed was 0"):
             run(never, out=out, seeds=2, resume=True)
@@ -111,7 +111,7 @@ def test_a_pool_that_has_changed_is_refused():
     write("pool.txt", "5\n6\n")
     run(learn, "steps = 50, deals = 'pool.txt'")
     write("pool.txt", "5\n7\n")
-    with pytest.raises(InputError, match="trained_deals"):
+    with pytest.raises(InputError, match="trained on other deals"):
         run(never, "steps = 50, deals = 'pool.txt'", resume=True)
 
 
@@ -256,7 +256,7 @@ def test_a_run_that_was_stopped_starts_afresh_and_keeps_its_files():
     with pytest.raises(KeyboardInterrupt):
         run(fail)
     within(lambda task: np.testing.assert_equal(list(task.folder.iterdir()), []))
-    assert Path("out/runs/mine/a/stopped-1-seed-0/log.txt").exists()
+    assert Path("out/runs/mine/a/seed-0/stopped-1-files/log.txt").exists()
 
 
 @pytest.mark.parametrize("is_caught", [False, True])

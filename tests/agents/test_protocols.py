@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scorpion_agents import evaluate, load_results, protocol, train_seeds
+from scorpion_agents import evaluate, load_results, optimality_gap, protocol, report, train_seeds
 from scorpion_agents import train as train_in_python
 from scorpion_agents.training import budget
 from scorpion_env import InputError, Rules, deal_verdicts
@@ -291,7 +291,7 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
     write("tiny.toml", TINY)
     write("mine.toml", PROTOCOL)
     Path("out").mkdir()
-    write("out/protocol.json", stored.replace('"format_version": 1', '"format_version": 2'))
+    write("out/protocol.json", stored.replace('"format_version": 1', '"format_version": 3'))
     assert scorpion("protocol", "mine.toml", "--out", "out").refuses("upgrade scorpion-env")
     write("out/protocol.json", stored)
     records = scorpion("protocol", "mine.toml", "--out", "out", "--json").json
@@ -315,6 +315,8 @@ def test_a_stored_protocol_resumes_unless_it_is_newer(scorpion):
         ("few =", "'../few' =", "cells"),
         ('"validation"', '"train-winnable"', "of the deals of train-winnable"),
         ('"heuristic"', '"heurstic"', "did you mean"),
+        ("steps = 256", "steps = 256, init = 'ppo'", "would not be counted"),
+        ('"heuristic"', '"ppo"', "trained under scorpion,"),
         ('["tiny.toml"]', '["tiny.toml", "./tiny.toml"]', "name of its own"),
     ],
 )
@@ -341,3 +343,48 @@ def test_a_stored_run_of_each_format_trains_on(scorpion, sample):
         "validation"
     ]
     assert [row["steps"] for row in history] == [256, 512]
+
+
+TRANSFER = """axis = "trained on"
+suite = "validation-winnable"
+first = 30
+seeds = 2
+scored_on = ["scorpion-tiny", "scorpion"]
+learners = ["tiny.toml"]
+baselines = ["heuristic"]
+shared = { steps = 256 }
+cells = { tiny = { rules = "scorpion-tiny" }, full = {} }
+"""
+
+
+@pytest.mark.slow
+def test_every_run_is_scored_on_each_of_the_rules_and_graded_on_the_small_deck(scorpion):
+    write("tiny.toml", TINY)
+    write("mine.toml", TRANSFER)
+    curves = protocol("mine.toml", "out")
+    found = {(one["agent"], one["cell"], one["rules"]): one for one in curves.records}
+    assert len(found) == 8
+    shutil.copytree("out/runs/tiny/full/seed-1", "copy")
+    deals = {"suite": "validation-winnable", "first": 30, "rules": Rules.named("scorpion-tiny")}
+    crossed = evaluate("copy,latest=true,any_rules=true", **deals)
+    assert found["tiny", "full", "scorpion-tiny"]["shares"][1] == crossed.win_rate
+    assert curves.table.headings[:6:3] == ["agent", "on scorpion-tiny"]
+    assert [row[:2] for row in curves.table.cells] == [["tiny", "tiny"], ["tiny", "full"], ["heuristic", "-"]]
+    assert curves.table.cells[1][3] == f"{found['tiny', 'full', 'scorpion-tiny']['mean']:.1%}"
+
+    reported = report(Path("out"), gap=True, first=10)
+    assert reported.tables[0] == curves.table
+    gaps = {row["agent"].partition(" ")[0]: row for row in reported.to_json()["gaps"]}
+    assert {(row["rules"], row["deals"]) for row in gaps.values()} == {("scorpion-tiny", 10)}
+    assert gaps["tiny/full/seed-1"]["gap"] == pytest.approx(optimality_gap(crossed).by_deal[:10].mean())
+    assert any(note.startswith("There is no gap on scorpion,") for note in reported.notes)
+    assert "rules" in next(table for table in reported.tables if table.name == "methods").headings
+    (axes,) = reported.figure("cells").axes
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["scorpion-tiny", "scorpion"]
+
+    finished = files_in("out")
+    assert protocol("mine.toml", "out") == curves
+    assert files_in("out") == finished
+    write("mine.toml", TRANSFER.replace('"scorpion"]', '"scorpion-small"]'))
+    with pytest.raises(InputError, match="scored_on was"):
+        protocol("mine.toml", "out")

@@ -59,6 +59,26 @@ def validated(model: type[S], values: Mapping[str, Any], source: str) -> S:
     raise InputError(f"{source}: {key} = {brief(fault['input'])}: {fault['msg'].lower()}")
 
 
+def merged(values: Mapping[str, Any], *changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values with each set of changes applied in turn.
+
+    A table, or a dotted key such as `network_args.width`, changes only the entries that it names. An empty
+    table removes them all.
+    """
+    result = dict(values)
+    for key, value in (item for change in changes for item in change.items()):
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        result = _updated(result, value)
+    return result
+
+
+def _updated(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict) and new):
+        return new
+    return old | {key: _updated(old.get(key), value) for key, value in new.items()}
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_CONFIG_BYTES)
     try:

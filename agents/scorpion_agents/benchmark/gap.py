@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -105,13 +105,15 @@ def optimality_gap(
 def grade(
     several: Sequence[Results],
     *,
+    only: Collection[int] | None = None,
     workers: int = 1,
     scheduler: str | None = None,
     on_progress: OnProgress = silent,
 ) -> Grades:
     """Do the work of `optimality_gap` for one or more results under the same rules.
 
-    All the games of one deal share one search. The results need not have the same deals.
+    All the games of one deal share one search. The results need not have the same deals. If `only` lists
+    some deals, the others are left out as the unwinnable ones are.
     """
     games: dict[int, dict[int, Sequence[int]]] = {}  # For each deal, the actions by the index of the results.
     for index, results in enumerate(several):
@@ -120,7 +122,8 @@ def grade(
             raise InputError(f"one search cannot grade both {several[0].rules} and {results.rules}")
         for row in results._winnable_rows():
             games.setdefault(results._games[row].deal, {})[index] = results._games[row].actions
-    deals, shares, costs = list(games.items()), dict[int, float](), dict[int, dict[int, float]]()
+    deals = [(deal, by_index) for deal, by_index in games.items() if only is None or deal in only]
+    shares, costs = dict[int, float](), dict[int, dict[int, float]]()
     jobs = (deals[start : start + _DEALS_PER_JOB] for start in range(0, len(deals), _DEALS_PER_JOB))
     with open_workers(workers, scheduler) as pool:
         on_progress("grading", 0, len(deals), "deals")
@@ -157,11 +160,25 @@ def check_gradable(results: Results) -> None:
         raise InputError(f"none of the {len(results):,} deals of {results.agent} can be won")
 
 
+class _CachingSolver(ViewSolver):
+    """A solver that answers each question once, because many agents reach the same views of a deal."""
+
+    def __init__(self) -> None:
+        super().__init__(max_positions=MAX_POSITIONS)
+        self._winnable, self._wins = functools.cache(super().winnable), functools.cache(super().wins)
+
+    def winnable(self, view: View) -> int:
+        return self._winnable(view)
+
+    def wins(self, view: View, line: Iterable[int | str] = ()) -> int:
+        return self._wins(view, tuple(line))
+
+
 def _grade_deals(
     rules: Rules, deals: list[tuple[int, dict[int, Sequence[int]]]]
 ) -> list[tuple[int, float, dict[int, float]]]:
     """Return each deal with its optimal share and the summed costs of each of its games."""
-    solver, graded = ViewSolver(max_positions=MAX_POSITIONS), []
+    solver, graded = _CachingSolver(), []
     for deal, games in deals:
         start = Game.deal(deal, rules=rules)
         share = solver.wins(start.view()) / solver.winnable(start.view())

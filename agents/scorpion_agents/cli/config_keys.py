@@ -7,7 +7,7 @@ from scorpion_env import InputError
 from scorpion_env.errors import brief
 
 # These are arguments of `train` itself, so a config key with the same name would collide with them.
-_NOT_KEYS = ("config", "out", "seeds", "workers", "scheduler", "on_progress")
+_NOT_KEYS = ("config", "out", "seeds", "workers", "scheduler", "resume", "on_progress")
 
 
 def changed_keys(settings: list[str], flags: dict[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ _UNSEEN = "--suite validation-winnable --first 10000"
     scheduler=option(str | None, None, "ADDRESS", "Play an apprentice's games on this Dask cluster."),
 )
 def train(
-    config: Annotated[str, Argument(help="A TOML file, or the name of a bundled config such as ppo.")],
+    config: Annotated[str, Argument(help="A TOML file, a bundled config such as ppo, or a module:function.")],
     out: Annotated[Path, Option(metavar="DIR", help="The run's folder. Repeat the command to resume it.")],
     steps: Annotated[int | None, _STEPS] = None,
     seed: Annotated[int | None, options.SEED] = None,
@@ -38,12 +38,13 @@ def train(
         str | None, Option(metavar="NAME", help="The torch device: auto, cpu, cuda, cuda:N or mps.")
     ] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a config key. May be repeated.")
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Set a config key or a function's parameter. Repeatable."),
     ] = None,
     as_json: options.JsonOption = False,
     **given: Any,
 ) -> None:
-    """Train an agent from a config.
+    """Train an agent from a config, or with your own function.
 
     Most configs train with MaskablePPO. The config apprentice learns from the solver's verdicts instead.
     """
@@ -52,7 +53,8 @@ def train(
     given |= changed_keys(settings or [], {"steps": steps, "seed": seed, "rules": rules, "device": device})
     if seeds is not None and given.pop("scheduler") is not None:
         raise BadParameter("--scheduler applies to a single run, so use --seed instead of --seeds")
-    with _training_progress(f"The same command resumes from the checkpoint in {out}.") as on_progress:
+    advice = f"The same command resumes from any checkpoint in {out}."
+    with _training_progress(advice) as on_progress, chatter_to_stderr():
         if seeds is None:
             histories = {out: scorpion_agents.train(config, out, on_progress=on_progress, **given)}
         else:
@@ -60,15 +62,33 @@ def train(
     runs: list[dict[str, Any]] = [
         {
             "out": str(folder),
-            "steps": rows[-1]["steps"],
-            "best": max(reversed(rows), key=lambda row: row["wins"]),
+            "steps": rows[-1]["steps"] if rows else None,
+            "best": max(reversed(rows), key=lambda row: row["wins"], default=None),
             "validation": rows,
         }
         for folder, rows in histories.items()
     ]
     if as_json:
         print_json(runs[0] if seeds is None else runs)
-        return
+    elif Path(runs[0]["out"], "best.safetensors").exists():
+        _describe_weights(runs, out, seeds)
+    else:
+        _describe_policies(runs, out)
+
+
+def _describe_policies(runs: list[dict[str, Any]], out: Path) -> None:
+    """Describe the runs of a function, whose last validation is of the policy that it returned."""
+    for run in runs:
+        if rows := run["validation"]:
+            print(
+                f"After {run['steps']:,} frames, the policy of {run['out']} wins {_describe_score(rows[-1])}."
+            )
+        else:
+            print(f"The policy of {run['out']} sees hidden cards, so it was not validated.")
+    print(f"Next: scorpion report {out} reference:sample-efficiency --out curves.pdf")
+
+
+def _describe_weights(runs: list[dict[str, Any]], out: Path, seeds: int | None) -> None:
     print(f"Trained for {runs[0]['steps']:,} frames.")
     for run in runs:
         weights = f"The best weights in {run['out']}" if seeds else "The best weights"
@@ -105,7 +125,7 @@ def protocol(
     """Train and score learners under an experimental protocol.
 
     Each learner is trained with several seeds in each of the protocol's cells, which are its conditions. The
-    bundled protocols are sample-efficiency, generalisation, ladder and curriculum.
+    bundled protocols are sample-efficiency, generalisation, ladder, curriculum, transfer and shaping.
     """
     advice = f"The same command, with --resume, continues the protocol in {out}."
     given["learners"], given["cells"] = given.pop("learner") or None, given.pop("cell") or None

@@ -23,6 +23,7 @@ _PRINTED_FORMATS = ("terminal", "markdown", "csv", "html", "latex")
     regret=switch("--regret", "Add what the best honest play would gain in each agent's endgames."),
     unseen=option(int | None, None, "N", "With --regret, the most unseen cards in an endgame (default 6)."),
     gap=switch("--gap", "Add each agent's and method's exact optimality gap. This needs a small deck."),
+    first=option(int | None, None, "N", "With --gap, grade only the first N winnable deals."),
 )
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="The results to report on.")],

@@ -1,4 +1,4 @@
-"""The frame budget of a protocol's run: the checks on every run, and the counter for learner functions."""
+"""A run's budget of frames: the checks on a protocol's runs, and the counter for learner functions."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import NoReturn, Self
 
 import numpy as np
 
-from scorpion_agents.policies.runs.config import RunConfig, TrainConfig
+from scorpion_agents.policies.runs.config import AnyConfig, FunctionConfig, RunConfig, TaskConfig, TrainConfig
 from scorpion_env import InputError
 
 # These limit the allowance of a tenth of the budget. The larger is one rollout of the bundled PPO configs.
@@ -15,7 +15,7 @@ _MIN_ALLOWANCE, _MAX_ALLOWANCE = 64, 8192
 _TYPICAL_GAME_FRAMES = 30
 
 
-def check_frames(name: str, config: RunConfig, frames: int) -> None:
+def check_frames(name: str, config: AnyConfig, frames: int) -> None:
     """Raise `InputError` if a run of that many frames would not match its config's budget or stages.
 
     Every kind of learner goes through this check. `name` identifies the run in the error message.
@@ -26,12 +26,17 @@ def check_frames(name: str, config: RunConfig, frames: int) -> None:
             f"{name}: the learner played no frames, so it gets no record. Train on the envs from "
             "task.make_vec or task.make_sb3_vec, because the frames of other envs cannot be counted"
         )
-    if isinstance(config, TrainConfig) and frames <= sum(stage.steps for stage in config.stages):
-        raise _skipped_stage(name, config, _stage_at(config, frames - 1) + 1)
+    if isinstance(config, TaskConfig) and frames <= sum(stage.steps for stage in config.stages):
+        raise _skipped_stage(name, config, config.stage_at(frames - 1) + 1)
 
 
 def check_planned_frames(name: str, config: RunConfig) -> None:
-    """Raise `InputError` if a training config shows that its run would overspend or skip a stage."""
+    """Raise `InputError` if a training config shows that its run would not match its budget or stages."""
+    if config.init:
+        raise InputError(
+            f"{name}: a protocol cannot start from {config.init}, because the frames and the deals that "
+            'trained those weights would not be counted. Use stages for a curriculum, or set init = ""'
+        )
     if problem := config.ineffective_setting():  # `train` lets an older run of this kind resume.
         raise InputError(f"{name}: {problem}")
     if isinstance(config, TrainConfig):
@@ -44,13 +49,13 @@ def check_planned_frames(name: str, config: RunConfig) -> None:
         )
 
 
-def _allowance(config: RunConfig) -> int:
+def _allowance(config: AnyConfig) -> int:
     """Return the frames by which a run may exceed its budget, so that it can finish its last rollout."""
     tenth = min(max(config.steps // 10, _MIN_ALLOWANCE), _MAX_ALLOWANCE)
     return max(tenth, config.steps // 50)
 
 
-def _check_limit(name: str, config: RunConfig, frames: int) -> None:
+def _check_limit(name: str, config: AnyConfig, frames: int) -> None:
     limit = config.steps + _allowance(config)
     if frames > limit:
         raise InputError(
@@ -60,17 +65,8 @@ def _check_limit(name: str, config: RunConfig, frames: int) -> None:
         )
 
 
-def _stage_at(config: TrainConfig, frames: int) -> int:
-    """Return the index of the stage that follows that many frames. The last stage has `config.rules`."""
-    for index, stage in enumerate(config.stages):
-        frames -= stage.steps
-        if frames < 0:
-            return index
-    return len(config.stages)
-
-
-def _skipped_stage(name: str, config: TrainConfig, index: int) -> InputError:
-    rules = [*(stage.rules for stage in config.stages), config.rules]
+def _skipped_stage(name: str, config: TaskConfig, index: int) -> InputError:
+    rules = config.stage_rules
     return InputError(
         f"{name}: the learner played no frame in stage {index + 1} of {len(rules)} ({rules[index]}), so it "
         "gets no record. Train until the budget is spent, with fewer envs than a stage has frames"
@@ -81,12 +77,13 @@ class Budget:
     """Counts the frames that a learner function plays, over all the envs of its task.
 
     Attributes:
+        config: The settings of the run.
         frames: The number of frames played so far.
         refusal: The error that stopped the learner, if any. It is kept because the learner may catch it.
     """
 
-    def __init__(self, name: str, config: TrainConfig, on_frames: Callable[[int], None]) -> None:
-        self._name, self._config, self._on_frames = name, config, on_frames
+    def __init__(self, name: str, config: FunctionConfig, on_frames: Callable[[int], None]) -> None:
+        self._name, self.config, self._on_frames = name, config, on_frames
         self._seeds = np.random.default_rng(config.seed)
         self._unplayed_stages = set(range(len(config.stages) + 1))
         self.frames = 0
@@ -95,12 +92,7 @@ class Budget:
     @property
     def rules(self) -> str:
         """The rules of the stage that the next frame belongs to."""
-        return self._config.rules_at(self.frames)
-
-    @property
-    def all_rules(self) -> list[str]:
-        """The distinct rules of all the stages."""
-        return list(dict.fromkeys([*(stage.rules for stage in self._config.stages), self._config.rules]))
+        return self.config.rules_at(self.frames)
 
     def next_seed(self) -> int:
         """Return a seed for an env that the learner has not seeded."""
@@ -109,7 +101,7 @@ class Budget:
     def check_room(self, frames: int) -> None:
         """Raise `InputError` if that many more frames would overspend the budget."""
         try:
-            _check_limit(self._name, self._config, self.frames + frames)
+            _check_limit(self._name, self.config, self.frames + frames)
         except InputError as error:
             self.refusal = error
             raise
@@ -117,7 +109,7 @@ class Budget:
     def spend(self, frames: int, *, in_current_stage: bool) -> None:
         """Count one step of a vector env, which may still have had the rules of an earlier stage."""
         if frames and in_current_stage:
-            self._unplayed_stages.discard(_stage_at(self._config, self.frames))
+            self._unplayed_stages.discard(self.config.stage_at(self.frames))
         self.frames += frames
         self._on_frames(self.frames)
 
@@ -125,9 +117,9 @@ class Budget:
         """Raise `InputError` if the learner overspent, played no frames or skipped a stage."""
         if self.refusal is not None:
             raise self.refusal
-        check_frames(self._name, self._config, self.frames)
+        check_frames(self._name, self.config, self.frames)
         if self._unplayed_stages:
-            raise _skipped_stage(self._name, self._config, min(self._unplayed_stages))
+            raise _skipped_stage(self._name, self.config, min(self._unplayed_stages))
 
     def __deepcopy__(self, _: object) -> Self:
         return self  # A copy of an env must spend the same budget.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from scorpion_agents.benchmark.deal_lists import read_deals
-from scorpion_agents.policies.runs.config import RunConfig
+from scorpion_agents.policies.runs.config import AnyConfig
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules, suite
 from scorpion_env.errors import whole_number
 from scorpion_env.kernels import Array
@@ -19,7 +19,7 @@ MAX_POOL = 1_000_000
 _ALL_DEALS = range(FIRST_TRAINING_DEAL, FIRST_TRAINING_DEAL + 2**23)
 
 
-def fixed_pool(config: RunConfig, base: Path) -> Array | None:
+def fixed_pool(config: AnyConfig, base: Path) -> Array | None:
     """Return the sorted deals that a count, a range or a file names, or None for "winnable" and "all".
 
     A file name is relative to `base`. A pool that overlaps a test suite is refused.
@@ -52,7 +52,7 @@ def _test_suites(pool: Array, rules: Rules) -> Iterator[tuple[str, Sequence[int]
             yield "test-winnable", suite("test-winnable", rules=rules)
 
 
-def training_deals(config: RunConfig, pool: Array | None) -> Array | str | range:
+def training_deals(config: AnyConfig, pool: Array | None) -> Array | str | range:
     """Return the `deals` argument for the envs of a run."""
     if pool is not None:
         return pool

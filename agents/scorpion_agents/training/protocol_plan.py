@@ -2,22 +2,24 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from scorpion_agents._util.folders import refuse_other_settings
+from scorpion_agents._util.settings import merged
 from scorpion_agents.benchmark.deals import choose_deals
-from scorpion_agents.benchmark.store.protocol_manifest import FOLDER_NAME, ProtocolConfig, is_function
+from scorpion_agents.benchmark.store.protocol_manifest import FOLDER_NAME, ProtocolConfig, read_old_run
 from scorpion_agents.policies.registry.lookup import find_agent
-from scorpion_agents.policies.registry.user_policy import find_target
-from scorpion_agents.policies.runs.folder import RUN_FOLDER, read_config, trained_frames, unfinished_frames
+from scorpion_agents.policies.resolved import resolve_policy
+from scorpion_agents.policies.runs.config import REWARD_KEYS, FunctionConfig, TrainConfig
+from scorpion_agents.policies.runs.folder import RUN_FOLDER, read_config, read_outcome, trained_frames
+from scorpion_agents.policies.runs.learner import Learner, find_learner
 from scorpion_agents.training.budget import check_frames, check_planned_frames
-from scorpion_agents.training.function_runs import FunctionRun, Learn, Learner, plan_task, read_function_run
-from scorpion_agents.training.run_folder import check_run
-from scorpion_agents.training.train import Run, plan_run
+from scorpion_agents.training.run_folder import Run
+from scorpion_agents.training.train import plan_run, plan_seeds
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules
 from scorpion_env.errors import brief
 from scorpion_env.suites import Deals, deal_array
@@ -26,61 +28,56 @@ from scorpion_env.suites import Deals, deal_array
 _VALIDATION_KEYS = {"validate_every", "validation_deals"}
 
 
+class DealSet(NamedTuple):
+    """Deals that a cell's runs are scored on, with their subfolder and the keys that mark their records."""
+
+    deals: Deals
+    rules: Rules
+    folder: str
+    keys: dict[str, str]
+
+
 class Cell(NamedTuple):
-    """One learner's runs in one cell.
+    """One learner's runs in one cell."""
 
-    The runs are scored on `deals["unseen"]`, and also on `deals["trained"]` if they have a fixed pool.
-    """
-
-    learner: Learner
+    agent: str
     name: str
     runs: list[Run]
-    deals: dict[str, Deals]
+    deal_sets: list[DealSet]
     results: Path
 
     @property
     def label(self) -> str:
-        return f"{self.learner.name}/{self.name}"
+        return f"{self.agent}/{self.name}"
 
     @property
     def rules(self) -> str:
         return self.runs[0].config.rules
 
-    def function_run(self, run: Run) -> FunctionRun:
-        return FunctionRun(self.learner, self.label, run, self.deals, self.results)
 
-    def checked_frames(self, run: Run) -> int | None:
-        """Check a stored run against the plan, and return its frames, or None if it is not finished."""
-        if self.learner.learn is None:
-            frames = _config_run_frames(run)
-        else:
-            frames = self.function_run(run).stored_frames()
-        if frames is not None:
-            check_frames(f"{self.label}, seed {run.config.seed}", run.config, frames)
-        return frames
+def checked_frames(run: Run) -> int | None:
+    """Check a stored run against the plan, and return its frames, or None if it is not finished."""
+    if old := read_old_run(run.folder):
+        old.check(run.folder, run.config, run.pool, run.learner.source)
+    elif not run.check(same_steps=True):
+        return None
+    frames = old.frames if old else trained_frames(run.folder)
+    check_frames(f"{run.name}, seed {run.config.seed}", run.config, frames)
+    return frames
 
 
-def _config_run_frames(run: Run) -> int | None:
-    if RUN_FOLDER.exists(run.folder):  # `train` lets a run change its steps, but a protocol does not.
-        stored = read_config(run.folder)
-        refuse_other_settings(run.folder, {"steps": stored.steps}, {"steps": run.config.steps})
-    has_checkpoint = check_run(run.folder, run.config, run.pool) is not None
-    return trained_frames(run.folder) if has_checkpoint and not unfinished_frames(run.folder) else None
-
-
-def plan(config: ProtocolConfig, functions: dict[str, Learn], cells: list[str], folder: Path) -> list[Cell]:
+def plan(config: ProtocolConfig, functions: Mapping[str, Any], cells: list[str], folder: Path) -> list[Cell]:
     """Return every learner's runs in the named cells, and refuse a plan that could be mislabelled."""
     _check_names(config)
-    learners = [_find_learner(name, text, functions) for name, text in config.named_learners.items()]
-    planned = [_plan_cell(config, learner, cell, folder) for learner in learners for cell in cells]
-    for cell in planned:
-        _check_unseen(cell, config.suite)
-        if cell.learner.learn is None:
-            check_planned_frames(cell.label, cell.runs[0].config)
+    learners = {name: find_learner(functions.get(name, text)) for name, text in config.named_learners.items()}
+    planned = [_plan_cell(config, *named, cell, folder) for named in learners.items() for cell in cells]
+    for baseline in map(find_agent, config.baselines):
+        for rules in {scored.rules for cell in planned for scored in cell.deal_sets}:
+            resolve_policy(baseline.build(), rules)
     by_name = {name: [cell for cell in planned if cell.name == name] for name in cells}
     for first, *others in by_name.values():
         for other in others:
-            _check_same_rules(first, other.learner.name, other.rules)
+            _check_same_rules(first, other.agent, other.rules)
     for one, two in itertools.combinations(cells, 2):
         is_same = all(map(_train_alike, by_name[one], by_name[two]))
         if is_same and config.cells[one] != config.cells[two]:
@@ -97,46 +94,39 @@ def _check_names(config: ProtocolConfig) -> None:
     for name in config.learners if isinstance(config.learners, dict) else ():
         if not re.fullmatch(FOLDER_NAME, name):
             raise InputError(f"a learner's name may only hold letters, digits and ._-, unlike {brief(name)}")
-    for baseline in config.baselines:
-        find_agent(baseline)
 
 
-def _find_learner(name: str, text: str, functions: dict[str, Learn]) -> Learner:
-    if name in functions:
-        return Learner(name, text, functions[name])
-    if not is_function(text):
-        return Learner(name, text)
-    learn, version = find_target(text, str(Path.cwd()))
-    if not callable(learn):
-        raise InputError(f"{text} is not callable as learn(task)")
-    return Learner(name, text, learn, f"{text.replace('.py:', ':')} ({version})")
-
-
-def _plan_cell(config: ProtocolConfig, learner: Learner, name: str, folder: Path) -> Cell:
-    label, shared = f"{learner.name}/{name}", config.shared
-    if learner.learn is None:
-        first = plan_run(learner.given_as, folder / "runs" / label, shared | config.cells[name])
-    else:
-        if any("reward" in cell for cell in config.cells.values()):
-            # When cells compare rewards, a function may not choose its own in the cell that sets none.
-            shared = {"reward": "shaped"} | shared
-        first = plan_task(label, folder / "runs" / label, shared, config.cells[name])
-    rules = Rules.from_text(first.config.rules)
-    deals = {"unseen": choose_deals(config.suite, None, config.first, rules).deals}
+def _plan_cell(config: ProtocolConfig, agent: str, learner: Learner, name: str, folder: Path) -> Cell:
+    label, shared = f"{agent}/{name}", learner.applicable(config.shared)
+    if learner.learn:
+        # When cells compare rewards, a function may not choose its own in a cell that sets none.
+        compared = {key for cell in config.cells.values() for key in cell if key in REWARD_KEYS}
+        shared = TrainConfig().model_dump(include=compared - learner.values.keys()) | shared
+    first = plan_run(learner, folder / "runs" / label, merged({}, shared, config.cells[name]))
+    first, deal_sets = first._replace(name=label), []
+    if not isinstance(first.config, FunctionConfig):
+        check_planned_frames(label, first.config)
+    for text in config.scored_on or [first.config.rules]:
+        deals = choose_deals(config.suite, None, config.first, rules := Rules.from_text(text)).deals
+        _check_unseen(first, deals, config.suite)
+        keys = {"on": "unseen", "rules": text} if config.scored_on else {"on": "unseen"}
+        deal_sets.append(DealSet(deals, rules, "-".join(keys.values()), keys))
     if first.pool is not None:
-        deals["trained"] = first.pool
-    runs = first.with_seeds(config.seeds_of.get(label, config.seeds))
-    return Cell(learner, name, runs, deals, folder / "results" / label)
+        deal_sets.append(
+            DealSet(first.pool, Rules.from_text(first.config.rules), "trained", {"on": "trained"})
+        )
+    runs = plan_seeds(first, config.seeds_of.get(label, config.seeds))
+    return Cell(agent, name, runs, deal_sets, folder / "results" / label)
 
 
-def _check_unseen(cell: Cell, suite: str) -> None:
-    """Raise `InputError` if a cell would be scored on deals that it can train on."""
-    scored = deal_array(cell.deals["unseen"])
+def _check_unseen(run: Run, deals: Deals, suite: str) -> None:
+    """Raise `InputError` if a run would be scored on deals that it can train on."""
+    scored = deal_array(deals)
     # Without a fixed pool, a run draws its deals from FIRST_TRAINING_DEAL upwards.
-    overlap = np.intersect1d(scored, cell.deals.get("trained", scored[scored >= FIRST_TRAINING_DEAL]))
+    overlap = scored[scored >= FIRST_TRAINING_DEAL] if run.pool is None else np.intersect1d(scored, run.pool)
     if len(overlap):
         raise InputError(
-            f"{cell.label} would train on {len(overlap):,} of the deals of {suite} that it is scored on, "
+            f"{run.name} would train on {len(overlap):,} of the deals of {suite} that it is scored on, "
             f"such as {overlap[0]}. Choose other training deals or another suite"
         )
 
@@ -144,7 +134,7 @@ def _check_unseen(cell: Cell, suite: str) -> None:
 def _check_same_rules(cell: Cell, other_learner: str, other_rules: str) -> None:
     if other_rules != cell.rules:
         raise InputError(
-            f"in the cell {cell.name}, {cell.learner.name} would be scored under {cell.rules} and "
+            f"in the cell {cell.name}, {cell.agent} would be scored under {cell.rules} and "
             f"{other_learner} under {other_rules}. The learners of one cell must have the same rules"
         )
 
@@ -173,46 +163,41 @@ def check_stored(
     as it is now, even in a cell or with a seed that this call does not ask for.
     """
     asked = {cell.label: cell for cell in planned}
-    for learner in {cell.learner.name: cell.learner for cell in planned}.values():
-        published = {record["cell"] for record in records if record["agent"] == learner.name}
+    for agent, learner in {cell.agent: cell.runs[0].learner for cell in planned}.items():
+        published = {record["cell"] for record in records if record["agent"] == agent}
         for name in config.cells:
-            label = f"{learner.name}/{name}"
-            seeds = _stored_seeds(folder / "runs" / label)
-            if seeds:
-                _check_seeds(asked.get(label) or _plan_cell(config, learner, name, folder), seeds)
+            label = f"{agent}/{name}"
+            if stored := _stored_rules(folder / "runs" / label):
+                first = (asked.get(label) or _plan_cell(config, agent, learner, name, folder)).runs[0]
+                for seed in stored:
+                    checked_frames(first.with_seed(seed, first.folder.with_name(f"seed-{seed}")))
             # Neither a function's behaviour nor a deleted run can be checked, so the user must vouch for it.
-            is_deleted = name in published and not seeds and label not in asked
-            if not resume and (is_deleted or (seeds and learner.learn)):
+            is_deleted = name in published and not stored and label not in asked
+            if not resume and (is_deleted or (stored and learner.learn)):
                 raise InputError(
-                    f"{folder} already holds results of {learner.name}, and cannot tell whether the learner "
-                    "has changed. If it has not, pass resume=True (--resume); otherwise choose another "
-                    "folder or name"
+                    f"{folder} already holds results of {agent}, and cannot tell whether the learner has "
+                    "changed. If it has not, pass resume=True (--resume); otherwise choose another folder or "
+                    "name"
                 )
     for cell in planned:
         for other in folder.glob(f"runs/*/{cell.name}"):
-            for seed in _stored_seeds(other)[:1]:
-                _check_same_rules(cell, other.parent.name, _stored_rules(other / f"seed-{seed}"))
+            for rules in _stored_rules(other).values():
+                _check_same_rules(cell, other.parent.name, rules)
     for baseline in config.baselines:
-        for stored in folder.glob(f"results/{baseline}/*/unseen/*/"):
+        for results in folder.glob(f"results/{baseline}/*/unseen*/*/"):
             key, version = f"the baseline {baseline}", find_agent(baseline).identity.version
-            refuse_other_settings(folder, {key: stored.name}, {key: version})
+            refuse_other_settings(folder, {key: results.name}, {key: version})
 
 
-def _stored_seeds(folder: Path) -> list[int]:
-    """Return the seeds for which a cell's folder holds the manifest of either kind of run."""
-    names = [path.stem for path in folder.glob("seed-*.json")]
-    names += [path.parent.name for path in folder.glob(f"seed-*/{RUN_FOLDER.manifest}")]
-    return sorted({int(found[1]) for name in names if (found := re.fullmatch(r"seed-([0-9]+)", name))})
-
-
-def _stored_rules(folder: Path) -> str:
-    stored = read_function_run(folder)
-    return read_config(folder).rules if stored is None else str(stored.task["rules"])
-
-
-def _check_seeds(cell: Cell, seeds: list[int]) -> None:
-    """Raise `InputError` unless the stored run of each of these seeds matches the cell's plan."""
-    first = cell.runs[0]
-    for seed in seeds:
-        config = first.config.model_copy(update={"seed": seed})
-        cell.checked_frames(first._replace(config=config, folder=first.folder.with_name(f"seed-{seed}")))
+def _stored_rules(cell_folder: Path) -> dict[int, str]:
+    """Return the rules of each stored run by its seed, without the function runs that will start afresh."""
+    found = {}
+    for path in sorted(cell_folder.glob("seed-*")):
+        if match := re.fullmatch(r"seed-([0-9]+)(\.json)?", path.name):
+            if old := read_old_run(folder := path.with_suffix("")):
+                found[int(match[1])] = old.task["rules"]
+            elif RUN_FOLDER.exists(folder):
+                config = read_config(folder)
+                if not isinstance(config, FunctionConfig) or read_outcome(folder).frames is not None:
+                    found[int(match[1])] = config.rules
+    return found

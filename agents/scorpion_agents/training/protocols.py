@@ -1,7 +1,9 @@
 """Protocols, which train learners under several conditions and seeds, and score every run on a suite."""
 
 import dataclasses
+import functools
 import os
+import shutil
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,25 +13,29 @@ from typing import Any
 import numpy as np
 
 from scorpion_agents._util.extras import require
+from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.settings import find_config, read_toml, validated
-from scorpion_agents.benchmark.evaluate import bench
+from scorpion_agents.benchmark.evaluate import bench, evaluate
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS
 from scorpion_agents.benchmark.report.curves import curve_table, protocol_curves
 from scorpion_agents.benchmark.report.figures import draw
+from scorpion_agents.benchmark.results import load_results
 from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.store import protocol_manifest as manifest
 from scorpion_agents.benchmark.store.protocol_manifest import PROTOCOL_FOLDER, ProtocolConfig
 from scorpion_agents.policies.registry.lookup import find_agent, latest_of_run
+from scorpion_agents.policies.runs.folder import RUN_FOLDER
+from scorpion_agents.policies.runs.learner import LearnerArgument, learner_name
 from scorpion_agents.tables import Table
-from scorpion_agents.training.function_runs import Learn, learn_all
-from scorpion_agents.training.protocol_plan import Cell, check_stored, plan
+from scorpion_agents.training.protocol_plan import Cell, DealSet, check_stored, checked_frames, plan
+from scorpion_agents.training.run_folder import Run, set_aside
 from scorpion_agents.training.train import train_all
-from scorpion_env import InputError, Rules
+from scorpion_env import InputError
 from scorpion_env._util.files import checked_path, write_atomic
 from scorpion_env.errors import brief, unknown, whole_number
+from scorpion_env.suites import deal_array
 
-LearnerArgument = str | os.PathLike[str] | Learn
 Record = dict[str, Any]
 
 _UNDERSPENT_BELOW = 0.9  # A run that plays less than this share of its budget is labelled.
@@ -45,7 +51,8 @@ class Curves:
             It has the counts `deals`, `winnable` and `unknown`, each seed's share of the winnable deals in
             `shares`, their `mean` and its `ci95`. A learner's record has the most `frames` that a seed
             played, and also `fewest_frames` if a seed left more than a tenth of its budget unused. If the
-            policy misbehaved, `faults` counts each kind of fault over all seeds.
+            policy misbehaved, `faults` counts each kind of fault over all seeds. A protocol with the key
+            `scored_on` has an unseen record for each of those `rules`.
     """
 
     axis: str
@@ -81,8 +88,8 @@ def protocol(
         name: The name of a bundled protocol, or the path of a TOML file.
         out: The folder for the runs, the games, `protocol.json` and `protocol.png`.
         learners: Learners to use in place of the protocol's own. Each is a training config or a
-            `"module:function"`. A dict gives them names, and may also hold functions `learn(task)`, which
-            take a `Task` and return a policy.
+            `"module:function"`. A dict gives them names, and may also hold functions
+            `learn(task, **settings)`, which take a `Task` and return a policy.
         cells: The names of the cells to run. By default, all cells are run.
         seeds: The number of seeds for every cell, in place of the protocol's own numbers.
         workers: The number of processes that train and score.
@@ -95,14 +102,13 @@ def protocol(
 
     Raises:
         InputError: If the protocol is invalid, if the folder holds another experiment or another version
-            of a learner, or if a run would overspend its frames, play none, skip a stage or train on the
-            deals that it is scored on.
+            of a learner, or if a run would overspend its frames, play none, skip a stage, start from `init`
+            or train on the deals that it is scored on.
     """
     folder, workers = checked_path(out), whole_number("workers", workers, 1, MAX_WORKERS)
     config, functions = _load_config(name, learners, seeds)
     planned = plan(config, functions, _chosen_cells(config, cells), folder)
-    function_runs = [cell.function_run(run) for cell in planned if cell.learner.learn for run in cell.runs]
-    config_runs = [run for cell in planned if not cell.learner.learn for run in cell.runs]
+    config_runs = [run for cell in planned for run in cell.runs if not run.learner.learn]
     if config_runs:
         require("train", "training")
     with PROTOCOL_FOLDER.lock(folder):
@@ -111,15 +117,15 @@ def protocol(
         earlier, kept = manifest.read_protocol(folder)
         combined = manifest.combine_configs(folder, earlier, config)
         check_stored(planned, combined, kept, folder, resume=resume)
-        learn_all(function_runs, workers, on_progress)  # Functions go first, as new code is likelier to fail.
-        if config_runs:
-            train_all(config_runs, workers, on_progress)
+        # Functions go first, because new code is likelier to fail.
+        train_all([run for cell in planned for run in _waiting_functions(cell)], workers, on_progress)
+        train_all(config_runs, workers, on_progress)
         records = []
         for done, cell in enumerate(planned):
             on_progress("scoring", done, len(planned), "cells")
             records += _score_learner(cell, workers)
-            if cell.learner.name == planned[-1].learner.name:
-                records += [_score_baseline(name, cell, folder, workers) for name in config.baselines]
+            for baseline in config.baselines if cell.agent == planned[-1].agent else ():
+                records += _score_baseline(baseline, cell, folder, workers)
         on_progress("scoring", len(planned), len(planned), "cells")
         # Earlier releases stored intervals with the deals held fixed, so every interval is computed again.
         published = list(map(_with_mean, manifest.merge_records(kept, records)))
@@ -134,14 +140,14 @@ def protocol(
 
 def _load_config(
     name: str | os.PathLike[str], learners: Any, seeds: int | None
-) -> tuple[ProtocolConfig, dict[str, Learn]]:
+) -> tuple[ProtocolConfig, dict[str, Any]]:
     """Return the protocol with the caller's changes, and the learners that were passed as functions."""
     values = read_toml(find_config(name if isinstance(name, str) else str(checked_path(name)), "protocols"))
     changes: dict[str, Any] = {} if seeds is None else {"seeds": seeds, "seeds_of": {}}
-    functions: dict[str, Learn] = {}
+    functions = {}
     if isinstance(learners, Mapping):
         functions = {key: learner for key, learner in learners.items() if callable(learner)}
-        changes["learners"] = {key: _learner_text(learner) for key, learner in learners.items()}
+        changes["learners"] = {key: learner_name(learner) for key, learner in learners.items()}
     elif learners is not None:
         if isinstance(learners, str) or not isinstance(learners, Sequence) or any(map(callable, learners)):
             raise InputError("learners must be a list of training configs, or a dict such as {'mine': learn}")
@@ -159,12 +165,6 @@ def _load_config(
     return config, functions
 
 
-def _learner_text(learner: Any) -> str:
-    if not callable(learner):
-        return str(learner)
-    return f"{learner.__module__}:{getattr(learner, '__qualname__', type(learner).__name__)}"
-
-
 def _chosen_cells(config: ProtocolConfig, cells: Sequence[str] | None) -> list[str]:
     if cells is None:
         return list(config.cells)
@@ -177,43 +177,76 @@ def _chosen_cells(config: ProtocolConfig, cells: Sequence[str] | None) -> list[s
     return [name for name in config.cells if name in names]
 
 
-def _score_learner(cell: Cell, workers: int) -> list[Record]:
-    frames = [count for run in cell.runs if (count := cell.checked_frames(run)) is not None]
-    spent = {"frames": max(frames)}
-    if min(frames) < _UNDERSPENT_BELOW * cell.runs[0].config.steps:
-        spent["fewest_frames"] = min(frames)
-    records = []
-    for on in cell.deals:
-        if cell.learner.learn:
-            summaries = [cell.function_run(run).summary(on) for run in cell.runs]
-        else:
-            agents = {f"{cell.label}/{run.folder.name}": latest_of_run(run.folder) for run in cell.runs}
-            summaries = [_play(*named, cell, on, cell.results, workers) for named in agents.items()]
-        records.append({"agent": cell.learner.name, "cell": cell.name, "on": on} | _pool(summaries) | spent)
-    return records
+def _waiting_functions(cell: Cell) -> list[Run]:
+    """Return the cell's function runs that are unfinished or lost deals to failed calls, ready to train."""
+    waiting = []
+    for run in (run for run in cell.runs if run.learner.learn):
+        summaries = (_stored_summary(cell, run, scored) for scored in cell.deal_sets)
+        if checked_frames(run) is None or any("error" in summary["faults"] for summary in summaries):
+            if manifest.read_old_run(run.folder) or not RUN_FOLDER.exists(run.folder):
+                run.folder.with_suffix(".json").unlink(missing_ok=True)
+                set_aside(run.folder)  # In format 1, the whole folder belonged to the function.
+            waiting.append(run._replace(score=functools.partial(_score_policy, cell)))
+    return waiting
 
 
-def _score_baseline(name: str, cell: Cell, folder: Path, workers: int) -> Record:
-    summary = _play(name, find_agent(name), cell, "unseen", folder / "results" / name / cell.name, workers)
-    return {"agent": name, "cell": cell.name, "on": "unseen"} | _pool([summary])
+def _score_policy(cell: Cell, run: Run, policy: Any) -> None:
+    """Score what a function has returned. That policy may exist only in the process that trained it."""
+    names: dict[str, Any] = {"name": cell.label, "train_seed": run.config.seed}
+    for scored in cell.deal_sets:
+        results = evaluate(policy, deals=scored.deals, rules=scored.rules, winnable_only=True, **names)
+        shutil.rmtree(out := cell.results / scored.folder / run.folder.name, ignore_errors=True)
+        results.save(out)
 
 
-def _play(name: str, agent: Any, cell: Cell, on: str, results: Path, workers: int) -> dict[str, Any]:
-    (summary,) = bench(
-        {name: agent},
-        deals=cell.deals[on],
-        rules=Rules.from_text(cell.rules),
-        winnable_only=True,
-        workers=workers,
-        out=results / on / agent.identity.version,
-    )
+def _stored_summary(cell: Cell, run: Run, scored: DealSet) -> dict[str, Any]:
+    """Return the summary of a function's stored games, after checking that they belong to this run."""
+    results = load_results(folder := cell.results / scored.folder / run.folder.name)[0]
+    wanted = {"agent": cell.label, "train_seed": run.config.seed, "rules": str(scored.rules)}
+    summary, wanted["deals"] = results.summary(), deal_array(scored.deals).tolist()
+    refuse_other_settings(folder, summary | {"deals": results.deals.tolist()}, wanted)
     return summary
 
 
-def _pool(summaries: list[dict[str, Any]]) -> Record:
+def _score_learner(cell: Cell, workers: int) -> list[Record]:
+    def summary(run: Run, scored: DealSet) -> dict[str, Any]:
+        if run.learner.learn:
+            return _stored_summary(cell, run, scored)
+        agent = latest_of_run(run.folder)
+        if "rules" in scored.keys:
+            agent = find_agent(f"{run.folder},latest=true,any_rules=true")
+        return _play(f"{cell.label}/{run.folder.name}", agent, scored, cell.results, workers)
+
+    frames = [checked_frames(run) or 0 for run in cell.runs]
+    spent = {"frames": max(frames)}
+    if min(frames) < _UNDERSPENT_BELOW * cell.runs[0].config.steps:
+        spent["fewest_frames"] = min(frames)
+    return [
+        _record(cell.agent, cell, scored, [summary(run, scored) for run in cell.runs]) | spent
+        for scored in cell.deal_sets
+    ]
+
+
+def _score_baseline(name: str, cell: Cell, folder: Path, workers: int) -> list[Record]:
+    results = folder / "results" / name / cell.name
+    return [
+        _record(name, cell, scored, [_play(name, find_agent(name), scored, results, workers)])
+        for scored in cell.deal_sets
+        if scored.keys["on"] == "unseen"
+    ]
+
+
+def _play(name: str, agent: Any, scored: DealSet, results: Path, workers: int) -> dict[str, Any]:
+    out = results / scored.folder / agent.identity.version
+    deals, rules = scored.deals, scored.rules
+    return bench({name: agent}, deals=deals, rules=rules, winnable_only=True, workers=workers, out=out)[0]
+
+
+def _record(agent: str, cell: Cell, scored: DealSet, summaries: list[dict[str, Any]]) -> Record:
     """Combine the summaries of runs that differ only in their seed."""
     first, shares = summaries[0], [summary["share_of_winnable"] for summary in summaries]
-    record = {key: first[key] for key in ("deals", "winnable", "unknown")}
+    record: Record = {"agent": agent, "cell": cell.name} | scored.keys
+    record |= {key: first[key] for key in ("deals", "winnable", "unknown")}
     if any(summary["sees_hidden_cards"] for summary in summaries):
         record["sees_hidden_cards"] = True
     faults = Counter[str]()

@@ -1,6 +1,7 @@
-"""The task that a protocol gives to a learner function: a frame budget, and envs with the cell's settings."""
+"""A run of a user's function `learn(task, **settings)`, and the task that the function is given."""
 
 import functools
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +9,17 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 
 from scorpion_agents._util.extras import require
+from scorpion_agents._util.progress import OnProgress
+from scorpion_agents.benchmark.execution.prepared import prepare_agents
+from scorpion_agents.benchmark.played import PlayOptions
+from scorpion_agents.policies.registry.lookup import recipe_for
+from scorpion_agents.policies.runs.config import FunctionConfig
+from scorpion_agents.policies.runs.folder import FILES, RUN_FOLDER, History, read_history
 from scorpion_agents.training.budget import Budget
 from scorpion_agents.training.pools import training_deals
+from scorpion_agents.training.run_folder import Run, set_aside, start_run, write_history
 from scorpion_agents.training.task_envs import TaskEnvs
-from scorpion_agents.training.train import Run
+from scorpion_agents.training.validation import score_column, validation_row
 from scorpion_env import InputError, Rules
 
 if TYPE_CHECKING:
@@ -19,29 +27,30 @@ if TYPE_CHECKING:
 
 
 class Task:
-    """One cell and one seed of a protocol, which `protocol` passes to a function `learn(task)`.
+    """The budget, the envs and the validation of one run, for a function `learn(task, **settings)`.
 
     The learner must train on envs from `make_vec` or `make_sb3_vec`, which count its frames. To finish a
     rollout, it may exceed `steps` by a tenth (from 64 to 8,192 frames), or by 2% if that is more. Beyond
-    that, the envs raise `InputError` and the run gets no record.
+    that, the envs raise `InputError` and the run stays unfinished.
 
     Args:
-        run: The run's config, pool of deals and folder. Only `protocol` creates tasks.
+        run: The run's config, deals and folder. Only `train`, `train_seeds` and `protocol` create tasks.
         budget: The counter of frames that all the task's envs share.
+        history: The run's learning curve, to which `validate` adds rows.
 
     Attributes:
         steps: The budget of frames.
         seed: The training seed.
         rules: The rules that the policy is scored under. A curriculum's envs start with other rules.
-        folder: An empty folder for the learner's own files.
+        folder: An empty folder for the learner's own files, which is `files` inside the run folder.
     """
 
-    def __init__(self, run: Run, budget: Budget) -> None:
+    def __init__(self, run: Run, budget: Budget, history: History) -> None:
         self.steps: int = run.config.steps
         self.seed: int = run.config.seed
         self.rules: Rules = Rules.from_text(run.config.rules)
-        self.folder: Path = run.folder
-        self._run, self._budget = run, budget
+        self.folder: Path = run.folder / FILES
+        self._run, self._budget, self._history, self._start = run, budget, history, time.process_time()
 
     @property
     def frames(self) -> int:
@@ -49,7 +58,7 @@ class Task:
         return self._budget.frames
 
     def make_vec(self, env_id: str, num_envs: int = 1, **options: Any) -> gym.vector.VectorEnv[Any, Any, Any]:
-        """Create a Gymnasium vector env that plays the cell's deals under the cell's rules.
+        """Create a Gymnasium vector env that plays the run's deals under the run's rules.
 
         When a stage of a curriculum ends, every game is truncated and the env moves on to the next rules.
 
@@ -62,14 +71,14 @@ class Task:
             A vector env whose steps count towards `frames`. Its `unwrapped` is the env itself.
 
         Raises:
-            InputError: If an option would change the deals, the rules or a reward that the protocol sets,
+            InputError: If an option would change the deals, the rules or a reward that the run sets,
                 or would replace the compiled vector env.
         """
         make = functools.partial(gym.make_vec, env_id, num_envs)
         return TaskEnvs(self._make_stages(make, env_id, options), self._budget)
 
     def make_sb3_vec(self, env_id: str, num_envs: int = 1, **options: Any) -> "VecEnv":
-        """Create a Stable-Baselines3 `VecEnv` that plays the cell's deals under the cell's rules.
+        """Create a Stable-Baselines3 `VecEnv` that plays the run's deals under the run's rules.
 
         Args:
             env_id: The id of a Scorpion env, such as "ScorpionMoves-v0".
@@ -89,23 +98,101 @@ class Task:
         make = functools.partial(ScorpionVecEnv, num_envs, env_id=env_id)
         return TaskVecEnv(self._make_stages(make, env_id, options), self._budget)
 
+    def validate(self, policy: Any) -> float:
+        """Score a policy on the run's validation deals, and add a point at `frames` to the learning curve.
+
+        The games use none of the budget. The policy sees only what it would see in `evaluate`, and gets no
+        rewards. It must not learn from these games. The policy that the learner returns is validated too.
+
+        Args:
+            policy: A policy, as `evaluate` takes it.
+
+        Returns:
+            The share of the winnable deals that the policy won, from 0 to 1. If the winnable deals are not
+            known, as in Wasp, this is the share of all the deals.
+
+        Raises:
+            InputError: If the policy sees hidden cards.
+            PolicyError: If the policy's answers have the wrong shape, or it has a bug in game after game.
+        """
+        if _sees_hidden_cards(policy, self.rules):
+            raise InputError("a policy that sees hidden cards cannot be validated; score it with evaluate")
+        run, seconds = self._run, time.process_time() - self._start
+        self._history.append(row := validation_row(policy, run.config, run.pool, self.frames, seconds))
+        _record(run, self._history)
+        return float(row[score_column(row)])
+
     def _make_stages(self, make: Callable[..., Any], env_id: str, options: dict[str, Any]) -> dict[str, Any]:
         """Return a vector env for the rules of each stage, after checking the learner's options."""
-        config, spec, all_rules = self._run.config, gym.registry.get(env_id), self._budget.all_rules
+        config, spec = self._budget.config, gym.registry.get(env_id)
+        all_rules = list(dict.fromkeys(config.stage_rules))
         if spec is None or not str(spec.entry_point).startswith("scorpion_env."):
             raise InputError(f"a task makes Scorpion envs, such as ScorpionMoves-v0, not {env_id!r}")
         asked_rules = options.pop("rules", spec.kwargs.get("rules"))
         if asked_rules is not None and all_rules != [str(Rules.from_text(str(asked_rules)))]:
-            raise InputError(f"the protocol sets the rules, so {env_id} cannot be made with {asked_rules}")
-        fixed: dict[str, Any] = {"deals": training_deals(config, self._run.pool)}
-        fixed |= config.model_dump(include={"reward"} & config.model_fields_set)
+            raise InputError(f"the run sets the rules, so {env_id} cannot be made with {asked_rules}")
+        fixed = {"deals": training_deals(config, self._run.pool)} | config.rewards
         for key, value in options.items():
-            agrees = isinstance(value, str) and isinstance(fixed.get(key), str) and value == fixed[key]
-            if key in (*fixed, "starts") and not agrees:
-                raise InputError(f"the protocol decides this setting, so leave out the option {key}")
+            agrees = all(isinstance(one, str | int | float) for one in (value, fixed.get(key)))
+            if key in (*fixed, "starts") and not (agrees and value == fixed[key]):
+                raise InputError(f"the run decides this setting, so leave out the option {key}")
             if key in ("vectorization_mode", "vector_kwargs", "wrappers"):
                 raise InputError(f"a task counts the frames of the compiled vector env, so leave out {key}")
         stages = {rules: make(**options | fixed, rules=Rules.from_text(rules)) for rules in all_rules}
         if any(envs.observation_space != stages[config.rules].observation_space for envs in stages.values()):
             raise InputError(f"the stages' rules give {env_id} different observations; use another env")
         return stages
+
+
+def _sees_hidden_cards(policy: Any, rules: Rules) -> bool:
+    (agent,) = prepare_agents([recipe_for(policy)], PlayOptions(0), rules)
+    return agent.identity.sees_hidden_cards
+
+
+def _record(run: Run, history: History, frames: int | None = None) -> None:
+    """Store the learning curve. A count of `frames` marks the run as finished."""
+    write_history(run.folder, history)
+    outcome = {"source": run.learner.source, "history": history, "frames": frames}
+    RUN_FOLDER.write(run.folder, RUN_FOLDER.read(run.folder) | outcome)
+
+
+def train_function(run: Run, on_progress: OnProgress) -> History:
+    """Call the run's function, unless the run is finished. A function has no checkpoint to resume from."""
+    config, folder = run.config, run.folder
+    assert isinstance(config, FunctionConfig) and run.learner.learn is not None
+
+    def show(frames: int) -> None:
+        # The progress bar is only completed once the learner has returned.
+        on_progress("training", min(frames, config.steps - 1), config.steps, "frames")
+
+    with RUN_FOLDER.lock(folder):
+        if run.check() and run.score is None:  # A policy can only be scored by training it again.
+            return read_history(folder)
+        start_run(folder, config, run.pool)
+        budget, history = Budget(f"{run.name}, seed {config.seed}", config, show), History()
+        task = Task(run, budget, history)
+        set_aside(task.folder)
+        task.folder.mkdir(exist_ok=True)
+        _record(run, history)
+        show(0)
+        try:
+            policy = run.learner.learn(task, **config.function_args)
+        except Exception as error:
+            if budget.refusal is not None:
+                budget.check_finished()
+            error.add_note(f"in the learner of {run.name}, with seed {config.seed}")
+            raise
+        if policy is None:
+            raise InputError(f"the learner of {run.name} returned None, not a policy")
+        budget.check_finished()
+        frames = task.frames
+        on_progress("training", config.steps, config.steps, f"{frames:,} frames played")
+        if run.score is not None:
+            run.score(run, policy)
+        if not _sees_hidden_cards(policy, task.rules):
+            history[:] = [row for row in history if row["steps"] < frames]
+            task.validate(policy)
+        if task.frames != frames:
+            raise InputError(f"the policy of {run.name} played the task's envs while it was being scored")
+        _record(run, history, frames)
+    return history

@@ -16,7 +16,7 @@ def refuse_starts(options: Mapping[str, Any] | None) -> None:
     """Raise `InputError` if the reset options choose a game, which could be one of the scored deals."""
     for key in ("deal", "position", "game", "games"):
         if key in (options or ()):
-            raise InputError(f"the protocol chooses the deals, so leave out the reset option {key}")
+            raise InputError(f"the run chooses the deals, so leave out the reset option {key}")
 
 
 class TaskEnvs(VectorWrapper):

@@ -6,7 +6,7 @@ from scorpion_agents._util.progress import OnProgress, silent
 from scorpion_agents._util.text import printable
 from scorpion_agents.analysis.regret import UNSEEN
 from scorpion_agents.analysis.risk import SAMPLES
-from scorpion_agents.benchmark.report import comparisons, curves, details, methods, risks
+from scorpion_agents.benchmark.report import comparisons, curves, details, methods, risks, run_curves
 from scorpion_agents.benchmark.report.entries import Entry, make_entries
 from scorpion_agents.benchmark.report.formats import Report
 from scorpion_agents.benchmark.report.names import Labels
@@ -26,6 +26,7 @@ def report(
     regret: bool = False,
     unseen: int | None = None,
     gap: bool = False,
+    first: int | None = None,
     seed: int | None = None,
     threads: int = 1,
     on_progress: OnProgress = silent,
@@ -47,6 +48,8 @@ def report(
         regret: Whether to add each agent's `endgame_regret`.
         unseen: With `regret`, the largest number of unseen cards in an endgame. The default is 6.
         gap: Whether to add the `optimality_gap` of each agent and each method. This needs a small deck.
+            Results on larger decks are left out with a note, unless there are no others.
+        first: With `gap`, how many of each task's winnable deals to grade. The default is all of them.
         seed: With `risk`, the seed for sampling layouts. The default is 0.
         threads: The number of threads for the solver, and of processes for `gap`.
         on_progress: Called as `on_progress(title, done, total, remark)` during `risk`, `regret` and `gap`.
@@ -63,6 +66,9 @@ def report(
         raise InputError("samples and seed only apply to the estimate by risk, so set risk too")
     if not regret and unseen is not None:
         raise InputError("unseen only applies to the regret in the endgames, so set regret too")
+    if not gap and first is not None:
+        raise InputError("first only applies to the optimality gap, so set gap too")
+    first = None if first is None else whole_number("first", first, 1)
     samples = whole_number("samples", SAMPLES if samples is None else samples, 1, 10_000)
     seed = whole_number("a seed", 0 if seed is None else seed, 0)
     threads = whole_number("threads", threads, 1, 256)
@@ -82,7 +88,7 @@ def report(
     learners = {name for protocol in found.protocols for name in protocol.config.named_learners}
     scores = methods.task_scores(tasks, learners, renaming)
     by_cell = [curves.relabelled(panel, renaming) for panel in curves.cell_curves(found.protocols)]
-    by_frame = [curves.relabelled(panel, renaming) for panel in curves.run_curves(found.runs)]
+    by_frame = [curves.relabelled(one, renaming) for one in run_curves.panels(found.runs, found.protocols)]
     by_cost = [curves.cost_curves(task, renaming) for task in tasks]
     renaming.check_used()
 
@@ -93,7 +99,8 @@ def report(
     records["seeds"] = [methods.seed_record(method) for task in tasks for method in task if method.is_pooled]
     records["method_scores"] = [row for table in rankings for row in table.records if "method" in row]
     # The validations of a protocol's runs are drawn and exported, but would swamp its printed tables.
-    if all(any(protocol.folder in run.parents for protocol in found.protocols) for run in found.runs):
+    is_about_runs = not all(any(one.folder in run.parents for one in found.protocols) for run in found.runs)
+    if not is_about_runs:
         records["run_curves"], frame_tables = [row for table in frame_tables for row in table.records], []
     printed = [
         # A protocol's table of cells already gives its methods' scores, except for those by risk.
@@ -101,18 +108,21 @@ def report(
         *map(curves.curve_table, by_cell),
         *frame_tables,
         *pair_tables,
-        *(risks.gap_table(task, threads, on_progress) for task in tasks if gap),
+        *risks.gap_tables(tasks if gap else [], first, threads, on_progress, notes),
         details.bound_table(found.bounds),
         risks.stage_table(entries),
         risks.regret_table(entries if regret else [], UNSEEN if unseen is None else unseen, on_progress),
         details.loss_table(entries, threads),
         details.run_table(entries),
     ]
+    # The first panel gives the default figure, which should show the user's own work.
+    has_own_cells = not all(protocol.is_reference for protocol in found.protocols)
+    drawn = [*by_frame, *by_cell] if is_about_runs and not has_own_cells else [*by_cell, *by_frame]
     return Report(
         [table for table in printed if table.cells],
         list(map(printable, [*_entry_notes(entries), *notes])),
         tuple(Table(name, "", [], [], rows) for name, rows in records.items()),
-        tuple(panel for panel in [*by_cell, *by_frame, *by_cost] if panel.curves),
+        tuple(panel for panel in [*drawn, *by_cost] if panel.curves),
         tuple(rankings),
         scores,
     )

@@ -113,16 +113,20 @@ def _method_pair_record(first: Entry, second: Entry) -> dict[str, Any]:
     record: dict[str, Any] = {"first": first.full_name, "second": second.full_name}
     record["difference"], record["ci95"], record["p_value"] = estimate
     record |= {"first_runs": len(first.runs), "second_runs": len(second.runs)}
-    return record | {"deals": paired.winnable or paired.deals, "of_winnable": of_winnable}
+    record |= {"deals": paired.winnable or paired.deals, "of_winnable": of_winnable}
+    return record | {"rules": first.summary["rules"]}
 
 
 def _pair_table(rows: list[tuple[Entry, Entry, dict[str, Any]]], is_complete: bool) -> Table:
+    all_rules = list(dict.fromkeys(record["rules"] for _, _, record in rows))
+    rows = sorted(rows, key=lambda row: all_rules.index(row[2]["rules"]))
     records = [record for _, _, record in rows]
     is_pooled = any(first.is_pooled or second.is_pooled for first, second, _ in rows)
     cells = [
         [
             first.name,
             second.name,
+            record["rules"] if len(all_rules) > 1 else "-",
             f"{len(first.runs)} / {len(second.runs)}" if is_pooled else "-",
             f"{record['deals']:,}",
             *difference(record["difference"], record["ci95"]),
@@ -130,7 +134,7 @@ def _pair_table(rows: list[tuple[Entry, Entry, dict[str, Any]]], is_complete: bo
         ]
         for first, second, record in rows
     ]
-    headings = ["first", "second", "seeds", "deals", "points", "95% CI", "p"]
+    headings = ["first", "second", "rules", "seeds", "deals", "points", "95% CI", "p"]
     scale = "the winnable" if records[0]["of_winnable"] else "all"
     notes = [f"First minus second, in percentage points of {scale} deals that both played."]
     if not is_complete:

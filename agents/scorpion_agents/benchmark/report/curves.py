@@ -1,4 +1,4 @@
-"""A report's curves: scores by training frames, by a protocol's cells, and by CPU time."""
+"""A report's curves: scores by a protocol's cells and by CPU time, and the table of any curves."""
 
 import collections
 from collections.abc import Mapping, Sequence
@@ -12,14 +12,12 @@ from scorpion_agents.benchmark.report import names
 from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig
-from scorpion_agents.policies.runs import folder as run_folder
-from scorpion_agents.policies.weights import load_weights
 from scorpion_agents.tables import POOLED_INTERVALS, Table, label, score_keys, share
-from scorpion_env import Rules, deal_verdicts, suite
 
 CPU_AXIS = "CPU time per winnable deal"
 _CPU_KEY = "cpu_seconds_a_winnable_deal"
 _RUN_KEYS = ("frames", "fewest_frames", "faults")
+_TRAINING_DEALS = "its training deals"
 
 
 class Curve(NamedTuple):
@@ -33,6 +31,8 @@ class Curve(NamedTuple):
             cell may also have the keys `frames`, `fewest_frames` and `faults` of its record.
         is_baseline: Whether this is one of a protocol's baselines, which are not trained.
         is_constant: Whether this is a baseline that has the same score in every cell.
+        cell: For a protocol with `scored_on`, the name of its axis and of the cell that trained the method.
+            The points on the x axis are then the rules that the method was scored on.
     """
 
     name: str
@@ -41,10 +41,12 @@ class Curve(NamedTuple):
     details: Mapping[Any, dict[str, Any]] = {}
     is_baseline: bool = False
     is_constant: bool = False
+    cell: tuple[str, str] | None = None
 
     @property
     def legend(self) -> str:
-        return f"{self.name}, on its training deals" if self.is_on_training_deals else self.name
+        name = f"{self.name}, {' '.join(self.cell)}" if self.cell else self.name
+        return f"{name}, on its training deals" if self.is_on_training_deals else name
 
 
 class LearningCurves(NamedTuple):
@@ -81,31 +83,54 @@ class StoredProtocol(NamedTuple):
     is_reference: bool
 
 
-def _details(shares: list[float], deals: int) -> dict[str, Any]:
+def point_details(shares: list[float], deals: int) -> dict[str, Any]:
     return {"ci95": over_seeds_and_sample(shares, deals) if shares else None, "deals": deals}
 
 
-def _deals_name(deals: str, rules: str) -> str:
+def deals_name(deals: str, rules: str) -> str:
     return deals if rules == "scorpion" else f"{deals} under {rules}"
 
 
 def protocol_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> LearningCurves:
     """Return a protocol's scores by cell. A cell has no shares if its winnable deals are not known."""
+    if config.scored_on:
+        return _transfer_curves(config, records)
     by_curve = collections.defaultdict(list)
     for record in records:
         by_curve[label({"sees_hidden_cards": False} | record), record["on"]].append(record)
     curves, all_cells = [], {record["cell"] for record in records}
     for (agent, on), cells in by_curve.items():
-        shares, details = {record["cell"]: record["shares"] for record in cells}, {}
-        for record in cells:
-            of_runs = {key: record[key] for key in _RUN_KEYS if key in record}
-            details[record["cell"]] = _details(record["shares"], record["winnable"]) | of_runs
+        shares, details = _points({record["cell"]: record for record in cells})
         is_baseline = cells[0]["agent"] in config.baselines
         scores = {(*record["shares"], record["winnable"]) for record in cells}
         is_constant = is_baseline and len(scores) == 1 and len(cells) == len(all_cells) > 1
         curves.append(Curve(agent, shares, on == "trained", details, is_baseline, is_constant))
-    deals = _deals_name(config.suite, config.shared.get("rules", "scorpion"))
+    deals = deals_name(config.suite, config.shared.get("rules", "scorpion"))
     return LearningCurves(config.axis, deals, curves)
+
+
+def _transfer_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> LearningCurves:
+    """Return a curve for each learner in each cell, whose points are the rules that it was scored on."""
+    by_curve: dict[Any, dict[str, Any]] = collections.defaultdict(dict)
+    for record in records:
+        cell = None if record["agent"] in config.baselines else (printable(config.axis), record["cell"])
+        agent = label({"sees_hidden_cards": False} | record)
+        by_curve[agent, cell][record.get("rules", _TRAINING_DEALS)] = record
+    curves = []
+    for (agent, cell), by_rules in sorted(by_curve.items(), key=lambda curve: curve[0][1] is None):
+        shares, details = _points(by_rules)
+        curves.append(Curve(agent, shares, details=details, is_baseline=cell is None, cell=cell))
+    return LearningCurves("scored on", config.suite, curves)
+
+
+def _points(records: dict[str, dict[str, Any]]) -> tuple[dict[str, list[float]], dict[str, dict[str, Any]]]:
+    """Return the `shares` and the `details` of a curve that has one of a protocol's records at each point."""
+    details = {
+        at: point_details(record["shares"], record["winnable"])
+        | {key: record[key] for key in _RUN_KEYS if key in record}
+        for at, record in records.items()
+    }
+    return {at: record["shares"] for at, record in records.items()}, details
 
 
 def cell_curves(protocols: Sequence[StoredProtocol]) -> list[LearningCurves]:
@@ -125,8 +150,9 @@ def _is_same_experiment(first: StoredProtocol, second: StoredProtocol) -> bool:
 
     def conditions(protocol: StoredProtocol) -> dict[Any, Any]:
         config = protocol.config
-        sizes = {(record["cell"], record["on"]): record["winnable"] for record in protocol.records}
-        return {None: (config.axis, config.suite, config.first, config.shared), **config.cells, **sizes}
+        sizes = {(one["cell"], one["on"], one.get("rules")): one["winnable"] for one in protocol.records}
+        design = config.axis, config.suite, config.first, config.scored_on, config.shared
+        return {None: design, **config.cells, **sizes}
 
     one, other = conditions(first), conditions(second)
     return all(one[key] == other[key] for key in one.keys() & other.keys())
@@ -150,53 +176,6 @@ def _experiment_curves(protocols: list[StoredProtocol], mark_reference: bool) ->
     return panel._replace(curves=curves)
 
 
-def run_curves(folders: list[Path]) -> list[LearningCurves]:
-    """Return the validation curves of training runs, with one panel for each set of validation deals.
-
-    Finished runs that differ only in their seed make one curve.
-    """
-    # A recipe is a config without its seed. An unfinished run, or a repeated seed, gets a curve of its own.
-    by_recipe: dict[Any, dict[int, Path]] = collections.defaultdict(dict)
-    for folder in folders:
-        recipe = folder if run_folder.unfinished_frames(folder) else run_folder.recipe_hash(folder)
-        seed = run_folder.read_config(folder).seed
-        by_recipe[recipe if seed not in by_recipe.get(recipe, ()) else folder][seed] = folder
-    groups = [list(group.values()) for group in by_recipe.values()]
-    stems = [names.common_stem([names.run_name(str(run)) for run in runs]) for runs in groups]
-    shown = names.unambiguous(stems, [", ".join(map(str, runs)) for runs in groups])
-    panels = collections.defaultdict(list)
-    for runs, name in zip(groups, shown, strict=True):
-        histories = list(map(_validations, runs))
-        if not (frames := sorted(set.intersection(*map(set, histories)))):
-            continue
-        config, rows = run_folder.read_config(runs[0]), list(histories[0].values())
-        of_winnable = rows[0].get("share_of_winnable", "") != ""
-        size = _winnable_count(rows, config.rules) if of_winnable else config.validation_deals
-        column = "share_of_winnable" if of_winnable else "win_rate"
-        shares = {point: [history[point][column] for history in histories] for point in frames}
-        name += " (unfinished)" if run_folder.unfinished_frames(runs[0]) else ""
-        details = {point: _details(shares[point], size) for point in frames}
-        panels[config.rules, of_winnable, size].append(Curve(name, shares, details=details))
-    return [
-        LearningCurves("frames", _deals_name("validation", rules), curves, of_winnable)
-        for (rules, of_winnable, _), curves in panels.items()
-    ]
-
-
-def _validations(folder: Path) -> dict[int, dict[str, Any]]:
-    """Return a run's validations by frame, from its checkpoint, since `validation.csv` can be edited."""
-    return {row["steps"]: row for row in load_weights(folder / run_folder.LATEST).notes.get("history", [])}
-
-
-def _winnable_count(rows: list[dict[str, Any]], rules: str) -> int:
-    """Return how many of a run's validation deals are winnable, which the run does not record."""
-    best = max(rows, key=lambda row: row["wins"])
-    if best["share_of_winnable"] > 0.2:  # The share has five decimals, so the quotient is then exact.
-        return round(float(best["wins"] / best["share_of_winnable"]))
-    verdicts = deal_verdicts(suite("validation")[: best["deals"]], rules=Rules.from_text(rules))
-    return int((verdicts == 1).sum())
-
-
 def cost_curves(methods: list[Entry], labels: names.Labels) -> LearningCurves:
     """Return one task's scores by CPU time, with a curve for each agent across its settings."""
     first, timed = methods[0].summary, [method for method in methods if method.summary[_CPU_KEY]]
@@ -213,7 +192,7 @@ def cost_curves(methods: list[Entry], labels: names.Labels) -> LearningCurves:
         shares = {seconds: [summary[score]] * summary["runs"] for seconds, summary in points.items()}
         details = {seconds: {"ci95": points[seconds][interval], "deals": first[size]} for seconds in points}
         curves.append(Curve(agent if len(settings) > 1 else settings[0].name, shares, details=details))
-    deals = _deals_name(first["suite"] or "the benchmark", first["rules"])
+    deals = deals_name(first["suite"] or "the benchmark", first["rules"])
     return LearningCurves(CPU_AXIS, deals, curves, size == "winnable", bool(with_risk))
 
 
@@ -234,7 +213,7 @@ def curve_table(panel: LearningCurves) -> Table:
             if shares:
                 record = {"agent": curve.legend, "at": point, "runs": len(shares), "mean": mean}
                 record |= {"low": min(shares), "high": max(shares), "of_winnable": panel.of_winnable}
-                records.append(record | details)
+                records.append(record | details | ({"cell": curve.cell[1]} if curve.cell else {}))
             at = point if isinstance(point, str) else f"{point:,}"
             sample = [str(len(shares) or "-"), f"{details['deals']:,}"]
             rows.append([curve.legend, at, *sample, *share(mean, details["ci95"]), *_run_cells(details)])
@@ -243,7 +222,32 @@ def curve_table(panel: LearningCurves) -> Table:
     headings = ["agent", printable(panel.axis), "seeds", scale, "won", "95% CI", "frames played", "faults"]
     title = printable(f"Share of {scale} won on {panel.deals}, by {panel.axis}")
     note, text_columns = f"Means over training seeds. {POOLED_INTERVALS}", 2 if panel.kind == "cells" else 1
-    return Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
+    table = Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
+    return _as_grid(table, panel) if any(curve.cell for curve in panel.curves) else table
+
+
+def _as_grid(table: Table, panel: LearningCurves) -> Table:
+    """Return the table with a row for each learner and cell, and a column for each set of rules."""
+    axis = next(curve.cell[0] for curve in panel.curves if curve.cell)
+    sizes = {at: point["deals"] for curve in panel.curves for at, point in curve.details.items()}
+    rows = []
+    for curve in panel.curves:
+        row = [curve.name, curve.cell[1] if curve.cell else "-", str(max(map(len, curve.shares.values())))]
+        for at in sizes:
+            shares = curve.shares.get(at)
+            row += share(float(np.mean(shares)), curve.details[at]["ci95"]) if shares else ["-", "-"]
+        faults = collections.Counter[str]()
+        for point in curve.details.values():
+            faults.update(point.get("faults", {}))
+        rows.append(row + _run_cells(next(iter(curve.details.values())) | {"faults": faults}))
+    scores = [heading for at in sizes for heading in (printable(f"on {at}"), "95% CI")]
+    counts = ", ".join(f"{size:,} on {at}" for at, size in sizes.items() if at != _TRAINING_DEALS)
+    return table._replace(
+        title=printable(f"Share of winnable deals won on {panel.deals}, by the rules scored on"),
+        headings=["agent", axis, "seeds", *scores, "frames played", "faults"],
+        cells=rows,
+        note=printable(f"{table.note} The numbers of winnable deals are {counts}."),
+    ).without_empty_columns()
 
 
 def _run_cells(details: dict[str, Any]) -> list[str]:

@@ -77,15 +77,21 @@ def make_entries(found: list[tuple[str, Results]], labels: names.Labels) -> tupl
     summaries = [_summary(results) for _, results in found]
     agents = [summary["agent"] for summary in summaries]
     stems = names.unambiguous(list(map(_short_name, summaries)), agents)
-    # Runs of one name are told apart by their declared training seeds if possible, and otherwise by folder.
+    # Runs of one name are told apart by their declared training seeds, then by rules, and then by folder.
     seeded = list(stems)
     for index, summary in enumerate(summaries):
         if stems.count(stems[index]) > 1 and summary["train_seed"] is not None:
             seeded[index] += f" [seed {summary['train_seed']}]"
     origins = [origin for origin, _ in found]
-    repeated = [origin for name, origin in zip(seeded, origins, strict=True) if seeded.count(name) > 1]
-    paths = names.shortened(repeated)
-    shorts = names.with_folders(seeded, [printable(paths.get(origin, origin)) for origin in origins])
+    keys = [(name, summary["rules"]) for name, summary in zip(seeded, summaries, strict=True)]
+    paths = names.shortened(
+        [origin for key, origin in zip(keys, origins, strict=True) if keys.count(key) > 1]
+    )
+    marks = [
+        printable(paths[origin]) if keys.count(key) > 1 else key[1]
+        for key, origin in zip(keys, origins, strict=True)
+    ]
+    shorts = names.with_folders(seeded, marks)
     entries = []
     for index, full in enumerate(names.with_folders(agents, origins)):
         (_, results), short = found[index], shorts[index]

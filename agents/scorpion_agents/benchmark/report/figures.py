@@ -111,6 +111,7 @@ def _draw_bars(axes: Any, panel: Ranking) -> None:
 def _draw_curves(axes: Any, panel: LearningCurves) -> None:
     places, is_ordered = _set_x_axis(axes, panel)
     agents = list(dict.fromkeys(curve.name for curve in panel.curves))
+    cells = list(dict.fromkeys(curve.cell for curve in panel.curves))
     varying = [curve for curve in panel.curves if not curve.is_constant]
     # Unordered cells are never joined by a line. Their points stand side by side instead.
     offsets = itertools.count(-(len(varying) - 1) / 2)
@@ -119,6 +120,8 @@ def _draw_curves(axes: Any, panel: LearningCurves) -> None:
     for curve in panel.curves:
         index = agents.index(curve.name)
         colour, marker = _COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)]
+        if any(cells):  # The colour shows the learner, and the marker shows what it was trained on.
+            marker = _MARKERS[cells.index(curve.cell) % len(_MARKERS)]
         x, mean, low, high = _points(curve, places)
         style = {"color": colour, "marker": marker, "markersize": 4 if len(x) < 15 else 2, "linewidth": 1.2}
         if curve.is_on_training_deals:
@@ -164,6 +167,9 @@ def _set_x_axis(axes: Any, panel: LearningCurves) -> tuple[dict[Any, float], boo
         if max(points) < 30 * min(points):
             axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     elif panel.kind == "curves":
+        ends = [max(curve.shares) for curve in panel.curves]
+        if max(ends) > 10 * min(ends):  # A linear scale would squeeze the shortest run into a corner.
+            axes.set_xscale("symlog", linthresh=min(filter(None, points)))
         axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     if panel.kind != "cells":
         return {point: point for point in points}, True

@@ -95,7 +95,7 @@ class Report:
             kind: `"bars"` ranks the methods. `"curves"` shows validation scores by training frames.
                 `"cells"` shows a protocol's conditions. `"cost"` shows strength against CPU time, with one
                 line for each agent across its settings. The default is the first of `"cells"`, `"curves"`
-                and `"bars"` that the report has data for.
+                and `"bars"` that the report has data for, or `"curves"` for runs beside a reference.
 
         Returns:
             A Matplotlib figure. To embed TrueType fonts when you save it yourself, as `save` does, set
@@ -118,7 +118,7 @@ class Report:
         }
         rankings = self._rankings or [table for table in self.tables if table.name in RANKED_TABLES]
         panels["bars"] = [ranking(table, self.to_json().get("bounds", [])) for table in rankings]
-        kind = kind or next((name for name in FIGURE_KINDS if panels[name]), "bars")
+        kind = kind or next((panel.kind for panel in self._curves if panel.kind != "cost"), "bars")
         if not panels[kind]:
             raise InputError(f"the figure {kind!r} needs {FIGURE_KINDS[kind]}, and this report has none")
         return panels[kind]

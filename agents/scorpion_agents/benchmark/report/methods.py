@@ -106,8 +106,8 @@ def _pooled_summary(runs: list[Entry]) -> dict[str, Any]:
 
 def pooled_mean(runs: Sequence[Entry], by_deal: list[Array]) -> tuple[float, tuple[float, float]]:
     """Return the mean of the runs' values on the winnable deals, and its interval, clipped to `[0, 1]`."""
-    table = [values[run.rows(run.winnable_deals)] for run, values in zip(runs, by_deal, strict=True)]
-    mean, interval, _ = over_seeds_and_deals(np.array(table))
+    table = np.array([row[run.rows(run.winnable_deals)] for run, row in zip(runs, by_deal, strict=True)])
+    mean, interval, _ = over_seeds_and_deals(table[:, ~np.isnan(table[0])])  # NaN marks an ungraded deal.
     mean, low, high = np.clip([mean, *interval], 0, 1).tolist()
     return mean, (low, high)
 

@@ -13,6 +13,7 @@ from scorpion_agents.benchmark.report.entries import Entry
 from scorpion_agents.benchmark.report.methods import pooled_mean
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_agents.benchmark.statistics.intervals import bounded_interval
+from scorpion_agents.policies.optimal import is_solvable
 from scorpion_agents.tables import POOLED_INTERVALS, Table, deals_title, difference
 from scorpion_env import UndecidedError
 from scorpion_env.kernels import Array
@@ -138,11 +139,25 @@ def regret_table(entries: list[Entry], unseen: int, on_progress: OnProgress) -> 
     return Table("regrets", "Regret in the endgames", headings, cells, records, note)
 
 
-def gap_table(task: list[Entry], workers: int, on_progress: OnProgress) -> Table:
+def gap_tables(
+    tasks: list[list[Entry]], first: int | None, workers: int, on_progress: OnProgress, notes: list[str]
+) -> list[Table]:
+    """Return each task's gaps. Decks that are too large add a sentence to `notes`, unless all are."""
+    all_rules = list(dict.fromkeys(task[0].results.rules for task in tasks))
+    graded = list(filter(is_solvable, all_rules)) or all_rules
+    for rules in all_rules:
+        if rules not in graded:
+            notes.append(f"There is no gap on {rules}, because its openings are too large to solve exactly.")
+    small = [task for task in tasks if task[0].results.rules in graded]
+    return [_gap_table(task, first, workers, on_progress) for task in small]
+
+
+def _gap_table(task: list[Entry], first: int | None, workers: int, on_progress: OnProgress) -> Table:
     """Return the optimality gap of each method of one task. A pooled method is followed by its runs."""
     methods = [method for method in task if not _why_not_graded(method)]
     results = [run.results for method in methods for run in method.runs]
-    gaps = iter(grade(results, workers=workers, on_progress=on_progress).gaps if results else ())
+    only = set(task[0].winnable_deals[:first].tolist())
+    gaps = iter(grade(results, only=only, workers=workers, on_progress=on_progress).gaps if results else ())
     records, cells = [], []
     for method in methods:
         of_runs = [next(gaps) for _ in method.runs]
@@ -159,7 +174,8 @@ def gap_table(task: list[Entry], workers: int, on_progress: OnProgress) -> Table
         "Percentage points of the winnable deals that the best policy that sees no hidden card would add. "
         f"The gap is summed from the exact cost of every move. {POOLED_INTERVALS}"
     )
-    title = f"Optimality gap on {deals_title(task[0].summary)}"
+    part = f"the first {len(only):,} winnable of " if len(only) < len(task[0].winnable_deals) else ""
+    title = f"Optimality gap on {part}{deals_title(task[0].summary)}"
     return Table("gaps", title, ["agent", "runs", "winnable deals", "gap", "95% CI"], cells, records, note)
 
 

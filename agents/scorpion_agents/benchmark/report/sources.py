@@ -70,7 +70,7 @@ def _manifests(folder: Path) -> list[Path]:
     runs = [
         path
         for path in sorted(folder.rglob(run_folder.MANIFEST))
-        if path.with_name(run_folder.LATEST).exists()
+        if path.with_name(run_folder.LATEST).exists() or path.with_name(run_folder.HISTORY).exists()
     ]
     # Games on a run's own training deals would look like test scores in a leaderboard, so they are left out.
     trained = {path for one in protocols for path in one.parent.glob(f"results/*/*/trained/*/{MANIFEST}")}

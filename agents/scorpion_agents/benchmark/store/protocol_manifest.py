@@ -1,25 +1,23 @@
 """A protocol's settings, and the file `protocol.json`, which stores those settings with the records."""
 
-import re
+import hashlib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
-from scorpion_agents._util.settings import Settings, validated
+from scorpion_agents._util.settings import RulesText, Settings, validated
+from scorpion_agents.policies.runs.config import AnyConfig, is_function
+from scorpion_agents.policies.runs.folder import check_source
 from scorpion_env import InputError
+from scorpion_env.kernels import Array
 
-PROTOCOL_FOLDER = FolderFormat("protocol.json", 1, "a protocol's folder")
+PROTOCOL_FOLDER = FolderFormat("protocol.json", 2, "a protocol's folder")
 MANIFEST = PROTOCOL_FOLDER.manifest
 
 FOLDER_NAME = r"^\w[\w.-]{0,63}$"
 FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
-
-
-def is_function(learner: str) -> bool:
-    """Return whether a learner is written as `module:function`, rather than as a training config."""
-    return bool(re.fullmatch(r"[\w.<>-]+:[\w.<>]+", learner)) and not learner.endswith(".toml")
 
 
 def default_name(learner: str) -> str:
@@ -33,12 +31,18 @@ class ProtocolConfig(Settings):
     axis: str = Field(max_length=64)
     suite: str
     first: int | None = None
+    scored_on: list[RulesText] = Field(default=[], max_length=16)  # These replace each cell's own rules.
     seeds: int = 3
     seeds_of: dict[str, int] = Field(default={})  # This overrides `seeds` for a LEARNER/CELL.
     learners: list[str] | dict[str, str] = Field(min_length=1)
     baselines: list[FolderName] = Field(default=[])
     shared: dict[str, Any] = Field(default={})
     cells: dict[FolderName, dict[str, Any]] = Field(min_length=1, max_length=100)
+
+    @field_validator("scored_on")
+    @classmethod
+    def _without_repeats(cls, rules: list[str]) -> list[str]:
+        return list(dict.fromkeys(rules))
 
     @property
     def named_learners(self) -> dict[str, str]:
@@ -59,14 +63,40 @@ class _Stored(Settings, extra="ignore"):
     records: list[_Record]
 
 
+class OldFunctionRun(Settings, extra="ignore"):
+    """A finished run of a function in a protocol of format 1, which stored `seed-N.json` beside `seed-N`.
+
+    That file has two formats of its own, and the first has no `source`.
+    """
+
+    task: dict[str, Any]
+    frames: int
+    source: str | None = None
+
+    def check(self, folder: Path, config: AnyConfig, pool: Array | None, source: str | None) -> None:
+        """Raise `InputError` unless this is the planned run. `combine_configs` checks the other keys."""
+        wanted = config.model_dump(include={"seed", "steps", "rules", "function_args"})
+        if pool is not None:
+            wanted["trained_deals_sha256"] = hashlib.sha256(str(pool.tolist()).encode()).hexdigest()
+        refuse_other_settings(folder, {"function_args": {}} | self.task, wanted)
+        check_source(folder, self.source, source)
+
+
+def read_old_run(folder: Path) -> OldFunctionRun | None:
+    """Return the run that the file beside a seed's folder records, or None if there is no such file."""
+    beside = FolderFormat(f"{folder.name}.json", 2, "a cell of a protocol")
+    if not beside.exists(folder.parent):
+        return None
+    return validated(OldFunctionRun, beside.read(folder.parent), f"{folder}.json")
+
+
 def combine_configs(folder: Path, earlier: ProtocolConfig, config: ProtocolConfig) -> ProtocolConfig:
     """Return a config that covers both the stored protocol and the new call.
 
     A folder can gain learners, baselines, cells and seeds. Any other change raises `InputError`.
     """
-    refuse_other_settings(
-        folder, earlier.model_dump(), config.model_dump(include={"axis", "suite", "first", "shared"})
-    )
+    fixed = {"axis", "suite", "first", "scored_on", "shared"}
+    refuse_other_settings(folder, earlier.model_dump(), config.model_dump(include=fixed))
     for cell in earlier.cells.keys() & config.cells.keys():
         refuse_other_settings(
             folder, {f"the cell {cell}": earlier.cells[cell]}, {f"the cell {cell}": config.cells[cell]}
@@ -91,7 +121,7 @@ def merge_records(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) 
     """Return both lists of records as one. A new record replaces an old one unless it has fewer seeds."""
     kept: dict[Any, dict[str, Any]] = {}
     for record in [*earlier, *records]:
-        key = record["agent"], record["cell"], record["on"]
+        key = record["agent"], record["cell"], record["on"], record.get("rules")
         if len(record["shares"]) >= len(kept.get(key, record)["shares"]):
             kept[key] = record
     return list(kept.values())

@@ -1,12 +1,13 @@
 """The settings of a training run. docs/reference/configs.md explains each key."""
 
 import json
+import re
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from scorpion_agents._util.settings import RulesText, Seed, Settings, find_config, read_toml, validated
+from scorpion_agents._util.settings import RulesText, Seed, Settings, validated
 from scorpion_agents.policies.graph.shapes import checked_widths
 from scorpion_agents.policies.weights import (
     CHANNELS_AT_ONCE,
@@ -28,18 +29,28 @@ def _checked_pool(deals: Any) -> Any:
     return deals
 
 
-def _checked_arguments(arguments: Any) -> Any:
-    """Return a network's arguments as plain values, sorted so that their order cannot change a hash."""
+def _checked_arguments(arguments: Any, field: ValidationInfo) -> Any:
+    """Return keyword arguments as plain values, sorted so that their order cannot change a hash."""
     try:
         text = json.dumps(arguments, sort_keys=True, allow_nan=False, default=lambda value: value.tolist())
         tomli_w.dumps(plain := json.loads(text))
     except (AttributeError, TypeError, ValueError):
         raise ValueError(
-            f"network_args must be a table of text, bools, finite numbers or lists, not {brief(arguments)}"
+            f"{field.field_name} must be a table of text, bools, finite numbers or lists, "
+            f"not {brief(arguments)}"
         ) from None
     return plain
 
 
+def is_function(learner: str) -> bool:
+    """Return whether a learner is written as `module:function`, rather than as a training config."""
+    return bool(re.fullmatch(r"[\w.<>-]+:[\w.<>]+", learner)) and not learner.endswith(".toml")
+
+
+REWARD_KEYS = ("reward", "reveal_reward", "suit_reward", "win_reward")
+
+Arguments = Annotated[dict[str, Any], BeforeValidator(_checked_arguments)]
+Reward = Literal["shaped", "sparse", "potential"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Pool = Annotated[int | str, BeforeValidator(_checked_pool)]
 Widths = Annotated[list[Annotated[int, Field(ge=1, le=MAX_UNITS)]], Field(min_length=1, max_length=16)]
@@ -52,22 +63,52 @@ class Stage(Settings):
     steps: int = Field(ge=1, le=10**12)
 
 
-class TrainConfig(Settings):
-    """The settings of a PPO run."""
+class TaskConfig(Settings):
+    """The budget, the rules and the deals of a run that trains on our envs."""
 
     seed: Seed = 0
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
     stages: list[Stage] = Field(default=[], max_length=64)
     deals: Pool = "winnable"
-    reward: Literal["shaped", "sparse", "potential"] = "shaped"
+
+    @model_validator(mode="after")
+    def _stages_agree(self) -> Self:
+        if self.stages and sum(stage.steps for stage in self.stages) >= self.steps:
+            raise ValueError("steps counts the stages' frames too, so it must be more than their sum")
+        shapes = {Rules.from_text(text).heights for text in self.stage_rules}
+        if isinstance(self.deals, int) and len(shapes) > 1:
+            raise ValueError('a count of deals is winnable at one deck size only; use deals = "winnable"')
+        return self
+
+    @property
+    def stage_rules(self) -> list[str]:
+        """The rules of each stage. The last stage has the run's own `rules`."""
+        return [*(stage.rules for stage in self.stages), self.rules]
+
+    def stage_at(self, steps: int) -> int:
+        """Return the index of the stage that applies after `steps` frames."""
+        for index, stage in enumerate(self.stages):
+            if (steps := steps - stage.steps) < 0:
+                return index
+        return len(self.stages)
+
+    def rules_at(self, steps: int) -> str:
+        """Return the rules that apply after `steps` frames."""
+        return self.stage_rules[self.stage_at(steps)]
+
+
+class TrainConfig(TaskConfig):
+    """The settings of a PPO run."""
+
+    reward: Reward = "shaped"
     reveal_reward: float = 0.05
     suit_reward: float = 0.25
     win_reward: float = 1.0
     stop_when_lost: bool = False
 
     network: str = "moves"
-    network_args: Annotated[dict[str, Any], BeforeValidator(_checked_arguments)] = Field(default={})
+    network_args: Arguments = Field(default={})
     layers: Widths = Field(default=[64, 64])
     init: str = ""
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:[0-9]+)?)$")
@@ -97,11 +138,6 @@ class TrainConfig(Settings):
             raise ValueError("stop_when_lost would end episodes before the potential reward is paid back")
         if self.network == "graph":
             checked_widths(self.layers)
-        if self.stages and sum(stage.steps for stage in self.stages) >= self.steps:
-            raise ValueError("steps counts the stages' frames too, so it must be more than their sum")
-        shapes = {Rules.from_text(text).heights for text in [self.rules, *(one.rules for one in self.stages)]}
-        if isinstance(self.deals, int) and len(shapes) > 1:
-            raise ValueError('a count of deals is winnable at one deck size only; use deals = "winnable"')
         return self
 
     @model_validator(mode="after")
@@ -141,12 +177,30 @@ class TrainConfig(Settings):
             start += stage.steps
         return None
 
-    def rules_at(self, steps: int) -> str:
-        """Return the rules that apply after `steps` frames."""
-        for stage in self.stages:
-            if (steps := steps - stage.steps) < 0:
-                return stage.rules
-        return self.rules
+
+class FunctionConfig(TaskConfig):
+    """The settings of a run of a user's function. The function may choose any reward key that is None."""
+
+    function: str
+    function_args: Arguments = Field(default={})
+    reward: Reward | None = None
+    reveal_reward: float | None = None
+    suit_reward: float | None = None
+    win_reward: float | None = None
+    validation_deals: int = Field(default=10_000, ge=1, le=10_000)
+
+    @property
+    def rewards(self) -> dict[str, Any]:
+        """The env arguments that the run fixes. An amount also fixes the mode, which could cancel it."""
+        fixed = self.model_dump(include=set(REWARD_KEYS), exclude_none=True)
+        return {"reward": "shaped"} | fixed if fixed else {}
+
+    def ineffective_setting(self) -> str | None:
+        """Describe an amount that the reward would ignore, or return `None` if there is none."""
+        for key in ("reveal_reward", "suit_reward"):
+            if self.reward == "sparse" and getattr(self, key) not in (None, 0, getattr(TrainConfig(), key)):
+                return f'reward = "sparse" pays only for a win, so it would ignore {key}'
+        return None
 
 
 class ApprenticeConfig(Settings):
@@ -181,24 +235,17 @@ class ApprenticeConfig(Settings):
         return None
 
 
-RunConfig = TrainConfig | ApprenticeConfig
+RunConfig = TrainConfig | ApprenticeConfig  # These runs are trained by our own code, and have checkpoints.
+AnyConfig = RunConfig | FunctionConfig
 
 
-def checked_config(values: dict[str, Any], source: str) -> RunConfig:
-    """Validate `values` as the kind of config that their `network` needs. Errors name `source`."""
+def checked_config(values: dict[str, Any], source: str) -> AnyConfig:
+    """Validate `values` as the kind of config that their `function` or `network` needs."""
+    if "function" in values:
+        return validated(FunctionConfig, values, source)
     network = values.get("network", "moves")
     if not isinstance(network, str) or not (network in FEATURES_VERSIONS or is_module(network)):
         raise InputError(f"{source}: {unknown('network', network, FEATURES_VERSIONS)} (or module:Class)")
     if network == "apprentice":
         return validated(ApprenticeConfig, values, source)
     return validated(TrainConfig, values, source)
-
-
-def load_run_config(name: str, **overrides: Any) -> RunConfig:
-    """Load a TOML file or a bundled config. An override of `None` keeps the config's value."""
-    known = TrainConfig.model_fields.keys() | ApprenticeConfig.model_fields.keys()
-    given = {key: value for key, value in overrides.items() if value is not None or key not in known}
-    config = checked_config(read_toml(find_config(name)) | given, name)
-    if is_module(config.network) and "layers" in given:
-        raise InputError(f"{name}: layers has no effect on {config.network}; set network_args instead")
-    return config

@@ -5,18 +5,38 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from scorpion_agents._util.folders import FolderFormat
-from scorpion_agents.policies.runs.config import RunConfig, checked_config
+from scorpion_agents._util.settings import Settings, validated
+from scorpion_agents.policies.runs.config import AnyConfig, FunctionConfig, checked_config
 from scorpion_agents.policies.weights import FEATURES_VERSIONS, Weights, load_weights
 from scorpion_env._util.files import read_text
 from scorpion_env.errors import InputError
 
-RUN_FOLDER = FolderFormat("run.json", 2, "a training run")
+RUN_FOLDER = FolderFormat("run.json", 3, "a training run")
 MANIFEST = RUN_FOLDER.manifest
 BEST = "best.safetensors"
 LATEST = "latest.safetensors"
 POOL = "deals.txt"
 HISTORY = "validation.csv"
+FILES = "files"  # This folder belongs to a user's function.
+
+History = list[dict[str, Any]]  # These are the rows of a run's validation.csv.
+
+
+class Outcome(Settings, extra="ignore"):
+    """What `run.json` records about a run that has no checkpoint, such as a run of a user's function.
+
+    Attributes:
+        history: One row for each validation so far.
+        frames: The number of frames that the run played, or None until it is finished.
+        source: The function's name with a hash of its source code, if the function was given by name.
+    """
+
+    history: History = Field(default=[])
+    frames: int | None = None
+    source: str | None = None
 
 
 def read_run_manifest(folder: Path) -> dict[str, Any]:
@@ -29,9 +49,30 @@ def read_run_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def read_config(folder: Path) -> RunConfig:
+def read_config(folder: Path) -> AnyConfig:
     """Return the run's config. Keys that are missing from format 1 default to that format's behaviour."""
     return checked_config(read_run_manifest(folder)["config"], str(folder / MANIFEST))
+
+
+def read_outcome(folder: Path) -> Outcome:
+    """Return the outcome that the manifest records, which is empty for a run that has checkpoints."""
+    return validated(Outcome, read_run_manifest(folder), str(folder / MANIFEST))
+
+
+def read_history(folder: Path) -> History:
+    """Return the run's validations. They are not read from `validation.csv`, which users may edit."""
+    if (folder / LATEST).exists():
+        return list(load_weights(folder / LATEST).notes.get("history", []))
+    return read_outcome(folder).history
+
+
+def check_source(folder: Path, stored: str | None, source: str | None) -> None:
+    """Raise `InputError` if the hashes show that a function has changed since it trained a run."""
+    if stored and source and stored != source:
+        raise InputError(
+            f"{folder} was trained by {stored}, but the learner is now {source}. A function whose code has "
+            "changed needs another folder or name"
+        )
 
 
 def recipe_hash(folder: Path, *, latest: bool = False) -> str:
@@ -41,6 +82,9 @@ def recipe_hash(folder: Path, *, latest: bool = False) -> str:
     recipe += str(manifest.get("deals_sha256") or "")
     recipe += LATEST if latest else ""
     recipe += str(manifest.get("earlier_budgets") or "")
+    if "function" in manifest["config"]:
+        # Without a hash of the function's code, only the seeds of one folder are known to be alike.
+        recipe += manifest.get("source") or re.sub(r"seed-[0-9]+$", "", str(folder.resolve()))
     return hashlib.sha256(recipe.encode()).hexdigest()[:12]
 
 
@@ -48,7 +92,7 @@ def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any
     """Return the facts that results record about a run, which let a report pool its seeds."""
     config = read_config(folder)
     return {
-        "features_version": FEATURES_VERSIONS[weights.network] if config.network != "mlp" else None,
+        "features_version": FEATURES_VERSIONS[weights.network] if weights.network != "mlp" else None,
         "training_config": recipe_hash(folder, latest=latest),
         "training_seed": config.seed,
     }
@@ -59,6 +103,8 @@ def trained_frames(folder: Path) -> int:
 
     If the checkpoint was deleted, the count comes from the last validation, or else from the best weights.
     """
+    if (frames := read_outcome(folder).frames) is not None:
+        return frames
     if (folder / LATEST).exists():
         return int(load_weights(folder / LATEST).notes["steps"])
     if (history := folder / HISTORY).exists():
@@ -69,13 +115,16 @@ def trained_frames(folder: Path) -> int:
 
 def unfinished_frames(folder: Path) -> list[int] | None:
     """Return the numbers of frames played and planned, or `None` if the run is finished."""
-    played, planned = trained_frames(folder), read_config(folder).steps
-    return [played, planned] if played < planned else None
+    config, played = read_config(folder), trained_frames(folder)
+    if isinstance(config, FunctionConfig):  # A function may return before its budget is spent.
+        return [played, config.steps] if read_outcome(folder).frames is None else None
+    return [played, config.steps] if played < config.steps else None
 
 
 def run_weights(folder: Path, *, latest: bool) -> Weights:
     """Return the run's latest weights, or those with the best validation score."""
-    read_config(folder)  # This raises a clear error if the folder is not a run.
+    if isinstance(config := read_config(folder), FunctionConfig):
+        raise InputError(f"{folder} is a run of the function {config.function}, so it has no such weights")
     path = folder / (LATEST if latest else BEST)
     if not path.exists():
         raise InputError(f"{folder} has no weights yet; run its train command again")
