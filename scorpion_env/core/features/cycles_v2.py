@@ -25,7 +25,7 @@ import numpy as np
 from scorpion_env.core.arrays import Array, Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import DECK, NOT_KINGS, RANKS, SUITS
-from scorpion_env.core.compiler.intrinsics import count_bits, local, record
+from scorpion_env.core.compiler.intrinsics import count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.features.outlook_v2 import OUTLOOK_FACTS
 from scorpion_env.core.features.traits_v2 import (
@@ -77,7 +77,7 @@ def _within_suits(
                     members = _unmoved_between(links, onto, card)
                     describe_cycle(view, links, chains, members, separators, 1, state, traits)
             separators |= links.loose & 1 << onto
-            onto = links.under[onto] if links.under[onto] != onto else DECK
+            onto = wide(links.under[onto]) if links.under[onto] != onto else DECK
 
 
 @kernel

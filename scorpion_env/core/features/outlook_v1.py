@@ -8,10 +8,10 @@ import numpy as np
 from scorpion_env.core.arrays import Record
 from scorpion_env.core.bits import take_lowest
 from scorpion_env.core.cards import ALL_CARDS, COLUMNS, DECK, FACE_DOWN, KINGS, NO_CARD, NOT_KINGS, RESERVE
-from scorpion_env.core.compiler.intrinsics import copy_record, count_bits, local, overlaid, wide
+from scorpion_env.core.compiler.intrinsics import count_bits, overlaid, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import end_card, hidden_count
-from scorpion_env.core.search.deadlock import REACH, TABLE, TEST_V1, advance, gets_stuck, link_cards
+from scorpion_env.core.search.deadlock import TABLE, TEST_V1, gets_stuck, topmost
 
 # Each entry is a name, and the count that is scaled to 1.
 OUTLOOK_FACTS = (
@@ -50,66 +50,61 @@ AT_REVEAL, AT_GAP, AT_ACE, AT_UNSEEN = range(4)
 
 
 @kernel
-def follow_chain(links: Record, card: int) -> tuple[int, int]:
-    """Return the number of moves in the chain that starts on a bare card, and where the chain stops."""
-    length = 0
-    while length < DECK:
-        if card == FACE_DOWN:
-            return length, AT_REVEAL
-        if card == TABLE:
-            return length, AT_GAP
-        if (links.aces >> card) & 1:
-            break
-        if (links.unseen >> (card - 1)) & 1:
-            return length, AT_UNSEEN
-        card = links.under[card - 1]
-        length += 1
-    return length, AT_ACE
+def follow_chain(links: Record, card: int) -> tuple[int, int, int]:
+    """Return the length of the chain that starts on a bare card, the cards that it moves, and its stop."""
+    length = movers = 0
+    stops = links.aces | links.unseen << 1 | 1 << FACE_DOWN | 1 << TABLE
+    while not (stops >> card) & 1:
+        if length == DECK:  # The chain is a loop.
+            return length, movers, AT_ACE
+        length, movers = length + 1, movers | 1 << (card - 1)
+        card = wide(links.under[card - 1])
+    if card >= FACE_DOWN:
+        return length, movers, AT_REVEAL if card == FACE_DOWN else AT_GAP
+    return length, movers, AT_ACE if (links.aces >> card) & 1 else AT_UNSEEN
 
 
 @kernel
 def find_separators(links: Record, card: int) -> int:
     """Return the set of separators of a tangled card, or -1 if the card is not tangled."""
-    step, separators, needs = card + 1, 0, links.needs[card]
-    for _ in range(DECK):
-        if step == card:
-            return separators
-        if step >= DECK or (links.unseen >> step) & 1 or (needs & KINGS) >> step & 1:
+    # Follow the cards under the target. A needed card will have moved, so the path continues at its target.
+    step, passed, needs = card + 1, 0, links.needs[card]
+    while links.below[step] & (needs | 1 << card):
+        stop = topmost(links, links.below[step] & (needs | 1 << card))
+        if ((passed | KINGS) >> stop) & 1:  # The path is a loop, or ends in an empty column.
             break
-        if (needs >> step) & 1:
-            step += 1
-            continue
-        if (links.loose >> step) & 1 and not (links.needs[step] >> card) & 1:
-            separators |= 1 << step
-        step = links.under[step]
+        passed |= links.below[step] & ~links.below[stop] | 1 << stop
+        if stop == card:
+            later = follow_chain(links, wide(links.under[card]))[1] & links.mobile
+            return wide(passed & links.loose & ~(needs | 1 << card | later))
+        step = stop + 1
     return -1
 
 
-@kernel
-def _count_tangles(links: Record, sure: int, reveals_need: int, outlook: Record) -> None:
-    suspects = 0
-    for card in range(DECK):  # This quick test rules out most cards, which saves calling `find_separators`.
-        suspects |= 1 << card if links.below[card + 1] & (links.needs[card] | 1 << card) else 0
-    suspects &= links.loose & NOT_KINGS & ~(links.unseen >> 1)
+@inlined
+def _count_tangles(links: Record, reveals_need: int, outlook: Record) -> None:
+    tight = fair = total = doubtful = blocking = 0
+    risk = blocking_risk = np.float32(0)
+    suspects = (links.suspects | links.loose & ~links.mobile) & NOT_KINGS
     while suspects:
         card, suspects = take_lowest(suspects)
         separators = find_separators(links, card)
         if separators < 0:
             continue
         count = max(count_bits(separators), 1)
-        outlook.tight_tangles += count == 1
-        outlook.fair_tangles += count == 2
-        outlook.wide_tangles += count > 2
-        if not separators & sure:
-            blocks = (reveals_need >> card) & 1
-            outlook.doubtful_tangles += 1
-            outlook.blocking_tangles += blocks
-            outlook.tangle_risk += 1 / count
-            outlook.blocking_risk += blocks / count
+        is_doubtful = wide(not separators & links.sure)
+        blocks = (reveals_need >> card) & is_doubtful
+        total, tight, fair = total + 1, tight + (count == 1), fair + (count == 2)
+        doubtful, blocking = doubtful + is_doubtful, blocking + blocks
+        risk = np.float32(risk + is_doubtful / count)
+        blocking_risk = np.float32(blocking_risk + blocks / count)
+    outlook.tight_tangles, outlook.fair_tangles, outlook.wide_tangles = tight, fair, total - tight - fair
+    outlook.doubtful_tangles, outlook.blocking_tangles = doubtful, blocking
+    outlook.tangle_risk, outlook.blocking_risk = risk, blocking_risk
 
 
 @inlined
-def _count_columns(view: Record, links: Record, sure: int, outlook: Record) -> int:
+def _count_columns(view: Record, links: Record, outlook: Record) -> int:
     """Write the counts that concern columns. Return the set of cards that must move for some reveal."""
     ends = over_follower = in_hiding = on_hidden = on_table = reveals_need = hiding_columns = 0
     gaps = wide(view.columns) - COLUMNS  # The loop counts an absent column as an empty one.
@@ -132,8 +127,8 @@ def _count_columns(view: Record, links: Record, sure: int, outlook: Record) -> i
     outlook.ready_moves = count_bits(open_ends & ~awaiting & ~over_follower)
     outlook.hiding_columns = hiding_columns
     outlook.loose_in_hiding_columns = count_bits(in_hiding & links.loose)
-    outlook.sure_reveals = count_bits(on_hidden & sure)
-    outlook.sure_gaps = count_bits(on_table & sure)
+    outlook.sure_reveals = count_bits(on_hidden & links.sure)
+    outlook.sure_gaps = count_bits(on_table & links.sure)
     if view.undealt:
         for column in range(RESERVE):
             end = end_card(view, column)
@@ -145,29 +140,17 @@ def _count_columns(view: Record, links: Record, sure: int, outlook: Record) -> i
     return reveals_need | on_hidden
 
 
-@kernel
-def compute_outlook(view: Record, links: Record, outlook: Record) -> bool:
-    """Fill `outlook` and `links` for the view, and return whether the view is provably lost."""
-    return compute_outlook_and_reach(view, links, local(REACH), outlook)
-
-
 @shared
-def compute_outlook_and_reach(view: Record, links: Record, reach: Record, outlook: Record) -> bool:
-    """Do what `compute_outlook` does, and also leave the sure moves in `reach`."""
+def compute_outlook(view: Record, links: Record, outlook: Record) -> bool:
+    """Fill `outlook` for a view whose cards are linked, and return whether the view is provably lost."""
     for fact in range(OUTLOOK_SIZE):
         outlook.numbers[fact] = 0
-    optimistic = local(REACH)
-    link_cards(view, links, reach)
-    advance(view, links, reach, TEST_V1, 0)  # Without help from unseen cards, this finds the sure moves.
-    # The order of the relaxed moves does not affect their result, so the deadlock test continues from there.
-    copy_record(optimistic, reach)
-    is_lost = gets_stuck(view, links, optimistic, TEST_V1)
-
-    _count_tangles(links, reach.moved, _count_columns(view, links, reach.moved, outlook), outlook)
+    is_lost = gets_stuck(view, links, TEST_V1)
+    _count_tangles(links, _count_columns(view, links, outlook), outlook)
     outlook.hidden = hidden_count(view)
     outlook.undealt = view.undealt
     outlook.loose = count_bits(links.loose)
     outlook.loose_kings = count_bits(links.loose & KINGS)
     outlook.unseen_kings = count_bits(links.unseen & KINGS)
-    outlook.sure_moves = count_bits(reach.moved)
+    outlook.sure_moves = count_bits(links.sure)
     return is_lost

@@ -23,7 +23,7 @@ from scorpion_env.core.cards import (
 from scorpion_env.core.compiler.intrinsics import count_bits, local, record, wide
 from scorpion_env.core.compiler.jit import kernel, shared
 from scorpion_env.core.features import outlook_v1
-from scorpion_env.core.search.deadlock import REACH, TABLE, pile_of
+from scorpion_env.core.search.deadlock import TABLE, link_cards, pile_of
 
 # A chain stops at a reveal in a column with 1, 2 or 3 face-down cards, or as in version 1.
 STOPS = ("reveal1", "reveal2", "reveal3", "gap", "ace", "unseen")
@@ -99,7 +99,7 @@ def _walk_chain(view: Record, links: Record, chains: Record, card: int, is_bare:
                 break
         chains.start[mover], chains.before[mover] = start, moved
         moved |= 1 << mover
-        card, is_bare = links.under[mover], True
+        card, is_bare = wide(links.under[mover]), True
         if card >= FACE_DOWN:
             stop = _GAP if card == TABLE else min(wide(view.hidden[view.column_of[mover]]), _GAP) - 1
             break
@@ -258,10 +258,11 @@ def compute_outlook(view: Record, links: Record, chains: Record, outlook: Array)
     """Fill `links`, `chains` and the first OUTLOOK_SIZE numbers of `outlook` for the view."""
     for fact in range(OUTLOOK_SIZE):
         outlook[fact] = 0
-    reach, first = local(REACH), local(outlook_v1.OUTLOOK)
-    outlook[_IS_LOST] = outlook_v1.compute_outlook_and_reach(view, links, reach, first)
+    first = local(outlook_v1.OUTLOOK)
+    link_cards(view, links)
+    outlook[_IS_LOST] = outlook_v1.compute_outlook(view, links, first)
     for fact in range(_IS_LOST):
         outlook[fact] = first.numbers[fact]
-    _trace_chains(view, links, reach.moved & NOT_KINGS, chains, outlook)
+    _trace_chains(view, links, links.sure & NOT_KINGS, chains, outlook)
     _count_columns(view, links, chains, outlook)
     _count_tangles(view, links, chains, outlook)

@@ -24,7 +24,15 @@ from scorpion_env.core.features.outlook_v1 import (
 )
 from scorpion_env.core.moves import is_shift, play, write_moves
 from scorpion_env.core.position import POSITION, end_card, finished_suits
-from scorpion_env.core.search.deadlock import LINKS, REACH, TABLE, link_cards, pile_of
+from scorpion_env.core.search.deadlock import (
+    LINKS,
+    REACH,
+    TABLE,
+    link_after_move,
+    link_cards,
+    pile_of,
+    start_relaxed_game,
+)
 
 # Each entry is a name, and the count that is scaled to 1.
 MOVE_FACTS = (
@@ -80,29 +88,30 @@ _SCALES = (1 / np.array(_COUNTS)).astype(np.float32)
 REMEMBERED_MOVES = 8
 LOOKAHEAD = record(
     ("slots", np.int64),  # The set of slots whose entries below were written.
+    ("mobile", np.int64, REMEMBERED_MOVES),
     ("outlooks", np.float32, (REMEMBERED_MOVES, OUTLOOK_SIZE)),
-    ("needs", np.int64, (REMEMBERED_MOVES, DECK)),
 )
 _SLOTS_BY_CARD = record(("slots", np.int64, DECK))
 
 
 @kernel
-def _count_carriers(links: Record, card: int) -> int:
+def _count_carriers(links: Record, card: int, later: int) -> int:
+    """Count the cards that may come to carry the target of `card`. The cards in `later` move after `card`."""
     movable = links.loose & NOT_KINGS & ~(1 << card)
     carriers, waiting = 0, links.below[card + 1] & movable
     while waiting:  # The cards of one round do not depend on each other, so the processor overlaps them.
         carriers |= waiting
-        found, waiting = 0, waiting & ~(links.unseen >> 1)
+        found, waiting = 0, waiting & ~later
         while waiting:
             other, waiting = take_lowest(waiting)
-            found |= links.below[other + 1] & (((links.needs[other] >> card) & 1) - 1)
+            found |= links.below[other + 1]
         waiting = found & movable & ~carriers
     return count_bits(carriers)
 
 
 @kernel
 def _describe_card_move(view: Record, links: Record, card: int, column: int, facts: Record) -> None:
-    source, under, pile = wide(view.column_of[card]), links.under[card], pile_of(view, links, card)
+    source, under, pile = wide(view.column_of[card]), wide(links.under[card]), pile_of(view, links, card)
     suit = ((1 << RANKS) - 1) << (card - card % RANKS)
     facts.fills_gap = view.height[column] == 0
     facts.breaks_pair = (view.built >> card) & 1
@@ -119,16 +128,16 @@ def _describe_card_move(view: Record, links: Record, card: int, column: int, fac
     facts.destination_takes_reserve = view.undealt and column < RESERVE
     facts.suit_unseen = count_bits(suit & links.unseen)
     facts.suit_loose = count_bits(suit & links.loose)
+    length, chain, stop = follow_chain(links, under)
     if view.height[column]:
         below = links.below[card + 1] & links.loose
         facts.destination_loose = count_bits(below)
         facts.pile_wanted_below = count_bits(((below & NOT_KINGS) << 1) & pile)
-        facts.carriers = _count_carriers(links, card)
-    length, stop = follow_chain(links, under)
+        facts.carriers = _count_carriers(links, card, chain & links.mobile)
     facts.chain_length = length
     facts.chain_to_reveal, facts.chain_to_gap = stop == AT_REVEAL, stop == AT_GAP
     facts.chain_to_ace, facts.chain_to_unseen = stop == AT_ACE, stop == AT_UNSEEN
-    length, stop = follow_chain(links, end_card(view, source))
+    length, _, stop = follow_chain(links, end_card(view, source))
     facts.end_chain_length = length
     facts.end_chain_to_reveal, facts.end_chain_to_gap = stop == AT_REVEAL, stop == AT_GAP
     facts.end_chain_to_ace, facts.end_chain_to_unseen = stop == AT_ACE, stop == AT_UNSEEN
@@ -158,6 +167,10 @@ def _describe_move(
     copy_record(after, view)
     play(after, action)
     write_move_facts(view, links, action, after, facts)
+    if action == DEAL:
+        link_cards(after, next_links)
+    else:
+        link_after_move(links, action // COLUMNS, end_card(view, action % COLUMNS), next_links)
     facts.is_fatal = compute_outlook(after, next_links, outlook)
     for fact in range(OUTLOOK_SIZE):
         facts.numbers[MOVE_SIZE + fact] = now.numbers[fact]
@@ -175,6 +188,7 @@ def write_facts(view: Record, actions: Array, count: int, facts: Array) -> None:
         facts: An array of dtype `FACTS` and length at least `count`. It receives a record for each action.
     """
     links, now = local(LINKS), local(OUTLOOK)
+    link_cards(view, links)
     compute_outlook(view, links, now)
     for index in range(count):
         _describe_move(view, links, now, wide(actions[index]), facts[index], local(LINKS), local(OUTLOOK))
@@ -202,9 +216,10 @@ def write_next_features(
     `played` is the slot in `lookahead.slots` whose move led to `view` without a reveal, or -1.
     """
     links, now, next_links, outlook = local(LINKS), local(OUTLOOK), local(LINKS), local(OUTLOOK)
+    link_cards(view, links)
     if played >= 0:
-        link_cards(view, links, local(REACH))
-        _copy_numbers(links.needs, lookahead.needs[played], DECK)
+        start_relaxed_game(view, links, local(REACH))
+        links.mobile = lookahead.mobile[played]
         _copy_numbers(now.numbers, lookahead.outlooks[played], OUTLOOK_SIZE)
     elif count:
         compute_outlook(view, links, now)
@@ -222,7 +237,7 @@ def write_next_features(
         _describe_move(view, links, now, action, facts, next_links, outlook)
         if slot < REMEMBERED_MOVES:
             lookahead.slots |= 1 << slot
-            _copy_numbers(lookahead.needs[slot], next_links.needs, DECK)
+            lookahead.mobile[slot] = next_links.mobile
             _copy_numbers(lookahead.outlooks[slot], outlook.numbers, OUTLOOK_SIZE)
         for feature in range(FEATURES):
             row[feature] = min(max(facts.numbers[feature] * _SCALES[feature], -_ONE), _ONE)

@@ -36,16 +36,13 @@ from scorpion_env.core.cards import (
     ALL_CARDS,
     COLUMNS,
     FACE_DOWN,
-    KING,
     KINGS,
     NO_CARD,
     NOT_KINGS,
-    ONE_SUIT,
-    RANKS,
     RESERVE,
     SUITS,
 )
-from scorpion_env.core.compiler.intrinsics import count_bits, local, lowest_bit, record, wide
+from scorpion_env.core.compiler.intrinsics import copy_bytes, count_bits, local, lowest_bit, record, wide
 from scorpion_env.core.compiler.jit import inlined, kernel, shared
 from scorpion_env.core.position import UNSEEN, aces
 
@@ -70,10 +67,14 @@ REACH = record(
 LINKS = record(
     ("loose", np.int64),  # the loose cards whose place is known
     ("unseen", np.int64),  # the cards that a view hides
+    ("up", np.int64),  # the cards that are face up before any move
     ("aces", np.int64),  # the cards of the lowest rank, which is the Ace only in the full deck
     ("stuck", np.int64),  # after a deadlock is found, the loose cards that never moved
-    ("under", np.int64, TABLE + 1),  # the card directly under this one
-    ("below", np.int64, TABLE + 1),  # this card and all the cards under it
+    ("sure", np.int64),  # the cards that move without an empty column, and without an unseen card
+    ("mobile", np.int64),  # the cards that moved in at least one order of the Kings
+    ("suspects", np.int64),  # the tried cards whose target lies in their own pile, or in a needed card's pile
+    ("under", np.uint8, TABLE + 1),  # the card directly under this one
+    ("below", np.int64, TABLE + 1),  # this card and all the cards under it; empty for an unseen card
     ("column", np.int64, UNSEEN + 1),  # the cards of each column, indexed by any value of `column_of`
     ("freed_by", np.int64, TABLE + 1),  # the cards that must move before this one is bare
     ("needs", np.int64, TABLE + 1),  # the cards that must move before this one can move
@@ -84,25 +85,55 @@ _ORDERS = record(("reach", np.int64, (SUITS + 1, 5)), ("kings", np.int64, SUITS 
 
 
 @inlined
-def forget_moves(links: Record) -> None:
-    """Clear the fields of `links` that the relaxed game writes."""
-    for card in range(TABLE + 1):
-        links.freed_by[card] = links.needs[card] = 0
-
-
-@inlined
 def pile_of(position: Record, links: Record, card: int) -> int:
     """Return the set of `card` and all the cards that lie on it."""
     return wide(links.column[position.column_of[card]] & ~links.below[card] | 1 << card)
 
 
+@inlined
+def topmost(links: Record, cards: int) -> int:
+    """Return the card that lies on all the others, from a non-empty set of cards in one column."""
+    while True:
+        card = lowest_bit(cards)
+        cards &= ~links.below[card]
+        if not cards:
+            return card
+
+
 @kernel
-def link_cards(position: Record, links: Record, reach: Record) -> None:
-    """Fill `links` from the position, and set `reach` to the start of the relaxed game."""
+def link_cards(position: Record, links: Record) -> None:
+    """Fill `links.under` and `links.below` for the cards in the columns."""
+    for card in range(TABLE + 1):
+        links.below[card] = 0
+    for column in range(COLUMNS):
+        under, below = TABLE, 0
+        for row in range(position.height[column]):
+            card = wide(position.cards[column, row])
+            below |= 1 << card
+            links.under[card] = under
+            links.below[card] = below
+            under = card
+
+
+@inlined
+def link_after_move(links: Record, card: int, onto: int, next_links: Record) -> None:
+    """Do what `link_cards` does, for the position after `card` has moved onto a card or the TABLE."""
+    # Each card of the pile loses the cards that were under the pile, and gains those of the new column.
+    change = links.below[card] ^ (1 << card) ^ links.below[onto]
+    for other in range(TABLE + 1):
+        below = links.below[other]
+        next_links.below[other] = below ^ change if (below >> card) & 1 else below
+    copy_bytes(next_links.under, links.under)
+    next_links.under[card] = onto
+
+
+@inlined
+def start_relaxed_game(position: Record, links: Record, reach: Record) -> None:
+    """Set `reach` and `links` to the start of the relaxed game. The cards must already be linked."""
     bare = up = placed = housed = 0
     gaps = wide(position.columns) - COLUMNS  # The loop below counts an absent column as an empty one.
-    links.aces = aces(position)
-    forget_moves(links)
+    for card in range(TABLE + 1):
+        links.freed_by[card] = links.needs[card] = 0
     for column in range(UNSEEN + 1):
         links.column[column] = 0
     for column in range(COLUMNS):
@@ -114,17 +145,10 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
         if height == hidden:
             gaps += 1
             continue
-        under, below = TABLE, 0
-        for row in range(height):
-            card = wide(position.cards[column, row])
-            below |= 1 << card
-            links.under[card] = under
-            links.below[card] = below
-            under = card
-        links.column[column] = below
-        first = wide(position.cards[column, hidden])
+        first, end = wide(position.cards[column, hidden]), wide(position.cards[column, height - 1])
+        below = links.column[column] = links.below[end]
         up |= below & ~links.below[first] | 1 << first
-        bare |= 1 << under
+        bare |= 1 << end
         placed |= below
         housed |= (1 << wide(position.cards[column, 0])) & KINGS
     loose = placed & ~housed
@@ -140,6 +164,8 @@ def link_cards(position: Record, links: Record, reach: Record) -> None:
             loose |= (1 << card) & NOT_KINGS
     links.loose = loose & ALL_CARDS & ~position.built
     links.unseen = ALL_CARDS & ~placed & ~position.built
+    links.aces, links.up, links.suspects, links.mobile = aces(position), up, 0, 0
+    links.stuck = links.sure = links.loose
     reach.bare, reach.up, reach.moved, reach.gaps, reach.housed = bare, up, 0, gaps, housed
 
 
@@ -148,9 +174,8 @@ def _move_card(links: Record, reach: Record, card: int, needs: int) -> None:
     """Move `card` in the relaxed game. `needs` is the set of cards that had to move first."""
     reach.moved |= 1 << card
     links.needs[card] = needs
-    under = links.under[card]
-    if under >= FACE_DOWN:  # The card lay on the table, or on unseen cards that may all move away.
-        reach.gaps += 1
+    under = wide(links.under[card])
+    reach.gaps += under >= FACE_DOWN  # The card lay on the table, or on unseen cards that may all move away.
     if under != card:
         reach.bare |= 1 << under
         reach.up |= 1 << under
@@ -169,82 +194,72 @@ def _target_can_leave_pile(links: Record, moved: int, card: int, needs: int) -> 
     seen = waiting = 1 << (card + 1)
     while waiting:
         step, waiting = take_lowest(waiting)
-        if (links.unseen >> step) & 1:
+        stops = links.below[step] & (needs | (1 << card))
+        if not stops:
             return True
-        below = links.below[step]
-        if not below & (needs | (1 << card)):
+        stop = topmost(links, stops)
+        movers = (links.below[step] & ~links.below[stop] | 1 << stop) & moved
+        if movers & KINGS:
             return True
-        while step != card:
-            if (moved >> step) & 1:
-                if (KINGS >> step) & 1:
-                    return True
-                waiting |= (2 << step) & ~seen
-                seen |= 2 << step
-                if (needs >> step) & 1:
-                    break
-            step = links.under[step]
+        waiting |= (movers << 1) & ~seen
+        seen |= movers << 1
     return False
 
 
-@kernel
-def advance(position: Record, links: Record, reach: Record, refinements: int, unseen: int) -> None:
-    """Make every relaxed move that needs no empty column.
+@inlined
+def _move_unless_tangled(links: Record, reach: Record, card: int, refinements: int) -> None:
+    """Move a face-up card whose target has been bare, unless the target must still be in the card's pile."""
+    needs = links.freed_by[card + 1] | (0 if (links.up >> card) & 1 else links.freed_by[card])
+    below = links.below[card + 1]
+    if below & (needs | (1 << card)):
+        links.suspects |= 1 << card
+        if refinements & TRACE_PILES:
+            if not _target_can_leave_pile(links, reach.moved, card, needs):
+                return
+        elif (below >> card) & 1 and not below & ~links.below[card] & reach.moved:
+            return
+    _move_card(links, reach, card, needs)
 
-    Once a hidden card is bare, every card in the set `unseen` counts as bare.
-    """
-    while True:
+
+@inlined
+def _advance(position: Record, links: Record, reach: Record, refinements: int) -> None:
+    """Make every relaxed move that needs no empty column."""
+    while True:  # A tangled card is tried once in each pass.
         before = reach.moved
-        bare = reach.bare | (unseen if (reach.bare >> FACE_DOWN) & 1 else 0)
-        ready = (bare >> 1) & reach.up & links.loose & NOT_KINGS & ~before
-        while ready:
-            card, ready = take_lowest(ready)
-            needs = 0 if _starts_face_up(position, card) else links.freed_by[card]
-            if not (unseen >> (card + 1)) & 1:
-                needs |= links.freed_by[card + 1]
-                below = links.below[card + 1]
-                if refinements & TRACE_PILES:
-                    if below & (needs | (1 << card)) and not _target_can_leave_pile(
-                        links, reach.moved, card, needs
-                    ):
-                        continue
-                elif (below >> card) & 1 and not below & ~links.below[card] & reach.moved:
-                    continue
-            _move_card(links, reach, card, needs)
-        if reach.moved == before and not (position.lift_suits and _lift_suits(links, reach, bare)):
+        untried = links.loose & NOT_KINGS & ~before
+        while (reach.bare >> 1) & reach.up & untried:
+            ready = (reach.bare >> 1) & reach.up & untried
+            untried &= ~ready
+            while ready:
+                card, ready = take_lowest(ready)
+                _move_unless_tangled(links, reach, card, refinements)
+        if reach.moved == before and not (position.lift_suits and _lift_suits(links, reach)):
             return
 
 
 @inlined
-def _starts_face_up(position: Record, card: int) -> bool:
-    column = position.column_of[card]
-    return bool(column >= COLUMNS or position.row_of[card] >= position.hidden[column])
+def _kings_of(cards: int) -> int:
+    """Return the King of each suit that has a card other than its King in the set."""
+    return ((cards & NOT_KINGS) + NOT_KINGS) & KINGS  # The sum carries into the King's bit.
 
 
-@kernel
-def _lift_suits(links: Record, reach: Record, bare: int) -> bool:
+@inlined
+def _lift_suits(links: Record, reach: Record) -> bool:
     """Lift each suit that the relaxed game has completed, and return whether there was one."""
-    lifted, bare_aces = False, bare & links.aces
-    for suit in range(SUITS):
-        king, below_king = RANKS * suit + KING, (ONE_SUIT >> 1) << (RANKS * suit)
-        waiting = links.loose & ~reach.moved
-        if not bare_aces & below_king or waiting & below_king or not (reach.up >> king) & 1:
-            continue
-        if (waiting >> king) & 1:
-            _move_card(links, reach, king, 0)
-            lifted = True
-        elif (reach.housed >> king) & 1:
-            reach.housed &= ~(1 << king)
-            reach.gaps += 1
-            lifted = True
-    return lifted
+    waiting = links.loose & ~reach.moved
+    kings = _kings_of(reach.bare & links.aces) & ~_kings_of(waiting) & reach.up
+    housed, loose = kings & reach.housed, kings & waiting
+    reach.housed &= ~housed
+    reach.gaps += count_bits(housed)
+    _move_kings(links, reach, loose)
+    return bool(housed | loose)
 
 
-@kernel
-def _move_king(links: Record, reach: Record, king: int) -> None:
-    """Move `king` into an empty column in the relaxed game."""
-    reach.gaps -= 1
-    reach.housed |= 1 << king
-    _move_card(links, reach, king, 0)
+@inlined
+def _move_kings(links: Record, reach: Record, kings: int) -> None:
+    while kings:
+        king, kings = take_lowest(kings)
+        _move_card(links, reach, king, 0)
 
 
 @kernel
@@ -263,39 +278,43 @@ def _restore(orders: Record, depth: int, reach: Record) -> None:
 @shared
 def find_deadlock(position: Record, links: Record, refinements: int) -> bool:
     """Return whether the position is proven lost. If so, `links.stuck` holds cards that cannot all move."""
-    reach = local(REACH)
-    link_cards(position, links, reach)
-    return gets_stuck(position, links, reach, refinements)
+    link_cards(position, links)
+    return gets_stuck(position, links, refinements)
 
 
-@kernel
-def gets_stuck(position: Record, links: Record, reach: Record, refinements: int) -> bool:
-    """Run the deadlock test on the `links` and `reach` that `link_cards` has filled."""
-    orders = local(_ORDERS)
-    links.stuck = links.loose
+@inlined
+def gets_stuck(position: Record, links: Record, refinements: int) -> bool:
+    """Do what `find_deadlock` does, for a position whose cards are already linked."""
+    reach, orders = local(REACH), local(_ORDERS)
+    start_relaxed_game(position, links, reach)
     depth = 0
     while True:  # Try each order in which the Kings can fill the empty columns.
-        advance(position, links, reach, refinements, links.unseen)
+        _advance(position, links, reach, refinements)
+        links.sure &= reach.moved  # Every later result contains the first one.
+        links.mobile |= reach.moved
+        if (reach.bare >> FACE_DOWN) & 1 and links.unseen & ~reach.bare:
+            reach.bare |= links.unseen  # Any unseen card may be the one that has become bare.
+            continue
         left = links.loose & ~reach.moved
         if not left or (position.any_fills_gap and reach.gaps > 0):
             return False
         if count_bits(left) < count_bits(links.stuck):
             links.stuck = left
         kings = left & KINGS & reach.up if reach.gaps > 0 else 0
-        if kings and (reach.gaps >= count_bits(left & KINGS) or not refinements & COUNT_EMPTY_COLUMNS):
-            kings &= -kings  # There is room for every King, so one order is enough.
-        _save(orders, depth, reach, kings)
-        while not orders.kings[depth]:
-            depth -= 1
-            if depth < 0:
-                return True
-        kings = orders.kings[depth]
-        orders.kings[depth] = kings & (kings - 1)
-        _restore(orders, depth, reach)
-        _move_king(links, reach, lowest_bit(kings))
-        if not refinements & COUNT_EMPTY_COLUMNS:
-            reach.gaps += 1
-        depth += 1
+        has_room = reach.gaps >= count_bits(left & KINGS) or not refinements & COUNT_EMPTY_COLUMNS
+        if not (kings and has_room):  # If there is room for every King, they all move at once.
+            _save(orders, depth, reach, kings)
+            while not orders.kings[depth]:
+                depth -= 1
+                if depth < 0:
+                    return True
+            _restore(orders, depth, reach)
+            kings = orders.kings[depth] & -orders.kings[depth]
+            orders.kings[depth] ^= kings
+            depth += 1
+        reach.housed |= kings
+        reach.gaps -= count_bits(kings) if refinements & COUNT_EMPTY_COLUMNS else 0
+        _move_kings(links, reach, kings)
 
 
 @kernel
