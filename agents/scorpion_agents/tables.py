@@ -206,6 +206,8 @@ def caveat_lines(summary: dict[str, Any]) -> list[str]:
     caveats = []
     if summary["settings"].get("avoid_repeats"):
         caveats.append("played with the loop guard of avoid_repeats")
+    if "training_config" in summary["settings"] and (init := summary["settings"].get("init")):
+        caveats.append(f"started from weights that had already trained for {init['frames']:,} frames")
     if summary["resumed_unchecked"]:
         caveats.append("was resumed without the check that it still plays as stored")
     if summary["undecided_left_out"]:

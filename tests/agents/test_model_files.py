@@ -80,6 +80,14 @@ def test_vec_normalize_is_declared_after_a_comma(scorpion):
         assert scorpion("bench", f"model.zip,{settings}", "--deals", "0-5").refuses(cause)
 
 
+def test_every_command_takes_a_file(scorpion):
+    pytest.importorskip("minari")
+    agent = shutil.copy(ROOT / "tests/samples/move-policy-0.2.0.zip", "model.zip")
+    assert scorpion("duel", agent, "random", "--first", 5).code == 0
+    assert scorpion("endgames", agent, "--first", 2).code == 0
+    assert scorpion("export", agent, "--deals", "0-2", "--name", "model-v0", "--out", "data").code == 0
+
+
 def test_a_file_that_is_not_a_model_is_refused(scorpion):
     Path("text.zip").write_text("hello")
     zipfile.ZipFile("empty.zip", "w").close()

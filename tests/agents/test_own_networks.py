@@ -224,6 +224,15 @@ def test_init_takes_a_built_in_agent(run):
     assert np.allclose(load_agent("run").scores(views), load_agent("ppo").scores(views), atol=1e-4)
 
 
+def test_an_apprentice_starts_from_other_weights(scorpion):
+    small = {"jobs": 1, "games": 4, "steps": 1, "validation_deals": 5, "learning_rate": 1e-12}
+    train("apprentice", "run", init="apprentice", **small)
+    views = Games.deal(range(20)).views()
+    assert np.allclose(load_agent("run").scores(views), load_agent("apprentice").scores(views), atol=1e-3)
+    assert "trained for 80,020,260 frames" in scorpion("bench", "run", "--deals", "0-2").out
+    assert "starting from apprentice" in scorpion("report", "run").out
+
+
 @pytest.mark.slow
 def test_seeds_train_and_play_on_workers(run, scorpion):
     alone = run("alone", seed=1)

@@ -216,5 +216,6 @@ def test_every_config_key_changes_the_run(scorpion, kind, config, changes):
 
     write("small.toml", config + "\nsteps = 512\nlayers = [4]\nvalidation_deals = 5")
     changes, unchanged = SHARED_CHANGES | changes, outcome("base")
-    assert kind.model_fields.keys() - changes.keys() <= {"device", "network"}
+    in_test_own_networks = {"network_args", "init", "reveal_reward", "suit_reward", "win_reward"}
+    assert kind.model_fields.keys() - changes.keys() <= {"device", "network", *in_test_own_networks}
     assert [key for key, value in changes.items() if outcome(key, **{key: value}) == unchanged] == []

@@ -137,7 +137,7 @@ def _is_replay(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Replay)
     path = Path(source)
-    return path.suffix.lower() == ".json" or (path.is_file() and path.suffix != ".toml")
+    return path.suffix.lower() == ".json" or (path.is_file() and path.suffix not in (".toml", ".zip"))
 
 
 def _check_rules(stored: Rules, asked: Rules | None) -> None:

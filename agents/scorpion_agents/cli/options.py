@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 AGENT_HELP = (
-    "A built-in agent, a run folder or module:attribute. Settings follow commas, as in planner,samples=200."
+    "A built-in agent, a run folder, a saved Stable-Baselines3 model.zip or module:attribute. "
+    "Settings follow commas, as in planner,samples=200."
 )
 _SUITE_HELP = "The suite: test, test-large, test-winnable, validation, validation-winnable or train-winnable."
 GAME = Argument(help="A deal number, pysol:N, or a file that holds a position.")

@@ -16,7 +16,6 @@ from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import run_folder
 from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.torch_state import training_settings
-from scorpion_env import InputError
 from scorpion_env.kernels import Array
 
 
@@ -32,8 +31,6 @@ class Checkpoints:
     def __init__(
         self, folder: Path, config: RunConfig, pool: Array | None, initial: Weights | None = None
     ) -> None:
-        if config.network == "apprentice" and config.init:
-            raise InputError("an apprentice cannot start from other weights, so leave out init")
         self._folder, self._config, self._pool = folder, config, pool
         latest = run_folder.start_run(folder, config, pool)
         notes: dict[str, Any] = latest.notes if latest else {"steps": 0, "history": [], "cpu_seconds": 0}

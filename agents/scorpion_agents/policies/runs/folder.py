@@ -82,6 +82,7 @@ def recipe_hash(folder: Path, *, latest: bool = False) -> str:
     recipe += str(manifest.get("deals_sha256") or "")
     recipe += LATEST if latest else ""
     recipe += str(manifest.get("earlier_budgets") or "")
+    recipe += manifest.get("init", {}).get("weights", "")  # One path may hold different weights over time.
     if "function" in manifest["config"]:
         # Without a hash of the function's code, only the seeds of one folder are known to be alike.
         recipe += manifest.get("source") or re.sub(r"seed-[0-9]+$", "", str(folder.resolve()))

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from scorpion_agents.policies.apprentice.forward import ODDS, weigh_cycles
 from scorpion_agents.policies.sparse import add_inputs
-from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, apprentice_shapes
+from scorpion_agents.policies.weights import CHANNELS_AT_ONCE, Weights, apprentice_shapes
 from scorpion_agents.training.apprentice.self_play import Batch, Cycles, Rows
 from scorpion_env.kernels import CYCLE_SHAPES, Array, kernel, local, shared
 
@@ -170,6 +170,17 @@ class ApprenticeNetwork(nn.Module):
 
     def playing_layers(self) -> list[Any]:
         return [self.cycles, self.outlook, self.effects, *self.policy, *self.value]
+
+    @torch.no_grad()
+    def load_playing_layers(self, weights: Weights) -> None:
+        """Set the parameters so that `playing_layers` has these weights, at the current input scaling."""
+        layers = [(torch.tensor(matrix), torch.tensor(bias)) for matrix, bias in weights.layers()]
+        self.cycles.logs.copy_(torch.vstack(layers[0]).log() / _LOG_ODDS_SCALE)
+        for sparse, (matrix, bias) in zip((self.outlook, self.effects), layers[1:3], strict=True):
+            sparse.matrix.copy_(matrix / sparse.scale)
+            sparse.offset.copy_(bias + sparse.mean @ matrix)
+        for linear, (matrix, bias) in zip((*self.policy, *self.value), layers[3:], strict=True):
+            linear.load_state_dict({"weight": matrix.T, "bias": bias})
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Return the logits of the policy, of each move's verdict, and of each view's value."""

@@ -21,6 +21,7 @@ from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import ShouldStop
 from scorpion_agents.training.torch_state import training_settings
+from scorpion_agents.training.warm_start import check_same_shapes, initial_weights
 from scorpion_env import Rules
 from scorpion_env.kernels import Array
 
@@ -37,10 +38,14 @@ def train_apprentice(
     should_stop: ShouldStop,
 ) -> History:
     """Train into `folder`, or resume it. The result depends on neither interruptions nor the workers."""
-    with RUN_FOLDER.lock(folder), training_settings():
-        checkpoints, log = Checkpoints(folder, config, pool), ScalarLog(folder)
+    with training_settings():
         torch.manual_seed(config.seed)
         network = ApprenticeNetwork(config.channels, config.layers)
+    if initial := initial_weights(config, folder):
+        check_same_shapes(initial, _actor(network, config, 0))
+        network.load_playing_layers(initial)
+    with RUN_FOLDER.lock(folder), training_settings():
+        checkpoints, log = Checkpoints(folder, config, pool, initial), ScalarLog(folder)
         optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
         if checkpoints.state:
             restore_state(network, optimiser, checkpoints.state)
@@ -60,6 +65,11 @@ def train_apprentice(
                 raise
             if workers.are_remote:
                 checkpoints.add_cpu_seconds(seconds)
+            if not steps:
+                network.outlook.fit_inputs(len(data.steps), data.view_indices, data.view_values)
+                network.effects.fit_inputs(len(data.moves), data.move_indices, data.move_values)
+                if initial:  # Rescaling the inputs has changed what the network computes.
+                    network.load_playing_layers(initial)
             losses = _learn(network, optimiser, data, config, steps)
             before, steps = steps, steps + len(data.steps)
             log.write({f"train/{name}": value for name, value in losses.items()}, {}, steps)
@@ -97,9 +107,6 @@ def _learn(
     steps: int,
 ) -> dict[str, float]:
     """Train for one epoch on a round's data, and return the mean losses and the learning rate."""
-    if not steps:
-        network.outlook.fit_inputs(len(data.steps), data.view_indices, data.view_values)
-        network.effects.fit_inputs(len(data.moves), data.move_indices, data.move_values)
     remaining = 1 - steps / config.steps
     optimiser.param_groups[0]["lr"] = config.learning_rate * min(1, 1.5 * remaining)
     decay = _FINAL_ENTROPY_FRACTION + (1 - _FINAL_ENTROPY_FRACTION) * remaining
