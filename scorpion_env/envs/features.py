@@ -12,7 +12,7 @@ from scorpion_env.envs.move_lists import MoveLists
 from scorpion_env.envs.vector import ScorpionVectorEnv
 from scorpion_env.envs.wrappers import BatchWrapper, rules_of
 from scorpion_env.errors import InputError
-from scorpion_env.observations.features import move_feature_names, move_features, move_slots
+from scorpion_env.observations.features import blank_features, move_feature_names, move_features, move_slots
 from scorpion_env.observations.tableau import Observation
 from scorpion_env.rules import Rules
 
@@ -93,6 +93,12 @@ class _BatchMoveFeatures(BatchWrapper):
         return move_features(observation, rules=rules, version=self._version)
 
     def _transform_finals(self, finals: Array, ended: Array, info: dict[str, Any]) -> list[Observation]:
-        tableaus = {key: np.stack([final[key] for final in finals]) for key in finals[0]}
-        stacked = self._features_of(tableaus)
-        return [{key: part[row] for key, part in stacked.items()} for row in range(len(finals))]
+        if "action_mask" in info and not np.count_nonzero(info["action_mask"].take(ended, 0)):
+            # Most episodes end without a legal move, so there is nothing to describe.
+            stacked = blank_features(len(finals), self._rules, self._version)
+        else:
+            stacked = self._features_of(
+                {key: np.array([final[key] for final in finals]) for key in finals[0]}
+            )
+        pairs = zip(stacked["actions"], stacked["features"], strict=True)
+        return [{"actions": actions, "features": features} for actions, features in pairs]

@@ -85,6 +85,15 @@ def move_slots(rules: Rules) -> int:
     return MAX_MOVES if rules.empty_column == "any" else 25
 
 
+def blank_features(count: int, rules: Rules, version: int) -> Observation:
+    """Return the `move_features` of `count` positions that have no legal move."""
+    slots, width = move_slots(rules), len(_version(version).names)
+    return {
+        "actions": np.full((count, slots), -1, np.int16),
+        "features": np.zeros((count, slots, width), np.float32),
+    }
+
+
 def read_batch(
     observation: Mapping[str, Any] | Views, rules: Rules | None
 ) -> tuple[Array, tuple[int, ...], Rules]:
@@ -143,10 +152,11 @@ def move_features(
     """
     names, write = _version(version)
     views, batch, rules = read_batch(observation, rules)
-    slots, width = move_slots(rules), len(names)
     if isinstance(observation, Views):
-        require_room(len(views), slots * width * np.float32().itemsize)
-    actions = np.full((len(views), slots), -1, np.int16)
-    features = np.zeros((len(views), slots, width), np.float32)
+        require_room(len(views), move_slots(rules) * len(names) * np.float32().itemsize)
+    actions, features = blank_features(len(views), rules, version).values()
     write(views, actions, features)
-    return {"actions": actions.reshape(*batch, slots), "features": features.reshape(*batch, slots, width)}
+    return {
+        "actions": actions.reshape(batch + actions.shape[1:]),
+        "features": features.reshape(batch + features.shape[1:]),
+    }

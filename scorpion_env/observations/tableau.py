@@ -109,6 +109,8 @@ def hidden_places(games: Array) -> Array:
 
 def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tuple[int, ...]]:
     """Return the views as a flat array of records, and the batch shape, which is () for one observation."""
+    if (view := _read_unconverted(observation, rules)) is not None:
+        return view, ()
     arrays = [_as_int8(observation, key) for key in _SHAPES]
     batch = arrays[0].shape[:-2]
     if arrays[2].shape == (*batch, 1):  # Stable-Baselines3's buffers add this axis to a Discrete.
@@ -126,7 +128,15 @@ def read_views(observation: Mapping[str, Any], rules: Rules) -> tuple[Array, tup
 
 
 def read_view(observation: Mapping[str, Any], rules: Rules) -> Array:
-    """Return the view in one observation. Arrays that come straight from an env take a fast path."""
+    """Return the view in one observation."""
+    views, batch = read_views(observation, rules)
+    if batch:
+        raise PositionError(f"expected one observation, not a batch of shape {batch}")
+    return views
+
+
+def _read_unconverted(observation: Mapping[str, Any], rules: Rules) -> Array | None:
+    """Return the view in one valid observation whose arrays come straight from an env, or else None."""
     with contextlib.suppress(KeyError, TypeError, AttributeError, IndexError):
         tableau, face_down = observation["tableau"], observation["face_down"]
         reserve, completed = observation["reserve"], observation["completed"]
@@ -141,10 +151,7 @@ def read_view(observation: Mapping[str, Any], rules: Rules) -> Array:
             view = blank_positions(rules)
             if not kernels.read_one(view, tableau, face_down, int(reserve), completed):
                 return view
-    views, batch = read_views(observation, rules)
-    if batch:
-        raise PositionError(f"expected one observation, not a batch of shape {batch}")
-    return views
+    return None
 
 
 def _as_int8(observation: Mapping[str, Any], key: str) -> Array:
