@@ -157,13 +157,47 @@ class ScorpionVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO calls this at every step.
-            return list(self.action_masks())
+            return _list_rows(self.action_masks())
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
+
+
+def _list_rows(batch: Array) -> list[Array]:
+    """Return `list(batch)`, in a form that `np.stack` can join again without visiting each row."""
+    first, others = batch[0].view(_FirstRow), list(batch[1:])
+    first.batch, first.others = batch, others
+    return [first, *others]
+
+
+class _FirstRow(np.ndarray[Any, Any]):
+    """The first of a batch's rows, which overrides `np.stack` for the list of all those rows.
+
+    MaskablePPO stacks the list of masks at every step, and NumPy takes longer to join the rows than the env
+    takes to step the games. In all other uses, the row behaves like a plain array.
+    """
+
+    batch: Array
+    others: list[Array] | None = None  # A slice or a copy of the row keeps this default.
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.stack and len(args) == 1 and not kwargs and self._is_whole_batch(args[0]):
+            return self.batch.copy()  # The rows are views, so the batch holds any change to their values.
+        return super().__array_function__(function, types, args, kwargs)
+
+    def _is_whole_batch(self, rows: Any) -> bool:
+        if self.others is None or len(rows) != len(self.batch):
+            return False
+        return all(row is own for row, own in zip(rows, [self, *self.others], strict=True))
+
+    def __array_wrap__(self, array: Array, context: Any = None, return_scalar: bool = False) -> Any:
+        return array if array.ndim else array[()]  # The results of operations are plain arrays and scalars.
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.array, (np.asarray(self),)  # A pickle does not refer to this class.
 
 
 class _LazyList(UserList[Any]):

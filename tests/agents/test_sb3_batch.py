@@ -84,6 +84,40 @@ def test_a_change_to_one_info_lasts_and_affects_no_other():
     assert_same(ours, theirs)
 
 
+def narrow_in_place(masks):
+    masks[0][:100] = masks[2][100:] = False
+    return masks
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        np.stack,
+        np.array,
+        np.concatenate,
+        lambda masks: np.stack(masks, 1),
+        lambda masks: np.stack(masks, dtype=np.int8),
+        lambda masks: np.stack(masks[:2]),
+        lambda masks: np.stack(masks[::-1]),
+        lambda masks: np.stack([masks[0], masks[1], ~masks[2]]),
+        lambda masks: np.stack([masks[0][::-1], *masks[1:]]),
+        lambda masks: np.stack(narrow_in_place(masks)),
+        lambda masks: np.stack(masks).fill(True) or masks[1],
+        lambda masks: masks[0].sum(),
+        lambda masks: masks[0] | masks[1],
+        lambda masks: pickle.loads(pickle.dumps(masks))[0],
+    ],
+)
+def test_the_list_of_masks_behaves_like_that_of_dummy_vec_env(use):
+    found = []
+    for envs in both("Scorpion-v0", False):
+        envs.seed(0)
+        envs.reset()
+        found.append(use(envs.env_method("action_masks")))
+    assert type(found[0]) is type(found[1])
+    assert_same(*found)
+
+
 def test_the_wrappers_of_stable_baselines3_give_the_same_infos():
     ours, theirs = steps_of_both(
         lambda envs: VecMonitor(VecNormalize(envs, norm_obs=False), info_keywords=("deal",))
