@@ -27,7 +27,7 @@ from scorpion_env.core.search.depth_first import (
 from scorpion_env.core.search.line import STEP
 
 DEFAULT_MAX_POSITIONS = 50_000_000
-_FIRST_TABLE = 1 << 18
+_FIRST_TABLE = 1 << 18  # This must have the capacity for more than `calls.SLICE` positions.
 _ENTRIES_PER_SLICE = 16 * calls.SLICE
 
 
@@ -56,9 +56,13 @@ def search(
     position: Array, max_positions: int, pruning: int = DEFAULT_PRUNING, stop: threading.Event | None = None
 ) -> SearchResult:
     """Solve one position. The verdict is UNKNOWN if the positions or the memory run out, or `stop` is set."""
-    state, frames, table = _workspace.solver
     calls.start(_workspace.solver, position, pruning)
-    seen = 0
+    return _finish(0, max_positions, stop)
+
+
+def _finish(seen: int, max_positions: int, stop: threading.Event | None) -> SearchResult:
+    """Continue this thread's search, which has visited `seen` positions, with a table that grows."""
+    state, frames, table = _workspace.solver
     while True:
         limit = min(max_positions, _capacity(len(table)), seen + calls.SLICE)
         verdict, seen = calls.resume((state, frames, table), limit)
@@ -92,7 +96,8 @@ def decide_games(
 ) -> tuple[Array, Array]:
     """Return each game's verdict, and the number of positions that were searched for it."""
     verdicts, seen = np.empty(len(games), np.int8), np.empty(len(games), np.int64)
-    limit = min(max_positions, _capacity(_FIRST_TABLE), calls.SLICE)
+    # The kernel returns straight after a game that needs more than a slice, so that search can be continued.
+    limit = min(max_positions, calls.SLICE + 1)
 
     def work(part: slice, stop: threading.Event) -> None:
         done = part.start
@@ -101,9 +106,8 @@ def decide_games(
             done += calls.decide_games(
                 _workspace.solver, games[rest], pruning, limit, verdicts[rest], seen[rest]
             )
-        if limit < max_positions:  # The hard games are solved again, one at a time, with a table that grows.
-            for row in part.start + np.flatnonzero(verdicts[part.start : done] == PAUSED):
-                verdicts[row], seen[row], _ = search(games[row : row + 1], max_positions, pruning, stop)
+            if verdicts[done - 1] == PAUSED and limit < max_positions:
+                verdicts[done - 1], seen[done - 1], _ = _finish(limit, max_positions, stop)
 
     run_in_turns(work, len(games), threads)
     verdicts[verdicts == PAUSED] = UNKNOWN

@@ -14,6 +14,7 @@ from scorpion_env import (
     UndecidedError,
     deal_verdicts,
     solve,
+    solve_deals,
     suite,
 )
 from tests.reference import Table, can_be_won
@@ -95,6 +96,16 @@ def test_a_search_that_outgrows_its_first_table_leaves_the_next_one_sound():
     assert hard.positions > 200_000
     assert solve(Game.deal(HARD_DEAL)) == hard
     assert solve(Game.deal(WINNABLE_DEAL)).status == "winnable"
+
+
+@pytest.mark.parametrize("limit", [100_000, 100_001, 110_000, 200_000])
+def test_a_batch_gives_a_hard_deal_the_same_search_as_solve(limit):
+    deals = [95920, 85312, 1, 95920, WINNABLE_DEAL]  # The first two need 109,410 and 112,915 positions.
+    verdicts, positions = solve_deals(deals, max_positions=limit)
+    alone = {deal: solve(Game.deal(deal), max_positions=limit) for deal in set(deals)}
+    codes = {"winnable": 1, "unwinnable": 0, "unknown": -1}
+    assert verdicts.tolist() == [codes[alone[deal].status] for deal in deals]
+    assert positions.tolist() == [alone[deal].positions for deal in deals]
 
 
 def test_a_deadlock_is_explained_in_cards():
