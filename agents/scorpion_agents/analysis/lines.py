@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorpion_env import Games, solver_limit
+from scorpion_env import Games, IllegalMoveError, kernels, solver_limit
 from scorpion_env.kernels import Array
 
 NEVER = -1
@@ -38,17 +38,25 @@ def move_table(games: Sequence[Sequence[int]]) -> Array:
 
 
 def advance(starts: Games, moves: Array, counts: Array) -> Games:
-    """Return each game after its first `counts[game]` moves."""
-    # Sorting by length keeps the games that still have moves to play in the first rows.
-    order = np.argsort(-counts, kind="stable")
-    moving_by_step = np.searchsorted(-counts[order], -np.arange(counts.max(initial=0)))
-    games, stopped = starts[order], []
-    for step, moving in enumerate(moving_by_step.tolist()):
-        if moving < len(games):
-            stopped.append(games[moving:])
-            games = games[:moving]
-        games = games.step(moves[order[:moving], step])
-    return Games.concatenate([games, *reversed(stopped)])[np.argsort(order)]
+    """Return each game after its first `counts[game]` moves, which must be legal."""
+    games = kernels.to_positions(starts)
+    if not _play_moves(games, moves, counts, np.empty(kernels.MAX_MOVES, np.int16)):
+        raise IllegalMoveError("one of these games has an illegal move")
+    return kernels.to_games(games, rules=starts.rules)
+
+
+@kernels.kernel
+def _play_moves(games: Array, moves: Array, counts: Array, legal: Array) -> bool:
+    """Play the moves in place, and return False as soon as one is illegal. `legal` is scratch space."""
+    for row in range(len(games)):
+        for step in range(counts[row]):
+            action, is_legal = moves[row, step], False
+            for place in range(kernels.list_moves(games[row], legal)):
+                is_legal |= legal[place] == action
+            if not is_legal:
+                return False
+            kernels.play(games[row], action)
+    return True
 
 
 def find_losses(starts: Games, moves: Array, threads: int = 1) -> Losses:
