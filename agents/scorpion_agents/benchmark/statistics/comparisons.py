@@ -3,12 +3,14 @@
 import dataclasses
 
 import numpy as np
-import scipy  # `scipy.stats` loads on first use, which saves a second in a report on one agent.
+import scipy  # Its modules load on first use. `scipy.stats` is avoided, because it takes a second to load.
 
 from scorpion_agents.benchmark.results import Results
 from scorpion_agents.benchmark.statistics import sequential
 from scorpion_env import InputError
 from scorpion_env.kernels import Array
+
+_ENDS = ((1 - 0.95) / 2, (1 + 0.95) / 2)  # A 95% interval lies between these two quantiles.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +74,6 @@ def compare(first: Results, second: Results) -> Comparison:
     is_sequential = first._conditions.duel or second._conditions.duel
     gaps = first.won[in_first].astype(np.int64) - second.won[in_second]
     ahead, behind = int((gaps > 0).sum()), int((gaps < 0).sum())
-    p_value = float(scipy.stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
     comparison = Comparison(
         first.agent,
         second.agent,
@@ -80,7 +81,7 @@ def compare(first: Results, second: Results) -> Comparison:
         ahead,
         behind,
         *_paired(gaps, is_sequential),
-        p_value=None if is_sequential else p_value,
+        p_value=None if is_sequential else _mcnemar(ahead, behind),
         sequential=is_sequential,
     )
     verdicts = [first._games[row].verdict for row in in_first.tolist()]
@@ -96,6 +97,13 @@ def compare(first: Results, second: Results) -> Comparison:
     )
 
 
+def _mcnemar(ahead: int, behind: int) -> float:
+    """Return the two-sided p-value of these counts of heads and tails from a fair coin."""
+    fewer, more = sorted((ahead, behind))
+    # The incomplete beta function gives the binomial tail. For near ties, the two tails add up to 1.
+    return 1.0 if more - fewer <= 1 else 2 * float(scipy.special.betainc(more, fewer + 1, 0.5))
+
+
 def _paired(gaps: Array, is_sequential: bool) -> tuple[float, tuple[float, float]]:
     """Return the mean of differences that are -1, 0 or 1, and its 95% interval."""
     if is_sequential:
@@ -104,5 +112,5 @@ def _paired(gaps: Array, is_sequential: bool) -> tuple[float, tuple[float, float
     deals = len(gaps) + 2
     plus, minus = ((gaps > 0).sum() + 1) / deals, ((gaps < 0).sum() + 1) / deals
     error = np.sqrt((plus + minus - (plus - minus) ** 2) / deals)
-    low, high = np.clip(scipy.stats.norm.interval(0.95, plus - minus, error), -1, 1).tolist()
+    low, high = np.clip(plus - minus + error * scipy.special.ndtri(_ENDS), -1, 1).tolist()
     return float(gaps.mean()), (low, high)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 import numpy as np
-import scipy  # `scipy.stats` loads on first use, which saves most commands a second.
+import scipy  # Its modules load on first use. `scipy.stats` is avoided, because it takes a second to load.
 
 from scorpion_env.kernels import Array
 
@@ -25,9 +25,8 @@ def mean_interval(values: Array, least_sd: float = 0) -> tuple[float, tuple[floa
     mean, count = float(np.mean(values)), len(values)
     if count < 2:
         return mean, None
-    half = float(
-        scipy.stats.t.ppf(0.975, count - 1) * max(float(np.std(values, ddof=1)), least_sd) / np.sqrt(count)
-    )
+    critical = scipy.special.stdtrit(count - 1, 0.975)  # This is the quantile of Student's t distribution.
+    half = float(critical * max(float(np.std(values, ddof=1)), least_sd) / np.sqrt(count))
     return mean, (mean - half, mean + half)
 
 

@@ -41,7 +41,7 @@ def over_seeds_and_deals(first: Array, second: Array | None = None) -> Estimate:
     of_deals = max(by_deal.var() * deals / deal_freedom - noise, 1 / deals) / deals
 
     def half_width(alpha: float) -> float:
-        critical = scipy.stats.t.isf(alpha / 2, [freedom, deal_freedom])
+        critical = -scipy.special.stdtrit([freedom, deal_freedom], alpha / 2)  # These are quantiles of t.
         return float(np.sqrt(np.square(critical) @ [of_seeds.sum(), of_deals]))
 
     mean, half = float(by_deal.mean()), half_width(0.05)

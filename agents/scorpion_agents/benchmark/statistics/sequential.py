@@ -10,7 +10,7 @@ The functions take `counts`, a histogram of the scores over evenly spaced bins f
 """
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # `scipy.optimize` loads on first use, which most reports never reach.
 
 from scorpion_env.kernels import Array
 
@@ -67,7 +67,7 @@ def interval(counts: Array) -> tuple[float, float]:
     def end(edge: float) -> float:
         if not rules_out(counts, edge * _EDGE):
             return edge
-        return float(brentq(excess_wealth, centre, edge * _EDGE))
+        return float(scipy.optimize.brentq(excess_wealth, centre, edge * _EDGE))
 
     return end(-1.0), end(1.0)
 
