@@ -54,6 +54,13 @@ def test_the_export_of_a_small_deck_replays_in_its_recovered_env(scorpion, tmp_p
         assert (action_mask(episode.observations, rules=rules) == episode.infos["action_mask"]).all()
 
 
+def test_an_export_uses_the_hdf5_format_that_counts_its_episodes_in_constant_time(scorpion, tmp_path):
+    assert scorpion("export", "random", "--deals", "0-2", "--out", tmp_path).code == 0
+    (path,) = tmp_path.rglob("*.hdf5")
+    assert path.read_bytes()[:9] == b"\x89HDF\r\n\x1a\n\x02"  # The last byte is the superblock's version.
+    assert len(list(minari.MinariDataset(path.parent))) == 3
+
+
 def test_an_export_is_listed_under_its_namespaces(scorpion, tmp_path, monkeypatch):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
     minari.namespace.create_namespace("lab", "Ours")

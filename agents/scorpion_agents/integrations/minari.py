@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium as gym
 import minari
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from minari.data_collector import EpisodeBuffer
 from minari.namespace import NAMESPACE_METADATA_FILENAME
 
@@ -49,7 +50,7 @@ def write_dataset(
     with tempfile.TemporaryDirectory(dir=root, prefix=".export-") as draft:
         metadata = {
             "dataset_id": name,
-            "env": env.spec,
+            "env": _description(env),
             "algorithm_name": played_by,
             "description": f"Games of {rules} played by {played_by}. "
             "infos['action_mask'] holds the legal actions.",
@@ -66,6 +67,15 @@ def write_dataset(
 def default_root() -> Path:
     """Return the folder in which Minari looks for data sets."""
     return Path(minari.storage.get_dataset_path())
+
+
+def _description(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """Return an env with only the spec and the spaces, so that the writer process need not import Numba."""
+    bare: gym.Env[Any, Any] = gym.Env()
+    assert env.spec is not None
+    bare.spec = EnvSpec.from_json(env.spec.to_json())  # The env's own spec is of a subclass from the game.
+    bare.observation_space, bare.action_space = env.observation_space, env.action_space
+    return bare
 
 
 def _episode(env: gym.Env[Any, Any], rules: Rules, replay: Replay, labels: dict[str, Array]) -> EpisodeBuffer:

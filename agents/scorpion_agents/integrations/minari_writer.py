@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
+import h5py  # type: ignore[import-untyped]
 import minari
 from minari.data_collector import EpisodeBuffer
 
@@ -70,6 +71,9 @@ def _serve() -> None:
     sys.unraisablehook = lambda report: finish(str(report.exc_value))
     messages = iter(lambda: pickle.load(sys.stdin.buffer), None)
     dataset = minari.create_dataset_from_buffers(buffer=[], **next(messages))
+    # Minari counts the stored episodes before it adds each one. In HDF5's default format that count takes
+    # linear time, so the file, which is still empty, is made again in the format of HDF5 1.8.
+    h5py.File(dataset.storage.data_path / "main_data.hdf5", "w", libver="v108").close()
     for batch in messages:
         dataset.update_dataset_from_buffer(batch)
     finish({"episodes": int(dataset.total_episodes), "steps": int(dataset.total_steps)})
