@@ -42,6 +42,18 @@ def test_the_version_is_printed_without_loading_numba():
     assert shown.split() == ["scorpion-env", __version__, "False"]
 
 
+def test_a_users_objects_are_collected_and_finalised_by_the_end_of_a_command(tmp_path):
+    (tmp_path / "logged.py").write_text(
+        "import gc\n"
+        "class Log:\n"
+        "    def __del__(self): print('closed', gc.isenabled())\n"
+        "Log.shared = Log()\n"
+        "def policy(observation, mask): return mask.argmax()\n"
+    )
+    command = [sys.executable, "-m", "scorpion_agents", "bench", "logged:policy", "--deals", "1"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).endswith("closed True\n")
+
+
 @pytest.mark.parametrize("columns", [80, 50])
 def test_help_shows_each_commands_whole_summary(scorpion, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
@@ -168,8 +180,8 @@ def test_doubtful_deal_lists_are_refused(scorpion, content, cause):
         ("bench random --deals 0-999999999999", "at most"),
         ("bench random --deals 1 --rules wasp,gaps=2", "unknown rules field"),
         ("bench random --deals 1 --workers 0", "workers"),
-        ("bench random --deals 1 --resume", "without --out"),
-        ("duel random heuristic --resume-unchecked", "without --out"),
+        ("bench random --deals 1 --resume", "nothing to resume"),
+        ("duel random heuristic --resume-unchecked", "nothing to resume"),
         ("bench random --deals 1 --suite test", "either a suite"),
         ("census --deals 1 --workers 2 --scheduler unused", "not both"),
         ("train ppo --out run --seeds 2 --scheduler unused", "--seeds"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import importlib.util
 import inspect
 import os
@@ -12,9 +13,10 @@ import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import scorpion_agents
 from scorpion_agents._util.text import printable
@@ -58,6 +60,24 @@ def compile() -> None:
     print("Every kernel is compiled.")
 
 
+class _Command(TyperCommand):
+    """A command that first imports the game, and hides the imported objects from the garbage collector.
+
+    These objects last as long as the process, and searching them takes a third of a short command's time. A
+    user's modules are imported later, so their objects are still finalised on exit.
+    """
+
+    def invoke(self, ctx: Any) -> Any:
+        if "scorpion_env" not in sys.modules:
+            gc.disable()
+            try:
+                importlib.import_module("scorpion_env")
+                gc.freeze()
+            finally:
+                gc.enable()
+        return super().invoke(ctx)
+
+
 for command in (
     learn.demo,
     learn.train,
@@ -79,7 +99,7 @@ for command in (
     compile,
 ):
     # The list of commands wraps an explicit short help, but would cut off one taken from the docstring.
-    app.command(short_help=(inspect.getdoc(command) or "").partition("\n\n")[0])(command)
+    app.command(cls=_Command, short_help=(inspect.getdoc(command) or "").partition("\n\n")[0])(command)
 
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 _RESUME_OPTIONS = {

@@ -80,10 +80,8 @@ def passed_on(names: Sequence[str] = (), /, **own: tuple[Any, Any]) -> Callable[
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            from scorpion_env import InputError, Rules
+            from scorpion_env import Rules
 
-            if "resume" in names and given["out"] is None and (given["resume"] or given["resume_unchecked"]):
-                raise InputError("there is nothing to resume without --out, which names the results folder")
             # Without --rules, the Python API chooses the rules, which a policy's env id may name.
             if "rules" in names and (rules := given.pop("rules")) is not None:
                 given["rules"] = Rules.from_text(rules)
