@@ -226,6 +226,36 @@ def test_a_curve_never_mixes_two_learners_and_a_finished_folder_stays_as_it_is(s
         protocol("mine.toml", "out", cells=["b"])
 
 
+NETWORK = """
+import torch
+
+
+class Net(torch.nn.Module):
+    def __init__(self, width, scale):
+        super().__init__()
+        self.logits = torch.nn.Parameter(torch.zeros(width, 365))
+
+    def forward(self, observation, action_mask):
+        logits = self.logits.sum(0).expand(len(action_mask), -1)
+        return logits, logits[:, 0]
+"""
+
+
+def test_a_cell_sets_one_argument_of_a_users_network_whose_code_may_not_change(scorpion):
+    write("network_of_a_protocol.py", NETWORK)
+    write(
+        "tiny.toml", TINY + "network = 'network_of_a_protocol:Net'\nnetwork_args = { width = 1, scale = 2 }"
+    )
+    write("mine.toml", TWO_BUDGETS.replace("steps = 256", "steps = 256, network_args.width = 3"))
+    protocol("mine.toml", "out", cells=["a"], seeds=1)
+    stored = json.loads(Path("out/runs/tiny/a/seed-0/run.json").read_text())
+    assert stored["config"]["network_args"] == {"width": 3, "scale": 2}
+    write("network_of_a_protocol.py", NETWORK.replace("sum", "mean"))
+    del sys.modules["network_of_a_protocol"]
+    with pytest.raises(InputError, match="the network's code was"):
+        protocol("mine.toml", "out", cells=["b"], seeds=1)
+
+
 def test_an_apprentice_is_held_to_its_budget_before_training_or_else_after(scorpion, monkeypatch):
     write("mine.toml", TWO_BUDGETS)
     with pytest.raises(InputError, match="rounds of about"):
@@ -336,7 +366,7 @@ def test_the_bundled_protocols_are_valid(scorpion, monkeypatch, name):
     assert scorpion("protocol", name, "--out", "out").refuses('pip install ".[train]"')
 
 
-@pytest.mark.parametrize("sample", ["run-v1", "run-v2"])
+@pytest.mark.parametrize("sample", ["run-v1", "run-v2", "run-v3"])
 def test_a_stored_run_of_each_format_trains_on(scorpion, sample):
     shutil.copytree(SAMPLES / sample, "run")
     history = scorpion("train", "run/config.toml", "--out", "run", "--steps", 512, "--json").json[
@@ -361,10 +391,10 @@ cells = { tiny = { rules = "scorpion-tiny" }, full = {} }
 def test_every_run_is_scored_on_each_of_the_rules_and_graded_on_the_small_deck(scorpion):
     write("tiny.toml", TINY)
     write("mine.toml", TRANSFER)
-    curves = protocol("mine.toml", "out")
+    curves = protocol("mine.toml", "with,comma")
     found = {(one["agent"], one["cell"], one["rules"]): one for one in curves.records}
     assert len(found) == 8
-    shutil.copytree("out/runs/tiny/full/seed-1", "copy")
+    shutil.copytree("with,comma/runs/tiny/full/seed-1", "copy")
     deals = {"suite": "validation-winnable", "first": 30, "rules": Rules.named("scorpion-tiny")}
     crossed = evaluate("copy,latest=true,any_rules=true", **deals)
     assert found["tiny", "full", "scorpion-tiny"]["shares"][1] == crossed.win_rate
@@ -372,7 +402,7 @@ def test_every_run_is_scored_on_each_of_the_rules_and_graded_on_the_small_deck(s
     assert [row[:2] for row in curves.table.cells] == [["tiny", "tiny"], ["tiny", "full"], ["heuristic", "-"]]
     assert curves.table.cells[1][3] == f"{found['tiny', 'full', 'scorpion-tiny']['mean']:.1%}"
 
-    reported = report(Path("out"), gap=True, first=10)
+    reported = report(Path("with,comma"), gap=True, first=10)
     assert reported.tables[0] == curves.table
     gaps = {row["agent"].partition(" ")[0]: row for row in reported.to_json()["gaps"]}
     assert {(row["rules"], row["deals"]) for row in gaps.values()} == {("scorpion-tiny", 10)}
@@ -382,9 +412,9 @@ def test_every_run_is_scored_on_each_of_the_rules_and_graded_on_the_small_deck(s
     (axes,) = reported.figure("cells").axes
     assert [tick.get_text() for tick in axes.get_xticklabels()] == ["scorpion-tiny", "scorpion"]
 
-    finished = files_in("out")
-    assert protocol("mine.toml", "out") == curves
-    assert files_in("out") == finished
+    finished = files_in("with,comma")
+    assert protocol("mine.toml", "with,comma") == curves
+    assert files_in("with,comma") == finished
     write("mine.toml", TRANSFER.replace('"scorpion"]', '"scorpion-small"]'))
     with pytest.raises(InputError, match="scored_on was"):
-        protocol("mine.toml", "out")
+        protocol("mine.toml", "with,comma")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from scorpion_agents.cli.config_keys import changed_keys
+from scorpion_agents.policies.runs.learner import find_learner
 from tests.support import ROOT, TINY, write
 
 
@@ -19,6 +21,18 @@ def test_set_takes_toml_values_and_bare_words(train):
     assert len(Path("run/deals.txt").read_text().split()) == 100
 
 
+def test_a_dotted_key_or_a_table_changes_only_its_own_entries():
+    write("mine.toml", "network = 'mine:Net'\nnetwork_args = { width = 8, depth = 2 }")
+    learner = find_learner("mine.toml")
+    for changes, expected in [
+        (changed_keys(["network_args.width=128"], {}), {"width": 128, "depth": 2}),
+        (tomllib.loads("network_args.width = 128"), {"width": 128, "depth": 2}),
+        ({"network_args": {"a.b": 1}}, {"width": 8, "depth": 2, "a.b": 1}),
+        ({"network_args": {}}, {}),
+    ]:
+        assert learner.configured(changes).network_args == expected
+
+
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
@@ -27,6 +41,7 @@ def test_set_takes_toml_values_and_bare_words(train):
         ("rewrd=sparse", "did you mean 'reward'"),
         ("epochs=many", "epochs = 'many'"),
         ("layers=[8,", "not a valid TOML value"),
+        ("epochs.first=1", "epochs = "),
         ("steps=5", "steps is given twice"),
         ("out=elsewhere", "out is not one"),
     ],

@@ -1,4 +1,4 @@
-"""Validation and checkpoints, which all trainers share."""
+"""Checkpoints and the validations that accompany them, which all our trainers share."""
 
 import dataclasses
 import time
@@ -8,14 +8,13 @@ from typing import Any
 import torch
 from torch import nn
 
-from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.runs.config import RunConfig
-from scorpion_agents.policies.runs.folder import BEST, LATEST, RUN_FOLDER
+from scorpion_agents.policies.runs.folder import BEST, LATEST, RUN_FOLDER, History
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training import run_folder
-from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.torch_state import training_settings
+from scorpion_agents.training.validation import score_column, validation_row
 from scorpion_env.kernels import Array
 
 
@@ -58,8 +57,7 @@ class Checkpoints:
     def last_score(self) -> tuple[str, float]:
         """The TensorBoard tag and value of the last share of winnable deals, or else of the win rate."""
         row = self.history[-1]
-        name = "win_rate" if row["share_of_winnable"] == "" else "share_of_winnable"
-        return f"validation/{name}", row[name]
+        return f"validation/{score_column(row)}", row[score_column(row)]
 
     def add_cpu_seconds(self, seconds: float) -> None:
         """Add CPU time that other processes spent on this run."""
@@ -80,7 +78,7 @@ class Checkpoints:
         is_best = not self.history  # Until the first validation, the newest weights count as the best.
         if validate:
             with training_settings():  # Building a user's module must not change the run's random streams.
-                row = self._validate(actor, seconds)
+                row = validation_row(network_player(actor), self._config, self._pool, self.steps, seconds)
             is_best = all(row["wins"] >= earlier["wins"] for earlier in self.history)
             self.history.append(row)
         if is_best:
@@ -89,26 +87,6 @@ class Checkpoints:
         latest = dataclasses.replace(actor, tensors=actor.tensors | state, notes=notes)
         latest.save(self._folder / LATEST)
         run_folder.write_history(self._folder, self.history)
-
-    def _validate(self, actor: Weights, seconds: float) -> dict[str, Any]:
-        player, deals = network_player(actor), self._config.validation_deals
-        (played,) = bench([player], suite="validation", first=deals, rules=actor.rules, winnable_only=True)
-        row = {
-            "steps": self.steps,
-            "deals": deals,
-            "wins": played["wins"],
-            "win_rate": played["wins"] / deals,
-            "share_of_winnable": _rounded(played["share_of_winnable"]),
-            "cpu_seconds": seconds,
-        }
-        if self._pool is not None:
-            (own,) = bench([player], deals=self._pool[:deals], rules=actor.rules, winnable_only=True)
-            row["share_of_trained_on"] = _rounded(own["share_of_winnable"])
-        return row
-
-
-def _rounded(share: float | None) -> float | str:
-    return "" if share is None else round(share, 5)
 
 
 def actor_tensors(layers: list[Any]) -> dict[str, Array]:

@@ -13,6 +13,7 @@ from scorpion_agents._util.settings import merged
 from scorpion_agents.benchmark.deals import choose_deals
 from scorpion_agents.benchmark.store.protocol_manifest import FOLDER_NAME, ProtocolConfig, read_old_run
 from scorpion_agents.policies.registry.lookup import find_agent
+from scorpion_agents.policies.registry.user_policy import find_target
 from scorpion_agents.policies.resolved import resolve_policy
 from scorpion_agents.policies.runs.config import REWARD_KEYS, FunctionConfig, TrainConfig
 from scorpion_agents.policies.runs.folder import RUN_FOLDER, read_config, read_outcome, trained_frames
@@ -171,6 +172,7 @@ def check_stored(
                 first = (asked.get(label) or _plan_cell(config, agent, learner, name, folder)).runs[0]
                 for seed in stored:
                     checked_frames(first.with_seed(seed, first.folder.with_name(f"seed-{seed}")))
+                _check_network_source(first, folder / "results" / label)
             # Neither a function's behaviour nor a deleted run can be checked, so the user must vouch for it.
             is_deleted = name in published and not stored and label not in asked
             if not resume and (is_deleted or (stored and learner.learn)):
@@ -187,6 +189,13 @@ def check_stored(
         for results in folder.glob(f"results/{baseline}/*/unseen*/*/"):
             key, version = f"the baseline {baseline}", find_agent(baseline).identity.version
             refuse_other_settings(folder, {key: results.name}, {key: version})
+
+
+def _check_network_source(run: Run, results: Path) -> None:
+    """Raise `InputError` if a user's network has been edited since it played a cell's stored games."""
+    for games in results.glob("unseen*/*+source-*/"):
+        key, (_, source) = "the network's code", find_target(dict(run.config)["network"], str(Path.cwd()))
+        refuse_other_settings(results, {key: games.name.partition("+")[2]}, {key: source})
 
 
 def _stored_rules(cell_folder: Path) -> dict[int, str]:

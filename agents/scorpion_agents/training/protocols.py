@@ -212,9 +212,7 @@ def _score_learner(cell: Cell, workers: int) -> list[Record]:
     def summary(run: Run, scored: DealSet) -> dict[str, Any]:
         if run.learner.learn:
             return _stored_summary(cell, run, scored)
-        agent = latest_of_run(run.folder)
-        if "rules" in scored.keys:
-            agent = find_agent(f"{run.folder},latest=true,any_rules=true")
+        agent = latest_of_run(run.folder, any_rules="rules" in scored.keys)
         return _play(f"{cell.label}/{run.folder.name}", agent, scored, cell.results, workers)
 
     frames = [checked_frames(run) or 0 for run in cell.runs]

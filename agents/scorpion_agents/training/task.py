@@ -15,6 +15,7 @@ from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.policies.registry.lookup import recipe_for
 from scorpion_agents.policies.runs.config import FunctionConfig
 from scorpion_agents.policies.runs.folder import FILES, RUN_FOLDER, History, read_history
+from scorpion_agents.policies.runs.returned_policy import store_module
 from scorpion_agents.training.budget import Budget
 from scorpion_agents.training.pools import training_deals
 from scorpion_agents.training.run_folder import Run, set_aside, start_run, write_history
@@ -42,7 +43,8 @@ class Task:
         steps: The budget of frames.
         seed: The training seed.
         rules: The rules that the policy is scored under. A curriculum's envs start with other rules.
-        folder: An empty folder for the learner's own files, which is `files` inside the run folder.
+        folder: An empty folder for the learner's own files, which is `files` inside the run folder. If the
+            learner is interrupted, the next attempt renames it to `stopped-N-files`.
     """
 
     def __init__(self, run: Run, budget: Budget, history: History) -> None:
@@ -149,10 +151,10 @@ def _sees_hidden_cards(policy: Any, rules: Rules) -> bool:
     return agent.identity.sees_hidden_cards
 
 
-def _record(run: Run, history: History, frames: int | None = None) -> None:
+def _record(run: Run, history: History, **outcome: Any) -> None:
     """Store the learning curve. A count of `frames` marks the run as finished."""
     write_history(run.folder, history)
-    outcome = {"source": run.learner.source, "history": history, "frames": frames}
+    outcome |= {"source": run.learner.source, "history": history}
     RUN_FOLDER.write(run.folder, RUN_FOLDER.read(run.folder) | outcome)
 
 
@@ -194,5 +196,6 @@ def train_function(run: Run, on_progress: OnProgress) -> History:
             task.validate(policy)
         if task.frames != frames:
             raise InputError(f"the policy of {run.name} played the task's envs while it was being scored")
-        _record(run, history, frames)
+        store_module(folder, policy, config)
+        _record(run, history, frames=frames, policy=str(policy) if isinstance(policy, str | Path) else None)
     return history

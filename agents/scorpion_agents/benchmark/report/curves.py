@@ -100,11 +100,11 @@ def protocol_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> Le
         by_curve[label({"sees_hidden_cards": False} | record), record["on"]].append(record)
     curves, all_cells = [], {record["cell"] for record in records}
     for (agent, on), cells in by_curve.items():
-        shares, details = _points({record["cell"]: record for record in cells})
+        curve = record_curve(agent, {one["cell"]: one for one in cells}, is_on_training_deals=on == "trained")
         is_baseline = cells[0]["agent"] in config.baselines
         scores = {(*record["shares"], record["winnable"]) for record in cells}
         is_constant = is_baseline and len(scores) == 1 and len(cells) == len(all_cells) > 1
-        curves.append(Curve(agent, shares, on == "trained", details, is_baseline, is_constant))
+        curves.append(curve._replace(is_baseline=is_baseline, is_constant=is_constant))
     deals = deals_name(config.suite, config.shared.get("rules", "scorpion"))
     return LearningCurves(config.axis, deals, curves)
 
@@ -118,19 +118,18 @@ def _transfer_curves(config: ProtocolConfig, records: list[dict[str, Any]]) -> L
         by_curve[agent, cell][record.get("rules", _TRAINING_DEALS)] = record
     curves = []
     for (agent, cell), by_rules in sorted(by_curve.items(), key=lambda curve: curve[0][1] is None):
-        shares, details = _points(by_rules)
-        curves.append(Curve(agent, shares, details=details, is_baseline=cell is None, cell=cell))
+        curves.append(record_curve(agent, by_rules, is_baseline=cell is None, cell=cell))
     return LearningCurves("scored on", config.suite, curves)
 
 
-def _points(records: dict[str, dict[str, Any]]) -> tuple[dict[str, list[float]], dict[str, dict[str, Any]]]:
-    """Return the `shares` and the `details` of a curve that has one of a protocol's records at each point."""
+def record_curve(name: str, records: Mapping[Any, dict[str, Any]], **fields: Any) -> Curve:
+    """Return the curve that has one of a protocol's records at each point."""
     details = {
         at: point_details(record["shares"], record["winnable"])
         | {key: record[key] for key in _RUN_KEYS if key in record}
         for at, record in records.items()
     }
-    return {at: record["shares"] for at, record in records.items()}, details
+    return Curve(name, {at: record["shares"] for at, record in records.items()}, details=details, **fields)
 
 
 def cell_curves(protocols: Sequence[StoredProtocol]) -> list[LearningCurves]:

@@ -15,7 +15,7 @@ from scorpion_agents.benchmark.report.curves import (
     StoredProtocol,
     deals_name,
     point_details,
-    protocol_curves,
+    record_curve,
 )
 from scorpion_agents.policies.runs import folder as run_folder
 from scorpion_agents.policies.runs.folder import History
@@ -98,16 +98,16 @@ def _winnable_count(rows: History, rules: str) -> int:
 
 
 def _final_scores(protocol: StoredProtocol, rules: str) -> list[Curve]:
-    """Return a protocol's scores by frames, if its cells differ only in their budget and have these rules."""
-    cells = protocol.config.cells
-    has_rules = protocol.config.shared.get("rules", "scorpion") == rules
-    if not has_rules or any(cell.keys() != {"steps"} for cell in cells.values()):
-        return []
-    return [
-        Curve(
-            f"{curve.name} (reference, final scores)",
-            {cells[cell]["steps"]: shares for cell, shares in curve.shares.items()},
-            details={cells[cell]["steps"]: point for cell, point in curve.details.items()},
-        )
-        for curve in protocol_curves(protocol.config, protocol.records).curves
-    ]
+    """Return a protocol's scores under these rules by frames, for a reference that has no validations.
+
+    The cells that differ only in their budget make one curve, and any other cell is a single point.
+    """
+    config, by_name = protocol.config, collections.defaultdict[str, dict[int, Any]](dict)
+    for record in protocol.records:
+        cell = config.cells[record["cell"]]
+        settings = {"rules": "scorpion"} | config.shared | cell
+        all_rules = {Rules.from_text(text) for text in (rules, settings["rules"], record.get("rules", rules))}
+        if len(all_rules) == 1 and record["on"] == "unseen" and record["agent"] not in config.baselines:
+            name = record["agent"] + ("" if cell.keys() <= {"steps", "rules"} else f"/{record['cell']}")
+            by_name[name][settings["steps"]] = record
+    return [record_curve(f"{name} (reference, final scores)", points) for name, points in by_name.items()]

@@ -22,7 +22,15 @@ from scorpion_agents.policies.registry.builtin import (
 )
 from scorpion_agents.policies.registry.model_file import find_model
 from scorpion_agents.policies.registry.user_policy import build_user_policy, find_target, unchanged_target
-from scorpion_agents.policies.runs.folder import provenance, run_weights, unfinished_frames
+from scorpion_agents.policies.runs.config import FunctionConfig
+from scorpion_agents.policies.runs.folder import (
+    provenance,
+    read_config,
+    read_outcome,
+    run_weights,
+    unfinished_frames,
+)
+from scorpion_agents.policies.runs.returned_policy import build_module, stored_module
 from scorpion_agents.policies.sb3_models import adapted
 from scorpion_agents.policies.weights import Weights, is_users_module
 from scorpion_env.errors import InputError, brief, unknown, whole_number
@@ -116,9 +124,9 @@ def recipe_for(policy: Any) -> Recipe:
     return Recipe(identity, policy if isinstance(policy, type) else lambda: policy)
 
 
-def latest_of_run(folder: Path) -> Recipe:
+def latest_of_run(folder: Path, *, any_rules: bool) -> Recipe:
     """Return the recipe for `FOLDER,latest=true`, even if the path holds a comma."""
-    return _run_recipe(folder, _RunSettings(latest=True), str(folder))
+    return _run_recipe(folder, _RunSettings(latest=True, any_rules=any_rules), str(folder))
 
 
 def find_agent(agent: str | os.PathLike[str]) -> Recipe:
@@ -147,6 +155,8 @@ def find_agent(agent: str | os.PathLike[str]) -> Recipe:
         if "network" in settings:
             return _search_recipe(NEWEST.get(name, name), settings, typed)
         return builtin_recipe(name, settings, typed)
+    if _is_folder(name) and isinstance(read_config(Path(name)), FunctionConfig):
+        return _function_recipe(Path(name), settings, typed)
     if _is_folder(name):
         return _run_recipe(Path(name), validated(_RunSettings, settings, name), typed)
     if name.endswith(".zip"):
@@ -171,7 +181,7 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
     weights = run_weights(folder, latest=chosen.latest)
     # Older results do not record `latest`, and results resume only if their settings are equal.
     recorded = chosen.model_dump(exclude=None if chosen.latest else {"latest"})
-    recorded |= provenance(folder, weights, latest=chosen.latest)
+    recorded |= provenance(folder, latest=chosen.latest)
     if "init" in weights.notes:
         recorded["init"] = weights.notes["init"]
     version = f"weights-{weights.fingerprint()}"
@@ -184,6 +194,22 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
         build = functools.partial(_build_from_source, weights.network, str(Path.cwd()), source, build)
     identity = Identity(typed, version, recorded, unfinished=unfinished_frames(folder))
     return Recipe(identity, build, is_known_by_content=True, weights=lambda: weights)
+
+
+def _function_recipe(folder: Path, settings: dict[str, Any], typed: str) -> Recipe:
+    """Return the recipe for what a run's function returned: a built-in agent's name, or a torch module."""
+    if settings:
+        raise InputError(f"{folder} is a run of a function, so it takes no setting such as {min(settings)}")
+    name, *parts = (part.strip() for part in (read_outcome(folder).policy or "").split(","))
+    if name in VERSIONS.keys() | NEWEST.keys() and "network" not in (settings := read_settings(parts)):
+        return builtin_recipe(name, settings, typed)
+    weights = stored_module(folder)
+    _, source = find_target(weights.network, str(Path.cwd()))
+    build = functools.partial(build_module, weights)
+    identity = Identity(typed, f"weights-{weights.fingerprint()}+{source}", provenance(folder))
+    return Recipe(
+        identity, functools.partial(_build_from_source, weights.network, str(Path.cwd()), source, build)
+    )
 
 
 def _build_from_source(target: str, folder: str, source: str, build: Callable[[], Any]) -> Any:

@@ -18,6 +18,7 @@ RUN_FOLDER = FolderFormat("run.json", 3, "a training run")
 MANIFEST = RUN_FOLDER.manifest
 BEST = "best.safetensors"
 LATEST = "latest.safetensors"
+POLICY = "policy.safetensors"  # This is the torch module that a user's function returned.
 POOL = "deals.txt"
 HISTORY = "validation.csv"
 FILES = "files"  # This folder belongs to a user's function.
@@ -32,11 +33,13 @@ class Outcome(Settings, extra="ignore"):
         history: One row for each validation so far.
         frames: The number of frames that the run played, or None until it is finished.
         source: The function's name with a hash of its source code, if the function was given by name.
+        policy: The agent's name that the function returned, if it returned a name.
     """
 
     history: History = Field(default=[])
     frames: int | None = None
     source: str | None = None
+    policy: str | None = None
 
 
 def read_run_manifest(folder: Path) -> dict[str, Any]:
@@ -89,11 +92,14 @@ def recipe_hash(folder: Path, *, latest: bool = False) -> str:
     return hashlib.sha256(recipe.encode()).hexdigest()[:12]
 
 
-def provenance(folder: Path, weights: Weights, *, latest: bool) -> dict[str, Any]:
+def provenance(folder: Path, *, latest: bool = False) -> dict[str, Any]:
     """Return the facts that results record about a run, which let a report pool its seeds."""
     config = read_config(folder)
+    features = None
+    if not isinstance(config, FunctionConfig) and config.network != "mlp":
+        features = FEATURES_VERSIONS[config.network]
     return {
-        "features_version": FEATURES_VERSIONS[weights.network] if weights.network != "mlp" else None,
+        "features_version": features,
         "training_config": recipe_hash(folder, latest=latest),
         "training_seed": config.seed,
     }
@@ -125,7 +131,7 @@ def unfinished_frames(folder: Path) -> list[int] | None:
 def run_weights(folder: Path, *, latest: bool) -> Weights:
     """Return the run's latest weights, or those with the best validation score."""
     if isinstance(config := read_config(folder), FunctionConfig):
-        raise InputError(f"{folder} is a run of the function {config.function}, so it has no such weights")
+        raise InputError(f"{folder} is a run of the function {config.function}, so it has no checkpoints")
     path = folder / (LATEST if latest else BEST)
     if not path.exists():
         raise InputError(f"{folder} has no weights yet; run its train command again")

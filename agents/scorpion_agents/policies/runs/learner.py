@@ -74,9 +74,9 @@ class Learner(NamedTuple):
         takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
         for key in config.function_args:
             if key not in keywords and not takes_any:
-                cause = unknown("setting", key, [*keywords, *_FUNCTION_KEYS])
                 raise InputError(
-                    f"{key} cannot be set for a function that does not declare it. {self.name}: {cause}"
+                    f"{self.name}: {key} cannot be set for a function that does not declare it "
+                    f"({unknown('setting', key, [*keywords, *_FUNCTION_KEYS])})"
                 )
         try:
             signature.bind("the task", **config.function_args)

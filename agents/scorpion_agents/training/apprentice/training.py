@@ -12,12 +12,11 @@ from scorpion_agents.benchmark.execution.workers import Workers
 from scorpion_agents.errors import WorkerLostError
 from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.runs.config import ApprenticeConfig
-from scorpion_agents.policies.runs.folder import RUN_FOLDER
+from scorpion_agents.policies.runs.folder import RUN_FOLDER, History
 from scorpion_agents.policies.weights import Weights
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
 from scorpion_agents.training.apprentice.self_play import Job, TrainingData, concatenated, play_games
 from scorpion_agents.training.checkpoints import Checkpoints, actor_tensors, restore_state, training_state
-from scorpion_agents.training.run_folder import History
 from scorpion_agents.training.scalars import ScalarLog
 from scorpion_agents.training.stops import ShouldStop
 from scorpion_agents.training.torch_state import training_settings
