@@ -11,7 +11,7 @@ import numpy as np
 from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.settings import merged
 from scorpion_agents.benchmark.deals import choose_deals
-from scorpion_agents.benchmark.store.protocol_manifest import FOLDER_NAME, ProtocolConfig, read_old_run
+from scorpion_agents.benchmark.store.protocol_manifest import ProtocolConfig, read_old_run
 from scorpion_agents.policies.registry.lookup import find_agent
 from scorpion_agents.policies.registry.user_policy import find_target
 from scorpion_agents.policies.resolved import resolve_policy
@@ -22,7 +22,6 @@ from scorpion_agents.training.budget import check_frames, check_planned_frames
 from scorpion_agents.training.run_folder import Run
 from scorpion_agents.training.train import plan_run, plan_seeds
 from scorpion_env import FIRST_TRAINING_DEAL, InputError, Rules
-from scorpion_env.errors import brief
 from scorpion_env.suites import Deals, deal_array
 
 # A protocol scores a run's last weights, which these keys do not affect.
@@ -69,7 +68,6 @@ def checked_frames(run: Run) -> int | None:
 
 def plan(config: ProtocolConfig, functions: Mapping[str, Any], cells: list[str], folder: Path) -> list[Cell]:
     """Return every learner's runs in the named cells, and refuse a plan that could be mislabelled."""
-    _check_names(config)
     learners = {name: find_learner(functions.get(name, text)) for name, text in config.named_learners.items()}
     planned = [_plan_cell(config, *named, cell, folder) for named in learners.items() for cell in cells]
     for baseline in map(find_agent, config.baselines):
@@ -87,14 +85,6 @@ def plan(config: ProtocolConfig, functions: Mapping[str, Any], cells: list[str],
                 "differ do not change the training"
             )
     return planned
-
-
-def _check_names(config: ProtocolConfig) -> None:
-    if len({*config.named_learners, *config.baselines}) < len(config.learners) + len(config.baselines):
-        raise InputError("each learner and baseline needs a name of its own, since each gets a folder")
-    for name in config.learners if isinstance(config.learners, dict) else ():
-        if not re.fullmatch(FOLDER_NAME, name):
-            raise InputError(f"a learner's name may only hold letters, digits and ._-, unlike {brief(name)}")
 
 
 def _plan_cell(config: ProtocolConfig, agent: str, learner: Learner, name: str, folder: Path) -> Cell:

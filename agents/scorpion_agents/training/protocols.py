@@ -3,40 +3,31 @@
 import dataclasses
 import functools
 import os
-import shutil
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from scorpion_agents._util.extras import require
 from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
-from scorpion_agents._util.settings import find_config, read_toml, validated
 from scorpion_agents.benchmark.evaluate import bench, evaluate
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS
 from scorpion_agents.benchmark.report.curves import curve_table, protocol_curves
 from scorpion_agents.benchmark.report.figures import draw
-from scorpion_agents.benchmark.results import load_results
-from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
+from scorpion_agents.benchmark.results import Results, load_results
 from scorpion_agents.benchmark.store import protocol_manifest as manifest
-from scorpion_agents.benchmark.store.protocol_manifest import PROTOCOL_FOLDER, ProtocolConfig
+from scorpion_agents.benchmark.store.protocol_manifest import PROTOCOL_FOLDER, ProtocolConfig, Record
 from scorpion_agents.policies.registry.lookup import find_agent, latest_of_run
 from scorpion_agents.policies.runs.folder import RUN_FOLDER
-from scorpion_agents.policies.runs.learner import LearnerArgument, learner_name
+from scorpion_agents.policies.runs.learner import LearnerArgument
 from scorpion_agents.tables import Table
 from scorpion_agents.training.protocol_plan import Cell, DealSet, check_stored, checked_frames, plan
 from scorpion_agents.training.run_folder import Run, set_aside
 from scorpion_agents.training.train import train_all
-from scorpion_env import InputError
 from scorpion_env._util.files import checked_path, write_atomic
-from scorpion_env.errors import brief, unknown, whole_number
+from scorpion_env.errors import whole_number
 from scorpion_env.suites import deal_array
-
-Record = dict[str, Any]
 
 _UNDERSPENT_BELOW = 0.9  # A run that plays less than this share of its budget is labelled.
 
@@ -106,8 +97,8 @@ def protocol(
             or train on the deals that it is scored on.
     """
     folder, workers = checked_path(out), whole_number("workers", workers, 1, MAX_WORKERS)
-    config, functions = _load_config(name, learners, seeds)
-    planned = plan(config, functions, _chosen_cells(config, cells), folder)
+    config, functions = manifest.load_protocol(name, learners, seeds)
+    planned = plan(config, functions, config.chosen_cells(cells), folder)
     config_runs = [run for cell in planned for run in cell.runs if not run.learner.learn]
     if config_runs:
         require("train", "training")
@@ -127,8 +118,7 @@ def protocol(
             for baseline in config.baselines if cell.agent == planned[-1].agent else ():
                 records += _score_baseline(baseline, cell, folder, workers)
         on_progress("scoring", len(planned), len(planned), "cells")
-        # Earlier releases stored intervals with the deals held fixed, so every interval is computed again.
-        published = list(map(_with_mean, manifest.merge_records(kept, records)))
+        published = manifest.merge_records(kept, records)
         picture = folder / "protocol.png"
         if published != kept or not picture.exists():
             write_atomic(picture, draw([protocol_curves(combined, published)], "png"))
@@ -136,45 +126,6 @@ def protocol(
     for record in records:
         _warn_about(record)
     return Curves(config.axis, records, config)
-
-
-def _load_config(
-    name: str | os.PathLike[str], learners: Any, seeds: int | None
-) -> tuple[ProtocolConfig, dict[str, Any]]:
-    """Return the protocol with the caller's changes, and the learners that were passed as functions."""
-    values = read_toml(find_config(name if isinstance(name, str) else str(checked_path(name)), "protocols"))
-    changes: dict[str, Any] = {} if seeds is None else {"seeds": seeds, "seeds_of": {}}
-    functions = {}
-    if isinstance(learners, Mapping):
-        functions = {key: learner for key, learner in learners.items() if callable(learner)}
-        changes["learners"] = {key: learner_name(learner) for key, learner in learners.items()}
-    elif learners is not None:
-        if isinstance(learners, str) or not isinstance(learners, Sequence) or any(map(callable, learners)):
-            raise InputError("learners must be a list of training configs, or a dict such as {'mine': learn}")
-        changes["learners"] = list(map(str, learners))
-    config = validated(ProtocolConfig, values | changes, str(name))
-
-    # `seeds_of` may also name the file's own learners, which the caller may have replaced.
-    names = {*config.named_learners}
-    if config.seeds_of and values.get("learners"):
-        names |= validated(ProtocolConfig, values, str(name)).named_learners.keys()
-    for key in config.seeds_of:
-        learner, _, cell = key.partition("/")
-        if learner not in names or cell not in config.cells:
-            raise InputError(f"seeds_of has {key!r}, which is not LEARNER/CELL for any learner and cell")
-    return config, functions
-
-
-def _chosen_cells(config: ProtocolConfig, cells: Sequence[str] | None) -> list[str]:
-    if cells is None:
-        return list(config.cells)
-    if isinstance(cells, str) or not cells:
-        raise InputError(f"cells is a list of at least one name, not {brief(cells)}")
-    names = list(map(str, cells))
-    for name in names:
-        if name not in config.cells:
-            raise unknown("cell", name, config.cells)
-    return [name for name in config.cells if name in names]
 
 
 def _waiting_functions(cell: Cell) -> list[Run]:
@@ -190,13 +141,15 @@ def _waiting_functions(cell: Cell) -> list[Run]:
     return waiting
 
 
-def _score_policy(cell: Cell, run: Run, policy: Any) -> None:
+def _score_policy(cell: Cell, run: Run, policy: Any) -> dict[Path, Results]:
     """Score what a function has returned. That policy may exist only in the process that trained it."""
-    names: dict[str, Any] = {"name": cell.label, "train_seed": run.config.seed}
-    for scored in cell.deal_sets:
-        results = evaluate(policy, deals=scored.deals, rules=scored.rules, winnable_only=True, **names)
-        shutil.rmtree(out := cell.results / scored.folder / run.folder.name, ignore_errors=True)
-        results.save(out)
+    play = functools.partial(
+        evaluate, policy, winnable_only=True, name=cell.label, train_seed=run.config.seed
+    )
+    return {
+        cell.results / scored.folder / run.folder.name: play(deals=scored.deals, rules=scored.rules)
+        for scored in cell.deal_sets
+    }
 
 
 def _stored_summary(cell: Cell, run: Run, scored: DealSet) -> dict[str, Any]:
@@ -234,33 +187,14 @@ def _score_baseline(name: str, cell: Cell, folder: Path, workers: int) -> list[R
     ]
 
 
+def _record(agent: str, cell: Cell, scored: DealSet, summaries: list[dict[str, Any]]) -> Record:
+    return manifest.pooled_record({"agent": agent, "cell": cell.name} | scored.keys, summaries)
+
+
 def _play(name: str, agent: Any, scored: DealSet, results: Path, workers: int) -> dict[str, Any]:
     out = results / scored.folder / agent.identity.version
     deals, rules = scored.deals, scored.rules
     return bench({name: agent}, deals=deals, rules=rules, winnable_only=True, workers=workers, out=out)[0]
-
-
-def _record(agent: str, cell: Cell, scored: DealSet, summaries: list[dict[str, Any]]) -> Record:
-    """Combine the summaries of runs that differ only in their seed."""
-    first, shares = summaries[0], [summary["share_of_winnable"] for summary in summaries]
-    record: Record = {"agent": agent, "cell": cell.name} | scored.keys
-    record |= {key: first[key] for key in ("deals", "winnable", "unknown")}
-    if any(summary["sees_hidden_cards"] for summary in summaries):
-        record["sees_hidden_cards"] = True
-    faults = Counter[str]()
-    for summary in summaries:
-        faults.update({kind: fault["count"] for kind, fault in summary["faults"].items()})
-    if faults:
-        record["faults"] = dict(faults)
-    return _with_mean(record | {"shares": [] if None in shares else shares})
-
-
-def _with_mean(record: Record) -> Record:
-    """Return the record with the `mean` of its shares and its `ci95`, which are None if it has no shares."""
-    if not (shares := record["shares"]):
-        return record | {"mean": None, "ci95": None}
-    interval = over_seeds_and_sample(shares, record["winnable"])
-    return record | {"mean": float(np.mean(shares)), "ci95": list(interval)}
 
 
 def _warn_about(record: Record) -> None:

@@ -10,6 +10,7 @@ import tomli_w
 
 from scorpion_agents._util.extras import package_versions
 from scorpion_agents._util.folders import refuse_other_settings
+from scorpion_agents.benchmark.results import Results
 from scorpion_agents.policies.runs import folder as stored_run
 from scorpion_agents.policies.runs.config import AnyConfig, FunctionConfig
 from scorpion_agents.policies.runs.folder import HISTORY, LATEST, POOL, RUN_FOLDER, read_config
@@ -30,7 +31,8 @@ class Run(NamedTuple):
         pool: The fixed training deals, if the run has any.
         folder: The run folder.
         name: The run's name in error messages.
-        score: A function that is given the run and the policy that a learner function has returned.
+        score: A protocol's function that takes the run and the policy that a learner function has returned,
+            and returns that policy's results by the folder in which to store them.
     """
 
     learner: Learner
@@ -38,7 +40,7 @@ class Run(NamedTuple):
     pool: Array | None
     folder: Path
     name: str
-    score: Callable[["Run", Any], None] | None = None
+    score: Callable[["Run", Any], dict[Path, Results]] | None = None
 
     def with_seed(self, seed: int, folder: Path) -> "Run":
         return self._replace(config=self.config.model_copy(update={"seed": seed}), folder=folder)

@@ -1,6 +1,7 @@
 """A run of a user's function `learn(task, **settings)`, and the task that the function is given."""
 
 import functools
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -189,13 +190,15 @@ def train_function(run: Run, on_progress: OnProgress) -> History:
         budget.check_finished()
         frames = task.frames
         on_progress("training", config.steps, config.steps, f"{frames:,} frames played")
-        if run.score is not None:
-            run.score(run, policy)
+        scores = run.score(run, policy) if run.score else {}
         if not _sees_hidden_cards(policy, task.rules):
             history[:] = [row for row in history if row["steps"] < frames]
             task.validate(policy)
         if task.frames != frames:
             raise InputError(f"the policy of {run.name} played the task's envs while it was being scored")
+        for out, results in scores.items():
+            shutil.rmtree(out, ignore_errors=True)
+            results.save(out)
         store_module(folder, policy, config)
         _record(run, history, frames=frames, policy=str(policy) if isinstance(policy, str | Path) else None)
     return history

@@ -1,22 +1,32 @@
 """A protocol's settings, and the file `protocol.json`, which stores those settings with the records."""
 
 import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field, field_validator
 
 from scorpion_agents._util.folders import FolderFormat, refuse_other_settings
-from scorpion_agents._util.settings import RulesText, Settings, validated
+from scorpion_agents._util.settings import RulesText, Settings, find_config, read_toml, validated
+from scorpion_agents.benchmark.statistics.intervals import over_seeds_and_sample
 from scorpion_agents.policies.runs.config import AnyConfig, is_function
 from scorpion_agents.policies.runs.folder import check_source
+from scorpion_agents.policies.runs.learner import learner_name
 from scorpion_env import InputError
+from scorpion_env._util.files import checked_path
+from scorpion_env.errors import brief, unknown
 from scorpion_env.kernels import Array
 
 PROTOCOL_FOLDER = FolderFormat("protocol.json", 2, "a protocol's folder")
 MANIFEST = PROTOCOL_FOLDER.manifest
 
 FOLDER_NAME = r"^\w[\w.-]{0,63}$"
+Record = dict[str, Any]
 FolderName = Annotated[str, Field(pattern=FOLDER_NAME)]
 
 
@@ -49,6 +59,54 @@ class ProtocolConfig(Settings):
         if isinstance(self.learners, dict):
             return self.learners
         return {default_name(learner): learner for learner in self.learners}
+
+    def chosen_cells(self, cells: Sequence[str] | None) -> list[str]:
+        """Return the named cells in the protocol's own order, or all of them if `cells` is None."""
+        if cells is None:
+            return list(self.cells)
+        if isinstance(cells, str) or not cells:
+            raise InputError(f"cells is a list of at least one name, not {brief(cells)}")
+        names = list(map(str, cells))
+        for name in names:
+            if name not in self.cells:
+                raise unknown("cell", name, self.cells)
+        return [name for name in self.cells if name in names]
+
+
+def load_protocol(
+    name: str | os.PathLike[str], learners: Any, seeds: int | None
+) -> tuple[ProtocolConfig, dict[str, Any]]:
+    """Return the protocol with the caller's changes, and the learners that were passed as functions."""
+    values = read_toml(find_config(name if isinstance(name, str) else str(checked_path(name)), "protocols"))
+    changes: dict[str, Any] = {} if seeds is None else {"seeds": seeds, "seeds_of": {}}
+    functions = {}
+    if isinstance(learners, Mapping):
+        functions = {key: learner for key, learner in learners.items() if callable(learner)}
+        changes["learners"] = {key: learner_name(learner) for key, learner in learners.items()}
+    elif learners is not None:
+        if isinstance(learners, str) or not isinstance(learners, Sequence) or any(map(callable, learners)):
+            raise InputError("learners must be a list of training configs, or a dict such as {'mine': learn}")
+        changes["learners"] = list(map(str, learners))
+    config = validated(ProtocolConfig, values | changes, str(name))
+
+    # `seeds_of` may also name the file's own learners, which the caller may have replaced.
+    names = {*config.named_learners}
+    if config.seeds_of and values.get("learners"):
+        names |= validated(ProtocolConfig, values, str(name)).named_learners.keys()
+    for key in config.seeds_of:
+        learner, _, cell = key.partition("/")
+        if learner not in names or cell not in config.cells:
+            raise InputError(f"seeds_of has {key!r}, which is not LEARNER/CELL for any learner and cell")
+    _check_names(config)
+    return config, functions
+
+
+def _check_names(config: ProtocolConfig) -> None:
+    if len({*config.named_learners, *config.baselines}) < len(config.learners) + len(config.baselines):
+        raise InputError("each learner and baseline needs a name of its own, since each gets a folder")
+    for name in config.learners if isinstance(config.learners, dict) else ():
+        if not re.fullmatch(FOLDER_NAME, name):
+            raise InputError(f"a learner's name may only hold letters, digits and ._-, unlike {brief(name)}")
 
 
 class _Record(Settings, extra="allow"):
@@ -117,14 +175,37 @@ def combine_configs(folder: Path, earlier: ProtocolConfig, config: ProtocolConfi
     return config.model_copy(update=changes)
 
 
-def merge_records(earlier: list[dict[str, Any]], records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def pooled_record(keys: Record, summaries: list[dict[str, Any]]) -> Record:
+    """Return the record with these keys for the summaries of runs that differ only in their seed."""
+    first, shares = summaries[0], [summary["share_of_winnable"] for summary in summaries]
+    record = keys | {key: first[key] for key in ("deals", "winnable", "unknown")}
+    if any(summary["sees_hidden_cards"] for summary in summaries):
+        record["sees_hidden_cards"] = True
+    faults = Counter[str]()
+    for summary in summaries:
+        faults.update({kind: fault["count"] for kind, fault in summary["faults"].items()})
+    if faults:
+        record["faults"] = dict(faults)
+    return _with_mean(record | {"shares": [] if None in shares else shares})
+
+
+def _with_mean(record: Record) -> Record:
+    """Return the record with the `mean` of its shares and its `ci95`, which are None if it has no shares."""
+    if not (shares := record["shares"]):
+        return record | {"mean": None, "ci95": None}
+    interval = over_seeds_and_sample(shares, record["winnable"])
+    return record | {"mean": float(np.mean(shares)), "ci95": list(interval)}
+
+
+def merge_records(earlier: list[Record], records: list[Record]) -> list[Record]:
     """Return both lists of records as one. A new record replaces an old one unless it has fewer seeds."""
     kept: dict[Any, dict[str, Any]] = {}
     for record in [*earlier, *records]:
         key = record["agent"], record["cell"], record["on"], record.get("rules")
         if len(record["shares"]) >= len(kept.get(key, record)["shares"]):
             kept[key] = record
-    return list(kept.values())
+    # Earlier releases stored intervals with the deals held fixed, so every interval is computed again.
+    return list(map(_with_mean, kept.values()))
 
 
 def read_protocol(folder: Path) -> tuple[ProtocolConfig, list[dict[str, Any]]]:
@@ -133,7 +214,7 @@ def read_protocol(folder: Path) -> tuple[ProtocolConfig, list[dict[str, Any]]]:
     return stored.config, [record.model_dump() for record in stored.records]
 
 
-def write_protocol(folder: Path, config: ProtocolConfig, records: list[dict[str, Any]]) -> None:
+def write_protocol(folder: Path, config: ProtocolConfig, records: list[Record]) -> None:
     """Write `protocol.json`, with `seeds_of` set to the number of seeds that each record really has."""
     seeds = {
         f"{one['agent']}/{one['cell']}": len(one["shares"])
