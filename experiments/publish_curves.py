@@ -41,11 +41,16 @@ def percent(mean: float, interval: list[float]) -> str:
     return "{:.1f} ({:.1f}-{:.1f})".format(*(100 * share for share in (mean, *interval)))
 
 
+def transfer_key(record: dict[str, Any]) -> tuple[str, str, str]:
+    """Return the learner, its cell and the rules scored on. A baseline has no cell."""
+    return record["agent"].partition(",")[0], record.get("cell", ""), record["at"]
+
+
 def transfer_table(scores: dict[tuple[str, str, str], str]) -> tuple[list[str], list[list[str]]]:
-    """Return the headings and rows for scores whose keys are a learner, its cell and the rules scored on."""
+    """Return the headings and rows for scores that are keyed by `transfer_key`."""
     decks = list(dict.fromkeys(rules for _, _, rules in scores))
     rows = [
-        [f"`{learner}`", f"`{cell}`", *(scores[learner, cell, rules] for rules in decks)]
+        [f"`{learner}`", cell, *(scores[learner, cell, rules] for rules in decks)]
         for learner, cell in dict.fromkeys(key[:2] for key in scores)
     ]
     return ["learner", "trained on", *(f"on `{rules}`" for rules in decks)], rows
@@ -55,8 +60,7 @@ def publish_gaps(folder: Path, deals: int) -> None:
     found = report(folder, gap=True, first=deals).to_json()
     gaps = {(record["agent"], record["rules"]): record for record in found["gaps"]}
     scores = {}
-    for record in found["curves"]:
-        learner, cell, rules = record["agent"].partition(",")[0], record["cell"], record["at"]
+    for learner, cell, rules in map(transfer_key, found["curves"]):
         if gap := gaps.get((f"{learner}/{cell}", rules)):
             scores[learner, cell, rules] = percent(gap["gap"], gap["ci95"])
     publish("transfer-gaps", *transfer_table(scores), trial=deals != GAP_DEALS)
@@ -65,9 +69,7 @@ def publish_gaps(folder: Path, deals: int) -> None:
 def table(axis: str, records: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
     """Return the headings and rows of a table with a row for each cell and a column for each curve."""
     if "cell" in records[0]:
-        keys = [(record["agent"].partition(",")[0], record["cell"], record["at"]) for record in records]
-        scores = [percent(record["mean"], record["ci95"]) for record in records]
-        return transfer_table(dict(zip(keys, scores, strict=True)))
+        return transfer_table({transfer_key(one): percent(one["mean"], one["ci95"]) for one in records})
     agents = list(dict.fromkeys(record["agent"] for record in records))
     sizes = {record["at"]: f"{record['deals']:,}" for record in records if record["agent"] == agents[0]}
     columns = {"winnable deals": sizes} if len(set(sizes.values())) > 1 else {}

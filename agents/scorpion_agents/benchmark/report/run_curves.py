@@ -105,7 +105,7 @@ def _final_scores(protocol: StoredProtocol, rules: str) -> list[Curve]:
     config, by_name = protocol.config, collections.defaultdict[str, dict[int, Any]](dict)
     for record in protocol.records:
         cell = config.cells[record["cell"]]
-        settings = {"rules": "scorpion"} | config.shared | cell
+        settings: dict[str, Any] = {"rules": "scorpion"} | config.shared | cell
         all_rules = {Rules.from_text(text) for text in (rules, settings["rules"], record.get("rules", rules))}
         if len(all_rules) == 1 and record["on"] == "unseen" and record["agent"] not in config.baselines:
             name = record["agent"] + ("" if cell.keys() <= {"steps", "rules"} else f"/{record['cell']}")
