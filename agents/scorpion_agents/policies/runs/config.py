@@ -232,8 +232,6 @@ class ApprenticeConfig(Settings):
         """Describe a setting that training would ignore, or return `None` if there is none."""
         if self.deals == "all":
             return 'deals = "all" has no effect, because an apprentice trains only on winnable deals'
-        if self.init:
-            return "an apprentice cannot start from other weights, so leave out init"
         return None
 
 
