@@ -13,7 +13,6 @@ from scorpion_agents._util.text import printable
 from scorpion_agents.cli import options
 from scorpion_agents.cli.options import option, switch
 from scorpion_agents.cli.output import chatter_to_stderr, print_json, print_table, progress
-from scorpion_env import InputError
 
 
 @options.passed_on([*options.DEALS, "winnable_only", *options.WORKERS, *options.CALLS, *options.STORE])
@@ -39,7 +38,7 @@ def bench(
     """
     from scorpion_agents._util.settings import find_config, read_toml, validated
     from scorpion_agents.cli.bench_config import BenchConfig
-    from scorpion_env import Rules
+    from scorpion_env import InputError, Rules
 
     path = None if config is None else find_config(config, "bench")
     if path is None and not agents:
@@ -61,6 +60,8 @@ def bench(
 
 
 def _play(agents: list[str], name: str | None, train_seed: int | None, **given: Any) -> list[dict[str, Any]]:
+    from scorpion_env import InputError
+
     if name is None and train_seed is None:
         return scorpion_agents.bench(agents, **given)
     if len(agents) > 1:
