@@ -16,7 +16,7 @@ from scorpion_agents.policies.graph.batch import GraphBatch
 from scorpion_agents.policies.graph.network import CardGraphNetwork, CardGraphPolicy
 from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
-from scorpion_agents.policies.ppo.network_policy import NetworkPolicy
+from scorpion_agents.policies.ppo.network_policy import NetworkPolicy, TableauPolicy
 from scorpion_env import Games, InputError, MoveFeatures
 from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
@@ -29,6 +29,7 @@ __all__ = [
     "MovePolicy",
     "NetworkPolicy",
     "ScorpionVecEnv",
+    "TableauPolicy",
 ]
 
 

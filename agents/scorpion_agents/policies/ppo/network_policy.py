@@ -16,6 +16,7 @@ from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.ppo.legal_move_policy import MASKED_LOGIT, ScoringPolicy
 from scorpion_agents.policies.torch_module import ModuleCaller, create_module, is_being_traced
+from scorpion_agents.tableau import TableauNetwork
 from scorpion_env import InputError, Rules, View, Views
 
 
@@ -161,6 +162,26 @@ class NetworkPolicy(ScoringPolicy):
         else:
             masks = _tableau_masks(observation, self.rules).to(self.device)
         return masks
+
+
+class TableauPolicy(NetworkPolicy):
+    """A MaskablePPO policy that trains the network of `ppo-tableau` on `Scorpion-v0`'s own observation.
+
+    Args:
+        *args: The observation space, the action space and the learning rate schedule.
+        network_kwargs: The `width` and `depth` of the `TableauNetwork`.
+        **kwargs: `optimizer_class` and `optimizer_kwargs`.
+
+    Raises:
+        InputError: If the env is unsuitable, or a keyword argument is not supported.
+    """
+
+    def __init__(self, *args: Any, network_kwargs: dict[str, Any] | None = None, **kwargs: Any) -> None:
+        if "network_class" in kwargs:
+            raise InputError("TableauPolicy has a fixed network_class; use NetworkPolicy for another one")
+        super().__init__(
+            *args, **kwargs | {"network_class": TableauNetwork, "network_kwargs": network_kwargs}
+        )
 
 
 @torch.compiler.disable(reason="the legal moves come from a compiled kernel")  # type: ignore[untyped-decorator]
