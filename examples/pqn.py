@@ -3,7 +3,10 @@
 python examples/pqn.py [FOLDER] [--resume]
 
 The script trains PQN and the built-in `ppo` for 100,000 and for a million frames, on three seeds each, and
-prints a report that compares them.
+prints a report that compares them. In this folder, these commands train and benchmark one run:
+
+scorpion train pqn:learn --steps 1000000 --set width=128 --out runs/pqn-wide
+scorpion bench runs/pqn-wide --suite validation-winnable --first 10000
 
 PQN (Gallici and others, "Simplifying Deep Temporal Difference Learning", ICLR 2025) is Q(lambda) on many
 envs at once, with layer normalisation in place of a replay buffer and a target network. Here one network
@@ -19,33 +22,34 @@ import torch
 from torch import Tensor, nn
 
 from scorpion_agents import Task, avoid_repeats, protocol, report
+from scorpion_env import MOVE_FEATURE_NAMES
 
 NUM_ENVS = 128
 ROLLOUT_STEPS = 16
 BATCH_SIZE = 256
 EPOCHS = 2
-WIDTH = 64
-LEARNING_RATE = 2e-3
 GAMMA = 0.99
 LAMBDA = 0.8
 FINAL_EPSILON = 0.02
 EXPLORATION_FRACTION = 0.2  # Epsilon falls linearly from 1 during this share of the frames.
+VALIDATIONS = 5  # The learning curve has this many points.
 
 
 class QNetwork(nn.Module):
     env_id = "ScorpionMoves-v0"  # The benchmark passes the policy this env's observations.
     batched = True  # Each call receives a batch of games.
 
-    def __init__(self, features: int) -> None:
+    # A run stores the network if its class can build it again from the settings of `learn`.
+    def __init__(self, width: int = 64) -> None:
         super().__init__()
         self.q = nn.Sequential(
-            nn.Linear(features, WIDTH),
-            nn.LayerNorm(WIDTH),
+            nn.Linear(len(MOVE_FEATURE_NAMES), width),
+            nn.LayerNorm(width),
             nn.ReLU(),
-            nn.Linear(WIDTH, WIDTH),
-            nn.LayerNorm(WIDTH),
+            nn.Linear(width, width),
+            nn.LayerNorm(width),
             nn.ReLU(),
-            nn.Linear(WIDTH, 1),
+            nn.Linear(width, 1),
             nn.Flatten(0),
         )
 
@@ -62,12 +66,13 @@ class QNetwork(nn.Module):
         return self.best(observation, mask)[1]
 
 
-def learn(task: Task) -> Any:
+def learn(task: Task, width: int = 64, learning_rate: float = 2e-3) -> Any:
     torch.set_num_threads(1)
     torch.manual_seed(task.seed)
     rng, envs = np.random.default_rng(task.seed), task.make_vec(QNetwork.env_id, NUM_ENVS)
     observation, info = envs.reset(seed=task.seed)
-    network = QNetwork(observation.shape[-1])
+    network = QNetwork(width)
+    policy = avoid_repeats(network)  # This adds the loop guard, which `ppo` also uses.
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     moves = torch.zeros(ROLLOUT_STEPS, NUM_ENVS, observation.shape[-1])  # The features of the moves played.
     rewards, next_values, returns = torch.zeros(3, ROLLOUT_STEPS, NUM_ENVS)
@@ -77,7 +82,7 @@ def learn(task: Task) -> Any:
     while task.frames < task.steps:
         progress = task.frames / task.steps
         epsilon = max(1 - progress / EXPLORATION_FRACTION, FINAL_EPSILON)
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - progress)
+        optimiser.param_groups[0]["lr"] = learning_rate * (1 - progress)
 
         ended[0] = ended[-1]
         greedy = network(observation, info["action_mask"])
@@ -106,7 +111,10 @@ def learn(task: Task) -> Any:
                 td_loss.backward()
                 optimiser.step()
 
-    return avoid_repeats(network)  # This adds the loop guard, which `ppo` also uses.
+        if int(VALIDATIONS * progress) < int(VALIDATIONS * task.frames / task.steps) < VALIDATIONS:
+            task.validate(policy)  # The run itself adds the last point, for the policy that is returned.
+
+    return policy
 
 
 if __name__ == "__main__":

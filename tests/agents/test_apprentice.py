@@ -13,7 +13,6 @@ from scorpion_agents.policies.networks import network_player
 from scorpion_agents.policies.search.belief_kernels import LAYOUT, solve_layout
 from scorpion_agents.policies.search.playouts import best_move, new_cache, play_out_lines
 from scorpion_agents.policies.weights import Weights
-from scorpion_agents.training import checkpoints
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
 from scorpion_agents.training.apprentice.self_play import Job, play_games
 from scorpion_env import Game, Games, InputError, Replay, Rules, kernels, suite
@@ -64,18 +63,14 @@ def test_neither_workers_nor_a_stop_change_the_weights(scorpion):
 
 
 @pytest.mark.slow
-def test_a_killed_run_goes_on_from_its_last_checkpoint(scorpion, monkeypatch):
-    trained("whole", validate_every=600)
-    save = checkpoints.Checkpoints.save
-
-    def die_at_the_second(self, *given, **more):
-        if self.history:
+def test_a_killed_run_goes_on_from_its_last_checkpoint(scorpion):
+    def die_after_a_validation(_title, _done, _total, note):
+        if "validation" in note:
             raise SystemExit
-        save(self, *given, **more)
 
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(checkpoints.Checkpoints, "save", die_at_the_second)
-        trained("killed", validate_every=600)
+    trained("whole", validate_every=600)
+    with pytest.raises(SystemExit):
+        trained("killed", validate_every=600, on_progress=die_after_a_validation)
     trained("killed", validate_every=600)
     assert scores("killed") == scores("whole")
 
@@ -101,9 +96,7 @@ def test_what_cannot_be_trained_is_refused(scorpion):
 
 
 def player_of(network):
-    return network_player(
-        Weights("apprentice", Rules(), checkpoints.actor_tensors(network.playing_layers()), {})
-    )
+    return network_player(Weights("apprentice", Rules(), network.playing_tensors(), {}))
 
 
 def lessons_of(network, deals, games=1, layouts=1):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from scorpion_agents import evaluate, load_results, protocol, report, train, train_seeds
+from scorpion_agents import avoid_repeats, evaluate, load_results, protocol, report, train, train_seeds
 from scorpion_env import InputError, Rules
 from tests.support import SAMPLES, TINY, last_legal, write
 
@@ -78,11 +79,22 @@ def test_a_function_gets_the_folder_and_the_curve_of_a_config():
         (200, share("heuristic")),
     ]
     assert {path.name for path in Path("ours").glob("[!.]*")} == {
-        *("run.json", "config.toml", "validation.csv", "deals.txt", "files")
+        *("run.json", "config.toml", "validation.csv", "deals.txt", "files", "tensorboard")
     }
     assert len(Path("ours/validation.csv").read_text().splitlines()) == 3
+    for folder, history in (("ours", ours), ("theirs", theirs)):
+        log = EventAccumulator(f"{folder}/tensorboard").Reload()
+        assert [(point.step, point.value) for point in log.Scalars("validation/share_of_winnable")] == [
+            (row["steps"], pytest.approx(row["share_of_winnable"])) for row in history
+        ]
+    assert {"train/value_loss", "time/fps"} <= set(log.Tags()["scalars"])
     (axes,) = report(["ours", "theirs"]).figure("curves").axes
     assert [list(line.get_xdata()) for line in axes.lines[:2]] == [[104, 200], [256]]
+
+
+def test_a_policy_that_is_not_kept_anywhere_gives_a_warning():
+    with pytest.warns(UserWarning, match="but not the policy"):
+        train(lambda task: learn(task, avoid_repeats(last_legal)), "run", **SMALL)
 
 
 def test_validation_is_free_and_has_the_runs_rules():

@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from scorpion_agents import evaluate, load_results, protocol, report
+from scorpion_agents import evaluate, load_results, protocol, report, train
 from scorpion_agents.benchmark.store.protocol_manifest import read_protocol
 from scorpion_env import InputError, MoveFeatures, Rules, deal_verdicts, move_features
 from tests.support import ROOT, SAMPLES, TINY, last_legal, write
@@ -427,6 +427,13 @@ def test_the_pqn_example_learns():
     )
     (record,) = protocol("mine.toml", "out", learners={"pqn": example("pqn")["learn"]}).records
     assert record["mean"] > 0.45  # dealing last, and otherwise playing at random, wins 0.32
+
+
+def test_a_run_of_the_pqn_example_has_a_curve_and_can_be_played(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    history = train("pqn:learn", "run", steps=20_000, width=8, validation_deals=100)
+    assert len(history) == 5
+    assert evaluate("run", suite="validation", first=100).wins == history[-1]["wins"]
 
 
 def test_the_guides_outline_runs():

@@ -12,7 +12,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 
-from scorpion_agents import evaluate, load_agent, train
+from scorpion_agents import evaluate, load_agent, report, train
 from scorpion_agents.policies.weights import load_weights
 from scorpion_agents.sb3 import NetworkPolicy, ScorpionVecEnv
 from scorpion_env import Games, InputError, Rules, Views
@@ -137,12 +137,15 @@ def test_a_faulty_network_is_refused_before_the_run_starts(run, network, argumen
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"layers": [64, 64]}, "layers has no effect"),
+        ({"layers": [8]}, "layers has no effect"),
         ({"reward": "sparse", "suit_reward": 1}, "would ignore suit_reward"),
         ({"init": "heuristic"}, "not a trained network"),
         ({"init": "ppo"}, "init needs the same network"),
         ({"init": "mine:Net"}, "neither a run folder nor a built-in agent"),
-        ({"init": "ppo", "network": "moves", "layers": [7, 7]}, "0.bias has the shape"),
+        (
+            {"init": "ppo", "network": "moves", "layers": [7, 7]},
+            "cannot start from ppo: .*size mismatch for 0.weight",
+        ),
     ],
 )
 def test_a_setting_that_cannot_apply_is_refused(run, changes, cause):
@@ -162,7 +165,7 @@ def test_nan_weights_never_replace_a_checkpoint(run):
         sys.modules["mine"].Faulty.armed = done >= 128
 
     settings = {"network_args": {"fault": "gradient"}, "validate_every": 64, "batch_size": 64, "epochs": 1}
-    with pytest.raises(InputError, match=r"frame 192 made .* NaN .* frame 128 is kept"):
+    with pytest.raises(InputError, match=r"frame 192 made .* NaN .* checkpoint is kept"):
         run("run", "mine:Faulty", on_progress=arm, **settings)
     sys.modules["mine"].Faulty.armed = False
     assert same_tensors(*(run(out, "mine:Faulty", **settings).tensors for out in ("run", "healthy")))
@@ -202,6 +205,25 @@ def test_editing_the_module_changes_the_agents_version_but_does_not_stop_trainin
     assert load_agent("run").identity.version.partition("+")[2] != version.partition("+")[2]
 
 
+def test_only_runs_of_the_same_code_are_pooled(run, scorpion):
+    run("runs/seed-0", seed=0)
+    run("runs/seed-1", seed=1)
+    with pytest.raises(StopError):
+        run("runs/seed-2", seed=2, on_progress=stop_at(192))
+    Path("mine.py").write_text(Path("mine.py").read_text().replace(".tanh()", ".sigmoid()"))
+    del sys.modules["mine"]
+    run("runs/seed-2", seed=2)  # This run has both versions of the code behind it.
+    run("runs/seed-3", seed=3)
+    assert [row["runs"] for row in report("runs").to_json()["curves"] if row["at"] == 256] == [2, 1, 1]
+    scorpion("bench", *sorted(Path("runs").iterdir()), "--rules", TINY, "--deals", "0-9", "--out", "results")
+    assert [method["runs"] for method in report("results").to_json()["seeds"]] == [2]
+
+
+def test_a_module_replaces_the_layers_of_any_config(run):
+    train("ppo-long", "run", network="mine:Net", steps=64, **SMALL)
+    assert load_weights(Path("run/best.safetensors")).network == "mine:Net"
+
+
 @pytest.mark.parametrize("network", ["mine:Stateful", "moves", "graph", "mlp"])
 def test_init_starts_from_the_weights_and_is_recorded(run, network):
     source = run("source", network, steps=64)
@@ -226,6 +248,8 @@ def test_init_takes_a_built_in_agent(run):
 
 def test_an_apprentice_starts_from_other_weights(scorpion):
     small = {"jobs": 1, "games": 4, "steps": 1, "validation_deals": 5, "learning_rate": 1e-12}
+    with pytest.raises(InputError, match="other channels or layers"):
+        train("apprentice", "run", init="apprentice", layers=[8], **small)
     train("apprentice", "run", init="apprentice", **small)
     views = Games.deal(range(20)).views()
     assert np.allclose(load_agent("run").scores(views), load_agent("apprentice").scores(views), atol=1e-3)

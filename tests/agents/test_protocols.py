@@ -252,7 +252,7 @@ def test_a_cell_sets_one_argument_of_a_users_network_whose_code_may_not_change(s
     assert stored["config"]["network_args"] == {"width": 3, "scale": 2}
     write("network_of_a_protocol.py", NETWORK.replace("sum", "mean"))
     del sys.modules["network_of_a_protocol"]
-    with pytest.raises(InputError, match="the network's code was"):
+    with pytest.raises(InputError, match="was trained by network_of_a_protocol:Net"):
         protocol("mine.toml", "out", cells=["b"], seeds=1)
 
 
@@ -398,9 +398,9 @@ def test_every_run_is_scored_on_each_of_the_rules_and_graded_on_the_small_deck(s
     deals = {"suite": "validation-winnable", "first": 30, "rules": Rules.named("scorpion-tiny")}
     crossed = evaluate("copy,latest=true,any_rules=true", **deals)
     assert found["tiny", "full", "scorpion-tiny"]["shares"][1] == crossed.win_rate
-    assert curves.table.headings[:6:3] == ["agent", "on scorpion-tiny"]
-    assert [row[:2] for row in curves.table.cells] == [["tiny", "tiny"], ["tiny", "full"], ["heuristic", "-"]]
-    assert curves.table.cells[1][3] == f"{found['tiny', 'full', 'scorpion-tiny']['mean']:.1%}"
+    mean = f"{found['tiny', 'full', 'scorpion-tiny']['mean']:.1%}"
+    assert len(curves.table.cells) == 6
+    assert curves.table.cells[2][:5] == ["tiny, trained on full", "scorpion-tiny", "2", "30", mean]
 
     reported = report(Path("with,comma"), gap=True, first=10)
     assert reported.tables[0] == curves.table

@@ -21,9 +21,9 @@ def test_set_takes_toml_values_and_bare_words(train):
     assert len(Path("run/deals.txt").read_text().split()) == 100
 
 
-def test_a_dotted_key_or_a_table_changes_only_its_own_entries():
-    write("mine.toml", "network = 'mine:Net'\nnetwork_args = { width = 8, depth = 2 }")
-    learner = find_learner("mine.toml")
+def test_a_dotted_key_or_a_table_changes_only_its_own_entries(tmp_path):
+    write(tmp_path / "mine.toml", "network = 'mine:Net'\nnetwork_args = { width = 8, depth = 2 }")
+    learner = find_learner(tmp_path / "mine.toml")
     for changes, expected in [
         (changed_keys(["network_args.width=128"], {}), {"width": 128, "depth": 2}),
         (tomllib.loads("network_args.width = 128"), {"width": 128, "depth": 2}),

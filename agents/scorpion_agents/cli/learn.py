@@ -70,30 +70,15 @@ def train(
     ]
     if as_json:
         print_json(runs[0] if seeds is None else runs)
-    elif Path(runs[0]["out"], "best.safetensors").exists():
-        _describe_weights(runs, out, seeds)
-    else:
-        _describe_policies(runs, out)
-
-
-def _describe_policies(runs: list[dict[str, Any]], out: Path) -> None:
-    """Describe the runs of a function, whose last validation is of the policy that it returned."""
-    for run in runs:
-        if rows := run["validation"]:
-            print(
-                f"After {run['steps']:,} frames, the policy of {run['out']} wins {_describe_score(rows[-1])}."
-            )
-        else:
-            print(f"The policy of {run['out']} sees hidden cards, so it was not validated.")
-    print(f"Next: scorpion report {out} reference:sample-efficiency --out curves.pdf")
-
-
-def _describe_weights(runs: list[dict[str, Any]], out: Path, seeds: int | None) -> None:
-    print(f"Trained for {runs[0]['steps']:,} frames.")
-    for run in runs:
-        weights = f"The best weights in {run['out']}" if seeds else "The best weights"
-        print(f"{weights}, from frame {run['best']['steps']:,}, win {_describe_score(run['best'])}.")
-    if seeds is None:
+        return
+    has_weights = Path(runs[0]["out"], "best.safetensors").exists()  # A function's run has no checkpoints.
+    for run in (run for run in runs if run["validation"]):
+        row = run["best"] if has_weights else run["validation"][-1]
+        subject = "the best weights" if has_weights else "the last weights to be validated"
+        print(f"In {run['out']}, {subject}, from frame {row['steps']:,}, win {_describe_score(row)}.")
+    if not has_weights:
+        print(f"Next: scorpion report {out} reference:sample-efficiency --out curves.pdf")
+    elif seeds is None:
         agent = out if len(out.parts) > 1 else f"./{out}"  # A bare word could also name a built-in agent.
         print(f"Next: scorpion bench {agent} heuristic {_UNSEEN}")
     else:

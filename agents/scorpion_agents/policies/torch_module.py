@@ -19,7 +19,7 @@ from scorpion_agents.errors import PolicyError
 from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.moves import Moves, list_all
-from scorpion_agents.policies.registry.user_policy import import_target
+from scorpion_agents.policies.registry.user_policy import import_target, make_importable
 from scorpion_agents.policies.trained_player import TrainedPlayer
 from scorpion_agents.policies.weights import ACTOR, Weights, is_users_module
 from scorpion_env import InputError, Rules, Views, kernels
@@ -29,9 +29,19 @@ from scorpion_env.kernels import Array
 _VIEWS_PER_CALL = 256  # Larger batches are slower, because their activations do not fit in the CPU's cache.
 
 
-def import_module_class(network: str) -> Any:
-    """Import the class named as `module:Class`, which may be in the working directory."""
-    return import_target(network, str(Path.cwd()) if is_users_module(network) else None)[1]
+def new_module(network: str, arguments: Mapping[str, Any]) -> nn.Module:
+    """Instantiate the class named as `module:Class`. A user's class may be in the working directory."""
+    if is_users_module(network):
+        make_importable(str(Path.cwd()))
+    return create_module(import_target(network)[1], arguments)
+
+
+def restored_module(weights: Weights) -> nn.Module:
+    """Return a new module that has these weights."""
+    with torch.random.fork_rng(devices=[]):  # Initialising the layers must not use the caller's stream.
+        module = new_module(weights.network, weights.arguments)
+    load_module(module, weights)
+    return module
 
 
 def create_module(network_class: Any, arguments: Mapping[str, Any]) -> nn.Module:
@@ -163,8 +173,8 @@ def load_module(module: nn.Module, weights: Weights) -> None:
     except RuntimeError as error:
         faults = [line.strip() for line in str(error).splitlines()[1:]]
         raise InputError(
-            f"the stored weights do not fit {weights.network}, whose class may have changed since they were "
-            f"trained: {' '.join(faults)[:400]}"
+            f"the stored weights do not fit {weights.network}, so they were trained with another version of "
+            f"its class or with other settings: {' '.join(faults)[:400]}"
         ) from None
 
 
@@ -181,10 +191,7 @@ class ModulePlayer(TrainedPlayer):
     """Plays the weights of a trained torch module."""
 
     def __init__(self, weights: Weights, any_rules: bool) -> None:
-        with torch.random.fork_rng(devices=[]):  # Initialising the layers must not use the caller's stream.
-            module = create_module(import_module_class(weights.network), weights.arguments)
-        load_module(module, weights)
-        self._caller = blind_caller(module)
+        self._caller = blind_caller(restored_module(weights))
         super().__init__(weights, any_rules)
 
     def score(self, view: Array) -> tuple[Array, Array]:

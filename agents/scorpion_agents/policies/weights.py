@@ -22,18 +22,15 @@ FORMAT_VERSION = 1
 MAX_WEIGHTS_BYTES = 1024**3
 
 ACTOR = "actor."  # The names of the tensors that play begin with this.
-
-
-class _FeaturesVersions(dict[str, int]):
-    def __missing__(self, module: str) -> int:
-        return 1  # A torch module reads an env's own observation.
-
-
 # Each kind of network reads this version of the move features or of the card graph.
-FEATURES_VERSIONS = _FeaturesVersions(moves=1, mlp=1, graph=1, apprentice=2)
+FEATURES_VERSIONS = {"moves": 1, "mlp": 1, "graph": 1, "apprentice": 2}
 MAX_UNITS = 2048  # This is the greatest width of a layer.
 CHANNELS_AT_ONCE, MAX_CHANNELS = 16, 64  # These apply to the apprentice's cycle layer.
 _OBSERVATION_SIZE = 2 * kernels.COLUMNS * kernels.DECK + 2 + kernels.SUITS
+
+
+def features_version(network: str) -> int:
+    return FEATURES_VERSIONS.get(network, 1)  # A torch module reads an env's own observation.
 
 
 def is_module(network: str) -> bool:
@@ -95,7 +92,7 @@ class Weights:
         header = {
             "format_version": FORMAT_VERSION,
             "network": self.network,
-            "features_version": FEATURES_VERSIONS[self.network],
+            "features_version": features_version(self.network),
             "rules": str(self.rules),
             "notes": self.notes,
         }
@@ -122,10 +119,10 @@ def load_weights(path: Path) -> Weights:
     return weights
 
 
-def _check_supported(network: str, features_version: int) -> None:
+def _check_supported(network: str, version: int) -> None:
     if network not in FEATURES_VERSIONS and not is_module(network):
         raise InputError(f"this release has no network {network!r}; upgrade scorpion-env")
-    if features_version != FEATURES_VERSIONS[network]:
+    if version != features_version(network):
         inputs = "a newer card graph" if network == "graph" else "newer move features"
         raise InputError(f"the network needs {inputs}; upgrade scorpion-env")
 

@@ -1,7 +1,7 @@
 """A run's budget of frames: the checks on a protocol's runs, and the counter for learner functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NoReturn, Self
 
 import numpy as np
@@ -15,10 +15,11 @@ _MIN_ALLOWANCE, _MAX_ALLOWANCE = 64, 8192
 _TYPICAL_GAME_FRAMES = 30
 
 
-def check_frames(name: str, config: AnyConfig, frames: int) -> None:
+def check_frames(name: str, config: AnyConfig, frames: int, unplayed: Iterable[int] = ()) -> None:
     """Raise `InputError` if a run of that many frames would not match its config's budget or stages.
 
-    Every kind of learner goes through this check. `name` identifies the run in the error message.
+    Every kind of learner goes through this check. `name` identifies the run in the error message, and
+    `unplayed` lists any stages that are known to have had no frame.
     """
     _check_limit(name, config, frames)
     if frames == 0:
@@ -26,8 +27,14 @@ def check_frames(name: str, config: AnyConfig, frames: int) -> None:
             f"{name}: the learner played no frames, so it gets no record. Train on the envs from "
             "task.make_vec or task.make_sb3_vec, because the frames of other envs cannot be counted"
         )
-    if isinstance(config, TaskConfig) and frames <= sum(stage.steps for stage in config.stages):
-        raise _skipped_stage(name, config, config.stage_at(frames - 1) + 1)
+    if isinstance(config, TaskConfig):
+        rules, skipped = config.stage_rules, min([*unplayed, config.stage_at(frames - 1) + 1])
+        if skipped < len(rules):
+            raise InputError(
+                f"{name}: the learner played no frame in stage {skipped + 1} of {len(rules)} "
+                f"({rules[skipped]}), so it gets no record. Train until the budget is spent, with fewer envs "
+                "than a stage has frames"
+            )
 
 
 def check_planned_frames(name: str, config: RunConfig) -> None:
@@ -65,29 +72,19 @@ def _check_limit(name: str, config: AnyConfig, frames: int) -> None:
         )
 
 
-def _skipped_stage(name: str, config: TaskConfig, index: int) -> InputError:
-    rules = config.stage_rules
-    return InputError(
-        f"{name}: the learner played no frame in stage {index + 1} of {len(rules)} ({rules[index]}), so it "
-        "gets no record. Train until the budget is spent, with fewer envs than a stage has frames"
-    )
-
-
 class Budget:
     """Counts the frames that a learner function plays, over all the envs of its task.
 
     Attributes:
         config: The settings of the run.
         frames: The number of frames played so far.
-        refusal: The error that stopped the learner, if any. It is kept because the learner may catch it.
     """
 
     def __init__(self, name: str, config: FunctionConfig, on_frames: Callable[[int], None]) -> None:
         self._name, self.config, self._on_frames = name, config, on_frames
         self._seeds = np.random.default_rng(config.seed)
         self._unplayed_stages = set(range(len(config.stages) + 1))
-        self.frames = 0
-        self.refusal: InputError | None = None
+        self.frames = self._frames_needed = 0
 
     @property
     def rules(self) -> str:
@@ -98,13 +95,13 @@ class Budget:
         """Return a seed for an env that the learner has not seeded."""
         return int(self._seeds.integers(2**31))
 
-    def check_room(self, frames: int) -> None:
-        """Raise `InputError` if that many more frames would overspend the budget."""
-        try:
-            _check_limit(self._name, self.config, self.frames + frames)
-        except InputError as error:
-            self.refusal = error
-            raise
+    def check_room(self, frames: int = 0) -> None:
+        """Raise `InputError` if that many more frames would overspend the budget, or if any ever would have.
+
+        A refusal is permanent, because the learner may catch the error.
+        """
+        self._frames_needed = max(self._frames_needed, self.frames + frames)
+        _check_limit(self._name, self.config, self._frames_needed)
 
     def spend(self, frames: int, *, in_current_stage: bool) -> None:
         """Count one step of a vector env, which may still have had the rules of an earlier stage."""
@@ -115,11 +112,8 @@ class Budget:
 
     def check_finished(self) -> None:
         """Raise `InputError` if the learner overspent, played no frames or skipped a stage."""
-        if self.refusal is not None:
-            raise self.refusal
-        check_frames(self._name, self.config, self.frames)
-        if self._unplayed_stages:
-            raise _skipped_stage(self._name, self.config, min(self._unplayed_stages))
+        self.check_room()
+        check_frames(self._name, self.config, self.frames, self._unplayed_stages)
 
     def __deepcopy__(self, _: object) -> Self:
         return self  # A copy of an env must spend the same budget.

@@ -1,7 +1,6 @@
 """Protocols, which train learners under several conditions and seeds, and score every run on a suite."""
 
 import dataclasses
-import functools
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -11,19 +10,19 @@ from typing import Any
 from scorpion_agents._util.extras import require
 from scorpion_agents._util.folders import refuse_other_settings
 from scorpion_agents._util.progress import OnProgress, silent
-from scorpion_agents.benchmark.evaluate import bench, evaluate
+from scorpion_agents.benchmark.evaluate import bench
 from scorpion_agents.benchmark.execution.workers import MAX_WORKERS
 from scorpion_agents.benchmark.report.curves import curve_table, protocol_curves
 from scorpion_agents.benchmark.report.figures import draw
-from scorpion_agents.benchmark.results import Results, load_results
+from scorpion_agents.benchmark.results import load_results
 from scorpion_agents.benchmark.store import protocol_manifest as manifest
 from scorpion_agents.benchmark.store.protocol_manifest import PROTOCOL_FOLDER, ProtocolConfig, Record
 from scorpion_agents.policies.registry.lookup import find_agent, latest_of_run
 from scorpion_agents.policies.runs.folder import RUN_FOLDER
 from scorpion_agents.policies.runs.learner import LearnerArgument
 from scorpion_agents.tables import Table
-from scorpion_agents.training.protocol_plan import Cell, DealSet, check_stored, checked_frames, plan
-from scorpion_agents.training.run_folder import Run, set_aside
+from scorpion_agents.training.protocol_plan import Cell, check_stored, checked_frames, plan
+from scorpion_agents.training.run_folder import DealSet, Run, set_aside
 from scorpion_agents.training.train import train_all
 from scorpion_env._util.files import checked_path, write_atomic
 from scorpion_env.errors import whole_number
@@ -132,57 +131,43 @@ def _waiting_functions(cell: Cell) -> list[Run]:
     """Return the cell's function runs that are unfinished or lost deals to failed calls, ready to train."""
     waiting = []
     for run in (run for run in cell.runs if run.learner.learn):
-        summaries = (_stored_summary(cell, run, scored) for scored in cell.deal_sets)
+        summaries = (_summary(run, scored) for scored in run.deal_sets)
         if checked_frames(run) is None or any("error" in summary["faults"] for summary in summaries):
             if manifest.read_old_run(run.folder) or not RUN_FOLDER.exists(run.folder):
                 run.folder.with_suffix(".json").unlink(missing_ok=True)
                 set_aside(run.folder)  # In format 1, the whole folder belonged to the function.
-            waiting.append(run._replace(score=functools.partial(_score_policy, cell)))
+            waiting.append(run)
     return waiting
 
 
-def _score_policy(cell: Cell, run: Run, policy: Any) -> dict[Path, Results]:
-    """Score what a function has returned. That policy may exist only in the process that trained it."""
-    play = functools.partial(
-        evaluate, policy, winnable_only=True, name=cell.label, train_seed=run.config.seed
-    )
-    return {
-        cell.results / scored.folder / run.folder.name: play(deals=scored.deals, rules=scored.rules)
-        for scored in cell.deal_sets
-    }
-
-
-def _stored_summary(cell: Cell, run: Run, scored: DealSet) -> dict[str, Any]:
-    """Return the summary of a function's stored games, after checking that they belong to this run."""
-    results = load_results(folder := cell.results / scored.folder / run.folder.name)[0]
-    wanted = {"agent": cell.label, "train_seed": run.config.seed, "rules": str(scored.rules)}
+def _summary(run: Run, scored: DealSet, workers: int = 1) -> dict[str, Any]:
+    """Return the summary of a finished run's games. A function's were stored when it returned its policy."""
+    if not run.learner.learn:
+        agent = latest_of_run(run.folder, any_rules="rules" in scored.keys)
+        return _play(f"{run.name}/{run.folder.name}", agent, scored, scored.folder, workers)
+    results = load_results(folder := scored.folder / run.folder.name)[0]
+    wanted = {"agent": run.name, "train_seed": run.config.seed, "rules": str(scored.rules)}
     summary, wanted["deals"] = results.summary(), deal_array(scored.deals).tolist()
     refuse_other_settings(folder, summary | {"deals": results.deals.tolist()}, wanted)
     return summary
 
 
 def _score_learner(cell: Cell, workers: int) -> list[Record]:
-    def summary(run: Run, scored: DealSet) -> dict[str, Any]:
-        if run.learner.learn:
-            return _stored_summary(cell, run, scored)
-        agent = latest_of_run(run.folder, any_rules="rules" in scored.keys)
-        return _play(f"{cell.label}/{run.folder.name}", agent, scored, cell.results, workers)
-
     frames = [checked_frames(run) or 0 for run in cell.runs]
     spent = {"frames": max(frames)}
     if min(frames) < _UNDERSPENT_BELOW * cell.runs[0].config.steps:
         spent["fewest_frames"] = min(frames)
     return [
-        _record(cell.agent, cell, scored, [summary(run, scored) for run in cell.runs]) | spent
-        for scored in cell.deal_sets
+        _record(cell.agent, cell, scored, [_summary(run, scored, workers) for run in cell.runs]) | spent
+        for scored in cell.runs[0].deal_sets
     ]
 
 
 def _score_baseline(name: str, cell: Cell, folder: Path, workers: int) -> list[Record]:
-    results = folder / "results" / name / cell.name
+    agent, results = find_agent(name), folder / "results" / name / cell.name
     return [
-        _record(name, cell, scored, [_play(name, find_agent(name), scored, results, workers)])
-        for scored in cell.deal_sets
+        _record(name, cell, scored, [_play(name, agent, scored, results / scored.folder.name, workers)])
+        for scored in cell.runs[0].deal_sets
         if scored.keys["on"] == "unseen"
     ]
 
@@ -192,8 +177,7 @@ def _record(agent: str, cell: Cell, scored: DealSet, summaries: list[dict[str, A
 
 
 def _play(name: str, agent: Any, scored: DealSet, results: Path, workers: int) -> dict[str, Any]:
-    out = results / scored.folder / agent.identity.version
-    deals, rules = scored.deals, scored.rules
+    deals, rules, out = scored.deals, scored.rules, results / agent.identity.version
     return bench({name: agent}, deals=deals, rules=rules, winnable_only=True, workers=workers, out=out)[0]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import shutil
-import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,17 +11,18 @@ import gymnasium as gym
 
 from scorpion_agents._util.extras import require
 from scorpion_agents._util.progress import OnProgress
+from scorpion_agents.benchmark.evaluate import evaluate
 from scorpion_agents.benchmark.execution.prepared import prepare_agents
 from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.policies.registry.lookup import recipe_for
 from scorpion_agents.policies.runs.config import FunctionConfig
-from scorpion_agents.policies.runs.folder import FILES, RUN_FOLDER, History, read_history
+from scorpion_agents.policies.runs.folder import FILES, POLICY, RUN_FOLDER, TENSORBOARD, History, read_history
 from scorpion_agents.policies.runs.returned_policy import store_module
 from scorpion_agents.training.budget import Budget
 from scorpion_agents.training.pools import training_deals
-from scorpion_agents.training.run_folder import Run, set_aside, start_run, write_history
+from scorpion_agents.training.run_folder import Run, set_aside, write_history
+from scorpion_agents.training.run_log import RunLog
 from scorpion_agents.training.task_envs import TaskEnvs
-from scorpion_agents.training.validation import score_column, validation_row
 from scorpion_env import InputError, Rules
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Task:
     Args:
         run: The run's config, deals and folder. Only `train`, `train_seeds` and `protocol` create tasks.
         budget: The counter of frames that all the task's envs share.
-        history: The run's learning curve, to which `validate` adds rows.
+        log: The run's learning curve, to which `validate` adds rows.
 
     Attributes:
         steps: The budget of frames.
@@ -48,12 +49,12 @@ class Task:
             learner is interrupted, the next attempt renames it to `stopped-N-files`.
     """
 
-    def __init__(self, run: Run, budget: Budget, history: History) -> None:
+    def __init__(self, run: Run, budget: Budget, log: RunLog) -> None:
         self.steps: int = run.config.steps
         self.seed: int = run.config.seed
         self.rules: Rules = Rules.from_text(run.config.rules)
         self.folder: Path = run.folder / FILES
-        self._run, self._budget, self._history, self._start = run, budget, history, time.process_time()
+        self._run, self._budget, self._log = run, budget, log
 
     @property
     def frames(self) -> int:
@@ -120,10 +121,9 @@ class Task:
         """
         if _sees_hidden_cards(policy, self.rules):
             raise InputError("a policy that sees hidden cards cannot be validated; score it with evaluate")
-        run, seconds = self._run, time.process_time() - self._start
-        self._history.append(row := validation_row(policy, run.config, run.pool, self.frames, seconds))
-        _record(run, self._history)
-        return float(row[score_column(row)])
+        score = self._log.validate(policy, self.frames)
+        _record(self._run, self._log.history)
+        return score
 
     def _make_stages(self, make: Callable[..., Any], env_id: str, options: dict[str, Any]) -> dict[str, Any]:
         """Return a vector env for the rules of each stage, after checking the learner's options."""
@@ -155,8 +155,7 @@ def _sees_hidden_cards(policy: Any, rules: Rules) -> bool:
 def _record(run: Run, history: History, **outcome: Any) -> None:
     """Store the learning curve. A count of `frames` marks the run as finished."""
     write_history(run.folder, history)
-    outcome |= {"source": run.learner.source, "history": history}
-    RUN_FOLDER.write(run.folder, RUN_FOLDER.read(run.folder) | outcome)
+    RUN_FOLDER.write(run.folder, RUN_FOLDER.read(run.folder) | {"history": history} | outcome)
 
 
 def train_function(run: Run, on_progress: OnProgress) -> History:
@@ -169,36 +168,44 @@ def train_function(run: Run, on_progress: OnProgress) -> History:
         on_progress("training", min(frames, config.steps - 1), config.steps, "frames")
 
     with RUN_FOLDER.lock(folder):
-        if run.check() and run.score is None:  # A policy can only be scored by training it again.
+        if run.check() and not run.deal_sets:  # A policy can only be scored by training it again.
             return read_history(folder)
-        start_run(folder, config, run.pool)
-        budget, history = Budget(f"{run.name}, seed {config.seed}", config, show), History()
-        task = Task(run, budget, history)
-        set_aside(task.folder)
+        run.start(0, {})
+        budget, log = Budget(f"{run.name}, seed {config.seed}", config, show), RunLog(run, [])
+        task = Task(run, budget, log)
+        for earlier in (task.folder, folder / TENSORBOARD):
+            set_aside(earlier)
+        (folder / POLICY).unlink(missing_ok=True)
         task.folder.mkdir(exist_ok=True)
-        _record(run, history)
+        _record(run, log.history)
         show(0)
         try:
             policy = run.learner.learn(task, **config.function_args)
         except Exception as error:
-            if budget.refusal is not None:
-                budget.check_finished()
+            budget.check_room()  # The learner's error may be a consequence of this one.
             error.add_note(f"in the learner of {run.name}, with seed {config.seed}")
             raise
         if policy is None:
             raise InputError(f"the learner of {run.name} returned None, not a policy")
         budget.check_finished()
-        frames = task.frames
+        frames, name = task.frames, str(policy) if isinstance(policy, str | Path) else None
         on_progress("training", config.steps, config.steps, f"{frames:,} frames played")
-        scores = run.score(run, policy) if run.score else {}
+        play = functools.partial(evaluate, policy, winnable_only=True, name=run.name, train_seed=config.seed)
+        scores = {one.folder / folder.name: play(deals=one.deals, rules=one.rules) for one in run.deal_sets}
         if not _sees_hidden_cards(policy, task.rules):
-            history[:] = [row for row in history if row["steps"] < frames]
+            log.history = [row for row in log.history if row["steps"] < frames]
             task.validate(policy)
         if task.frames != frames:
             raise InputError(f"the policy of {run.name} played the task's envs while it was being scored")
         for out, results in scores.items():
             shutil.rmtree(out, ignore_errors=True)
             results.save(out)
-        store_module(folder, policy, config)
-        _record(run, history, frames=frames, policy=str(policy) if isinstance(policy, str | Path) else None)
-    return history
+        is_stored = store_module(folder, policy, config)
+        _record(run, log.history, frames=frames, policy=name)
+    if not (is_stored or name or scores or any(task.folder.iterdir())):
+        warnings.warn(
+            f"{folder} keeps the learning curve but not the policy, which cannot be stored without pickling. "
+            "To play the policy later, save it in task.folder",
+            stacklevel=2,
+        )
+    return log.history

@@ -1,4 +1,4 @@
-"""The process-wide state that training depends on: the random generators and torch's settings."""
+"""The state that training depends on: torch's settings, the random generators and the optimiser."""
 
 import contextlib
 import random
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from scorpion_env.kernels import Array
 
@@ -57,3 +58,24 @@ def restore_generators(states: dict[str, Array], device: torch.device) -> None:
     # A checkpoint from another kind of device, or from release 0.2.0, has no state for this one.
     if (gpu_state := states.get(f"random.{device.type}")) is not None:
         torch.get_device_module(device).set_rng_state(torch.tensor(gpu_state), device)
+
+
+def training_state(network: nn.Module, optimiser: torch.optim.Optimizer) -> dict[str, Array]:
+    """Return every parameter and its optimiser state, as named arrays."""
+    tensors = {}
+    for name, parameter in network.named_parameters():
+        tensors[f"model.{name}"] = parameter.numpy(force=True).copy()
+        for key, value in optimiser.state[parameter].items():
+            tensors[f"optimiser.{name}/{key}"] = value.numpy(force=True).copy()
+    return tensors
+
+
+def restore_state(network: nn.Module, optimiser: torch.optim.Optimizer, tensors: dict[str, Array]) -> None:
+    """Load the result of `training_state` into a network and its optimiser."""
+    for name, parameter in network.named_parameters():
+        parameter.data.copy_(torch.tensor(tensors[f"model.{name}"]))
+        for key, value in tensors.items():
+            if key.startswith(f"optimiser.{name}/"):
+                optimiser.state[parameter][key.rpartition("/")[2]] = torch.tensor(value)
+    # Reloading the state moves each tensor to the device on which the optimiser expects it.
+    optimiser.load_state_dict(optimiser.state_dict())

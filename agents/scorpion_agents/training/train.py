@@ -34,14 +34,14 @@ def plan_run(learner: Learner, out: str | os.PathLike[str], changes: dict[str, A
     if isinstance(deals := changes.get("deals"), range) and deals.step == 1 and deals:
         changes["deals"] = f"{deals[0]}-{deals[-1]}"
     folder, config = checked_path(out), learner.configured(changes)
-    if problem := config.ineffective_setting():
+    if not isinstance(config, FunctionConfig) and (problem := config.ineffective_setting()):
         # Earlier releases started such runs, which must still resume.
-        if learner.learn or not (folder / MANIFEST).exists() or read_config(folder).steps != config.steps:
+        if not (folder / MANIFEST).exists() or read_config(folder).steps != config.steps:
             raise InputError(f"{learner.name}: {problem}")
         warnings.warn(f"{folder}: {problem}", stacklevel=3)
     # A file of deals is relative to the config that names it, or to the working directory if it is a change.
     base = find_config(learner.name).parent if deals is None and "deals" in learner.values else Path()
-    return Run(learner, config, fixed_pool(config, base), folder, str(folder))
+    return Run(learner, config, fixed_pool(config, base), folder, str(folder), learner.source(config))
 
 
 def plan_seeds(run: Run, count: int) -> list[Run]:
@@ -50,13 +50,13 @@ def plan_seeds(run: Run, count: int) -> list[Run]:
     whole_number("the last seed", seeds[-1], 0)
     if (run.folder / MANIFEST).exists():
         raise InputError(f"{run.folder} holds a single run; choose another folder for several seeds")
-    return [run.with_seed(seed, run.folder / f"seed-{seed}") for seed in seeds]
+    return [run.with_seed(seed, run.folder) for seed in seeds]
 
 
-def _check_unchanged(run: Run, *, resume: bool, same_steps: bool = False) -> None:
+def _check_unchanged(run: Run, *, resume: bool, exact: bool = False) -> None:
     """Check the run's folder, and refuse a finished run of a function whose code cannot be compared."""
-    is_kept = run.check(same_steps=same_steps) and run.learner.learn
-    if is_kept and not (resume or (run.learner.source and read_outcome(run.folder).source)):
+    is_kept = run.check(exact=exact) and run.learner.learn
+    if is_kept and not (resume or (run.source and read_outcome(run.folder).source)):
         raise InputError(
             f"{run.folder} already holds a finished run, and cannot tell whether the function has changed. "
             "If it has not, pass resume=True; otherwise choose another folder"
@@ -81,13 +81,19 @@ def train_run(run: Run, on_progress: OnProgress, workers: int = 1, scheduler: st
 def _train(run: Run, workers: Workers, on_progress: OnProgress, should_stop: ShouldStop) -> History:
     if isinstance(run.config, FunctionConfig):
         return train_function(run, on_progress)
-    if isinstance(run.config, ApprenticeConfig):
-        from scorpion_agents.training.apprentice.training import train_apprentice
+    from scorpion_agents.training.checkpoints import Trainer, run_trainer
+    from scorpion_agents.training.torch_state import training_settings
 
-        return train_apprentice(run.config, run.pool, run.folder, workers, on_progress, should_stop)
-    from scorpion_agents.training.ppo.training import train_ppo
+    with training_settings():
+        if isinstance(run.config, ApprenticeConfig):
+            from scorpion_agents.training.apprentice.training import ApprenticeTrainer
 
-    return train_ppo(run.config, run.pool, run.folder, on_progress, should_stop)
+            trainer: Trainer = ApprenticeTrainer(run.config, run.pool, workers)
+        else:
+            from scorpion_agents.training.ppo.training import PpoTrainer
+
+            trainer = PpoTrainer(run.config, run.pool)
+        return run_trainer(run, trainer, on_progress, should_stop)
 
 
 def train_all(runs: Sequence[Run], workers: int, on_progress: OnProgress) -> list[History]:
@@ -196,6 +202,6 @@ def train_seeds(
     runs = {run.folder: run for run in plan_seeds(first, seeds)}
     # Users pool a folder's runs as `seed-*`, so its other seeds must have the same config too.
     for folder in sorted(path.parent for path in first.folder.glob(f"seed-*/{MANIFEST}")):
-        run = runs.get(folder) or first.with_seed(read_config(folder).seed, folder)
-        _check_unchanged(run, resume=resume, same_steps=folder not in runs)
+        run = runs.get(folder) or first.with_seed(read_config(folder).seed, folder)._replace(folder=folder)
+        _check_unchanged(run, resume=resume, exact=folder not in runs)
     return dict(zip(runs, train_all(list(runs.values()), workers, on_progress), strict=True))

@@ -221,32 +221,7 @@ def curve_table(panel: LearningCurves) -> Table:
     headings = ["agent", printable(panel.axis), "seeds", scale, "won", "95% CI", "frames played", "faults"]
     title = printable(f"Share of {scale} won on {panel.deals}, by {panel.axis}")
     note, text_columns = f"Means over training seeds. {POOLED_INTERVALS}", 2 if panel.kind == "cells" else 1
-    table = Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
-    return _as_grid(table, panel) if any(curve.cell for curve in panel.curves) else table
-
-
-def _as_grid(table: Table, panel: LearningCurves) -> Table:
-    """Return the table with a row for each learner and cell, and a column for each set of rules."""
-    axis = next(curve.cell[0] for curve in panel.curves if curve.cell)
-    sizes = {at: point["deals"] for curve in panel.curves for at, point in curve.details.items()}
-    rows = []
-    for curve in panel.curves:
-        row = [curve.name, curve.cell[1] if curve.cell else "-", str(max(map(len, curve.shares.values())))]
-        for at in sizes:
-            shares = curve.shares.get(at)
-            row += share(float(np.mean(shares)), curve.details[at]["ci95"]) if shares else ["-", "-"]
-        faults = collections.Counter[str]()
-        for point in curve.details.values():
-            faults.update(point.get("faults", {}))
-        rows.append(row + _run_cells(next(iter(curve.details.values())) | {"faults": faults}))
-    scores = [heading for at in sizes for heading in (printable(f"on {at}"), "95% CI")]
-    counts = ", ".join(f"{size:,} on {at}" for at, size in sizes.items() if at != _TRAINING_DEALS)
-    return table._replace(
-        title=printable(f"Share of winnable deals won on {panel.deals}, by the rules scored on"),
-        headings=["agent", axis, "seeds", *scores, "frames played", "faults"],
-        cells=rows,
-        note=printable(f"{table.note} The numbers of winnable deals are {counts}."),
-    ).without_empty_columns()
+    return Table("curves", title, headings, cells, records, note, text_columns).without_empty_columns()
 
 
 def _run_cells(details: dict[str, Any]) -> list[str]:

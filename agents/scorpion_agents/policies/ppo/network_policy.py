@@ -179,14 +179,13 @@ class TableauPolicy(NetworkPolicy):
     def __init__(self, *args: Any, network_kwargs: dict[str, Any] | None = None, **kwargs: Any) -> None:
         if "network_class" in kwargs:
             raise InputError("TableauPolicy has a fixed network_class; use NetworkPolicy for another one")
-        super().__init__(
-            *args, **kwargs | {"network_class": TableauNetwork, "network_kwargs": network_kwargs}
-        )
+        kwargs |= {"network_class": TableauNetwork, "network_kwargs": network_kwargs}
+        super().__init__(*args, **kwargs)
 
 
 @torch.compiler.disable(reason="the legal moves come from a compiled kernel")  # type: ignore[untyped-decorator]
 def _tableau_masks(observation: dict[str, Tensor], rules: Rules) -> Tensor:
-    if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined]
+    if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
         raise InputError("the legal moves cannot be traced or exported, so pass action_masks as an input")
     arrays = {key: part.numpy(force=True) for key, part in observation.items()}
     return torch.tensor(Views.from_observation(arrays, rules=rules).action_mask())

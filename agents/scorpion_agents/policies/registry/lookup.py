@@ -30,7 +30,7 @@ from scorpion_agents.policies.runs.folder import (
     run_weights,
     unfinished_frames,
 )
-from scorpion_agents.policies.runs.returned_policy import build_module, stored_module
+from scorpion_agents.policies.runs.returned_policy import build_policy, stored_module
 from scorpion_agents.policies.sb3_models import adapted
 from scorpion_agents.policies.weights import Weights, is_users_module
 from scorpion_env.errors import InputError, brief, unknown, whole_number
@@ -184,14 +184,7 @@ def _run_recipe(folder: Path, chosen: _RunSettings, typed: str) -> Recipe:
     recorded |= provenance(folder, latest=chosen.latest)
     if "init" in weights.notes:
         recorded["init"] = weights.notes["init"]
-    version = f"weights-{weights.fingerprint()}"
-    build = functools.partial(network_player, weights, any_rules=chosen.any_rules)
-    if is_users_module(weights.network):
-        # A user's code determines the moves as much as the weights do.
-        require("train", f"playing the network {weights.network}")
-        _, source = find_target(weights.network, str(Path.cwd()))
-        version = f"{version}+{source}"
-        build = functools.partial(_build_from_source, weights.network, str(Path.cwd()), source, build)
+    version, build = _versioned(weights, functools.partial(network_player, any_rules=chosen.any_rules))
     identity = Identity(typed, version, recorded, unfinished=unfinished_frames(folder))
     return Recipe(identity, build, is_known_by_content=True, weights=lambda: weights)
 
@@ -203,18 +196,23 @@ def _function_recipe(folder: Path, settings: dict[str, Any], typed: str) -> Reci
     name, *parts = (part.strip() for part in (read_outcome(folder).policy or "").split(","))
     if name in VERSIONS.keys() | NEWEST.keys() and "network" not in (settings := read_settings(parts)):
         return builtin_recipe(name, settings, typed)
-    weights = stored_module(folder)
-    _, source = find_target(weights.network, str(Path.cwd()))
-    build = functools.partial(build_module, weights)
-    identity = Identity(typed, f"weights-{weights.fingerprint()}+{source}", provenance(folder))
-    return Recipe(
-        identity, functools.partial(_build_from_source, weights.network, str(Path.cwd()), source, build)
-    )
+    version, build = _versioned(stored_module(folder), build_policy)
+    return Recipe(Identity(typed, version, provenance(folder)), build)
 
 
-def _build_from_source(target: str, folder: str, source: str, build: Callable[[], Any]) -> Any:
-    unchanged_target(target, folder, source)  # A worker may have another working directory, or another copy.
-    return build()
+def _versioned(weights: Weights, build: Callable[[Weights], Any]) -> tuple[str, Callable[[], Any]]:
+    """Return the version of a run's weights, and a function that builds exactly that version."""
+    version, directory = f"weights-{weights.fingerprint()}", str(Path.cwd())
+    if not is_users_module(weights.network):
+        return version, lambda: build(weights)
+    require("train", f"playing the network {weights.network}")
+    _, source = find_target(weights.network, directory)  # The code determines the moves as the weights do.
+
+    def build_unchanged() -> Any:
+        unchanged_target(weights.network, directory, source)  # A worker may have another copy of the code.
+        return build(weights)
+
+    return f"{version}+{source}", build_unchanged
 
 
 def find_weights(agent: str) -> Weights:

@@ -11,10 +11,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from scorpion_agents.policies.caller import PolicyCaller
-from scorpion_agents.policies.resolved import default_rules, resolve_policy
-from scorpion_env import InputError, Rules, View, Views
-from scorpion_env.kernels import Array
+from scorpion_agents.policies.caller import RepeatAvoider
+from scorpion_env import InputError
 
 # Playing needs none of these, and a pickled schedule may not load under another version of Python.
 _TRAINING_ONLY = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule")
@@ -23,10 +21,11 @@ _TRAINING_ONLY = ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf",
 class SavedModel(BaseAlgorithm):
     """The policy of a model that any algorithm saved, without its buffers. The file names no algorithm.
 
-    The benchmark treats it as any other model. `reset` and `__call__` serve a user's own loop.
+    The benchmark treats it as any other model. For a user's own loop, it borrows the methods that
+    call any policy on the observations of `Scorpion-v0`. These add the loop guard only to a `RepeatAvoider`.
     """
 
-    _caller: PolicyCaller | None = None
+    _caller, reset, __call__ = None, RepeatAvoider.reset, RepeatAvoider.__call__
 
     def __init__(self, policy: Any, **_: Any) -> None:
         super().__init__(policy, None, learning_rate=0, device="cpu")
@@ -48,18 +47,6 @@ class SavedModel(BaseAlgorithm):
         # Only `set_venv` restores these attributes, and they are needed to pickle the object again.
         normaliser.class_attributes, normaliser.returns = {}, np.zeros(0)
         self._vec_normalize_env, self.norm_obs = normaliser, normaliser.norm_obs
-
-    def reset(self, *, seed: int, rules: Rules) -> None:
-        self._caller = PolicyCaller(resolve_policy(self, rules))
-        self._caller.reset(seed)
-
-    def __call__(self, observation: Any, action_mask: Array) -> Any:
-        """Return the action of `Scorpion-v0` for one of its observations, or for each of a batch."""
-        caller = self._caller = self._caller or PolicyCaller(resolve_policy(self, default_rules([self])))
-        masks, rules = np.array(action_mask, np.bool_), caller.policy.rules
-        if masks.ndim == 1:
-            return caller.ask_one(View.from_observation(observation, rules=rules), masks)
-        return caller.ask_all(Views.from_observation(observation, rules=rules), masks, np.arange(len(masks)))
 
 
 def load_model(name: str, content: bytes, statistics: bytes | None, norm_obs: bool | None) -> SavedModel:

@@ -24,10 +24,8 @@ def make_importable(folder: str) -> None:
     importlib.invalidate_caches()
 
 
-def import_target(target: str, folder: str | None) -> tuple[ModuleType, Any]:
-    """Import `module:attribute`, which may be in `folder`, and return the module and the attribute."""
-    if folder is not None:
-        make_importable(folder)
+def import_target(target: str) -> tuple[ModuleType, Any]:
+    """Import `module:attribute`, and return the module and the attribute."""
     name, _, attribute = target.partition(":")
     try:
         module = importlib.import_module(name.removesuffix(".py"))
@@ -40,7 +38,8 @@ def import_target(target: str, folder: str | None) -> tuple[ModuleType, Any]:
 
 def find_target(target: str, folder: str) -> tuple[Any, str]:
     """Import the attribute, and return it with a version that hashes its module and the module's imports."""
-    module, found = import_target(target, folder)
+    make_importable(folder)
+    module, found = import_target(target)
     hashes = source_hashes(module)
     _refuse_stale(hashes)
     own, *helpers = hashes.items()

@@ -47,7 +47,7 @@ def is_function(learner: str) -> bool:
     return bool(re.fullmatch(r"[\w.<>-]+:[\w.<>]+", learner)) and not learner.endswith(".toml")
 
 
-REWARD_KEYS = ("reward", "reveal_reward", "suit_reward", "win_reward")
+DEFAULT_REWARDS: Any = {"reward": "shaped", "reveal_reward": 0.05, "suit_reward": 0.25, "win_reward": 1.0}
 
 Arguments = Annotated[dict[str, Any], BeforeValidator(_checked_arguments)]
 Reward = Literal["shaped", "sparse", "potential"]
@@ -64,13 +64,31 @@ class Stage(Settings):
 
 
 class TaskConfig(Settings):
-    """The budget, the rules and the deals of a run that trains on our envs."""
+    """The budget, the rules, the deals and the rewards of a run that trains on our envs."""
 
     seed: Seed = 0
     steps: int = Field(default=2_000_000, ge=1, le=10**12)
     rules: RulesText = "scorpion"
     stages: list[Stage] = Field(default=[], max_length=64)
     deals: Pool = "winnable"
+    reward: Reward | None = None
+    reveal_reward: float | None = None
+    suit_reward: float | None = None
+    win_reward: float | None = None
+
+    @model_validator(mode="after")
+    def _rewards_apply(self) -> Self:
+        # A stored config lists every key, so an amount that does not apply may still have its default.
+        for key in ("reveal_reward", "suit_reward"):
+            if self.reward == "sparse" and getattr(self, key) not in (None, 0, DEFAULT_REWARDS[key]):
+                raise ValueError(f'reward = "sparse" pays only for a win, so it would ignore {key}')
+        return self
+
+    @property
+    def rewards(self) -> dict[str, Any]:
+        """The env arguments that the run fixes. An amount also fixes the mode, which could cancel it."""
+        fixed = self.model_dump(include=set(DEFAULT_REWARDS), exclude_none=True)
+        return {"reward": "shaped"} | fixed if fixed else {}
 
     @model_validator(mode="after")
     def _stages_agree(self) -> Self:
@@ -101,10 +119,10 @@ class TaskConfig(Settings):
 class TrainConfig(TaskConfig):
     """The settings of a PPO run."""
 
-    reward: Reward = "shaped"
-    reveal_reward: float = 0.05
-    suit_reward: float = 0.25
-    win_reward: float = 1.0
+    reward: Reward = DEFAULT_REWARDS["reward"]
+    reveal_reward: float = DEFAULT_REWARDS["reveal_reward"]
+    suit_reward: float = DEFAULT_REWARDS["suit_reward"]
+    win_reward: float = DEFAULT_REWARDS["win_reward"]
     stop_when_lost: bool = False
 
     network: str = "moves"
@@ -138,16 +156,7 @@ class TrainConfig(TaskConfig):
             raise ValueError("stop_when_lost would end episodes before the potential reward is paid back")
         if self.network == "graph":
             checked_widths(self.layers)
-        return self
-
-    @model_validator(mode="after")
-    def _settings_apply(self) -> Self:
-        # A stored config lists every key, so a key that does not apply may still have its default.
-        changed = self.model_dump(exclude_defaults=True)
-        for key in ("reveal_reward", "suit_reward"):
-            if self.reward == "sparse" and changed.get(key):
-                raise ValueError(f'reward = "sparse" pays only for a win, so it would ignore {key}')
-        if is_module(self.network) and "layers" in changed:
+        if is_module(self.network) and "layers" in self.model_dump(exclude_defaults=True):
             raise ValueError(f"layers has no effect on {self.network}; set network_args instead")
         if not is_module(self.network) and self.network_args:
             raise ValueError(f'network_args has no effect on network = "{self.network}"; set layers instead')
@@ -183,24 +192,7 @@ class FunctionConfig(TaskConfig):
 
     function: str
     function_args: Arguments = Field(default={})
-    reward: Reward | None = None
-    reveal_reward: float | None = None
-    suit_reward: float | None = None
-    win_reward: float | None = None
     validation_deals: int = Field(default=10_000, ge=1, le=10_000)
-
-    @property
-    def rewards(self) -> dict[str, Any]:
-        """The env arguments that the run fixes. An amount also fixes the mode, which could cancel it."""
-        fixed = self.model_dump(include=set(REWARD_KEYS), exclude_none=True)
-        return {"reward": "shaped"} | fixed if fixed else {}
-
-    def ineffective_setting(self) -> str | None:
-        """Describe an amount that the reward would ignore, or return `None` if there is none."""
-        for key in ("reveal_reward", "suit_reward"):
-            if self.reward == "sparse" and getattr(self, key) not in (None, 0, getattr(TrainConfig(), key)):
-                return f'reward = "sparse" pays only for a win, so it would ignore {key}'
-        return None
 
 
 class ApprenticeConfig(Settings):

@@ -10,7 +10,7 @@ from pydantic import Field
 from scorpion_agents._util.folders import FolderFormat
 from scorpion_agents._util.settings import Settings, validated
 from scorpion_agents.policies.runs.config import AnyConfig, FunctionConfig, checked_config
-from scorpion_agents.policies.weights import FEATURES_VERSIONS, Weights, load_weights
+from scorpion_agents.policies.weights import Weights, features_version, is_users_module, load_weights
 from scorpion_env._util.files import read_text
 from scorpion_env.errors import InputError
 
@@ -21,18 +21,19 @@ LATEST = "latest.safetensors"
 POLICY = "policy.safetensors"  # This is the torch module that a user's function returned.
 POOL = "deals.txt"
 HISTORY = "validation.csv"
+TENSORBOARD = "tensorboard"
 FILES = "files"  # This folder belongs to a user's function.
 
 History = list[dict[str, Any]]  # These are the rows of a run's validation.csv.
 
 
 class Outcome(Settings, extra="ignore"):
-    """What `run.json` records about a run that has no checkpoint, such as a run of a user's function.
+    """What `run.json` records about a run's code, and about the progress of a run that has no checkpoint.
 
     Attributes:
         history: One row for each validation so far.
         frames: The number of frames that the run played, or None until it is finished.
-        source: The function's name with a hash of its source code, if the function was given by name.
+        source: The name of the user's function or network with a hash of its code, if that is known.
         policy: The agent's name that the function returned, if it returned a name.
     """
 
@@ -58,7 +59,7 @@ def read_config(folder: Path) -> AnyConfig:
 
 
 def read_outcome(folder: Path) -> Outcome:
-    """Return the outcome that the manifest records, which is empty for a run that has checkpoints."""
+    """Return the outcome that the manifest records."""
     return validated(Outcome, read_run_manifest(folder), str(folder / MANIFEST))
 
 
@@ -70,10 +71,10 @@ def read_history(folder: Path) -> History:
 
 
 def check_source(folder: Path, stored: str | None, source: str | None) -> None:
-    """Raise `InputError` if the hashes show that a function has changed since it trained a run."""
+    """Raise `InputError` if the hashes show that a user's code has changed since it trained a run."""
     if stored and source and stored != source:
         raise InputError(
-            f"{folder} was trained by {stored}, but the learner is now {source}. A function whose code has "
+            f"{folder} was trained by {stored}, but the learner is now {source}. A learner whose code has "
             "changed needs another folder or name"
         )
 
@@ -86,8 +87,8 @@ def recipe_hash(folder: Path, *, latest: bool = False) -> str:
     recipe += LATEST if latest else ""
     recipe += str(manifest.get("earlier_budgets") or "")
     recipe += manifest.get("init", {}).get("weights", "")  # One path may hold different weights over time.
-    if "function" in manifest["config"]:
-        # Without a hash of the function's code, only the seeds of one folder are known to be alike.
+    if "function" in manifest["config"] or is_users_module(manifest["config"].get("network", "")):
+        # Without a hash of the user's code, only the seeds of one folder are known to be alike.
         recipe += manifest.get("source") or re.sub(r"seed-[0-9]+$", "", str(folder.resolve()))
     return hashlib.sha256(recipe.encode()).hexdigest()[:12]
 
@@ -97,7 +98,7 @@ def provenance(folder: Path, *, latest: bool = False) -> dict[str, Any]:
     config = read_config(folder)
     features = None
     if not isinstance(config, FunctionConfig) and config.network != "mlp":
-        features = FEATURES_VERSIONS[config.network]
+        features = features_version(config.network)
     return {
         "features_version": features,
         "training_config": recipe_hash(folder, latest=latest),

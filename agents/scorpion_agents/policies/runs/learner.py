@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scorpion_agents._util.settings import find_config, merged, read_toml
-from scorpion_agents.policies.registry.user_policy import find_target
+from scorpion_agents._util.settings import find_config, merged, read_toml, validated
+from scorpion_agents.policies.registry.user_policy import find_target, import_target
 from scorpion_agents.policies.runs.config import (
     AnyConfig,
     ApprenticeConfig,
@@ -16,7 +16,7 @@ from scorpion_agents.policies.runs.config import (
     checked_config,
     is_function,
 )
-from scorpion_agents.policies.weights import is_module
+from scorpion_agents.policies.weights import is_module, is_users_module
 from scorpion_env._util.files import checked_path
 from scorpion_env.errors import InputError, unknown
 
@@ -33,13 +33,13 @@ class Learner(NamedTuple):
         name: The config's name or path, or the function as `module:function`.
         values: The config keys that the learner itself sets.
         learn: The function, or None for a config that one of our trainers runs.
-        source: For a function that was given by name, that name with a hash of its source code.
+        target: The function as `module:function`, if it was imported by that name.
     """
 
     name: str
     values: dict[str, Any]
     learn: Callable[..., Any] | None = None
-    source: str | None = None
+    target: str | None = None
 
     def configured(self, changes: Mapping[str, Any]) -> AnyConfig:
         """Return the config with the changes applied. A value of `None` keeps a config key as it is."""
@@ -49,12 +49,19 @@ class Learner(NamedTuple):
             return self._function_config(self.learn, merged({}, given))
         if "function" in given:
             raise InputError(f"{self.name}: {unknown('setting', 'function', known)}")
-        config = checked_config(merged(self.values, given), self.name)
-        if isinstance(config, TrainConfig) and is_module(config.network) and "layers" in given:
-            raise InputError(
-                f"{self.name}: layers has no effect on {config.network}; set network_args instead"
-            )
-        return config
+        values = dict(self.values)
+        if is_module(str(given.get("network"))):  # The layers describe the network that is being replaced.
+            values.pop("layers", None)
+        return checked_config(merged(values, given), self.name)
+
+    def source(self, config: AnyConfig) -> str | None:
+        """Return the name of the user's function or network with a hash of its code, if that is known."""
+        target = self.target or getattr(config, "network", "")
+        if not (self.target or is_users_module(target)):
+            return None
+        _, version = find_target(target, str(Path.cwd()))
+        has_file = hasattr(import_target(target)[0], "__file__")  # A notebook's code cannot be hashed.
+        return f"{target.replace('.py:', ':')} ({version})" if has_file else None
 
     def applicable(self, shared: Mapping[str, Any]) -> dict[str, Any]:
         """Return a protocol's shared keys without those that only our own trainers take."""
@@ -66,10 +73,8 @@ class Learner(NamedTuple):
     def _function_config(self, learn: Callable[..., Any], changes: dict[str, Any]) -> AnyConfig:
         """Return the config in which every change that is not a key of the run is a function argument."""
         own = {key: changes.pop(key) for key in _FUNCTION_KEYS if key in changes}
-        config = checked_config(
-            merged(self.values, own, {"function_args": changes} if changes else {}), self.name
-        )
-        assert isinstance(config, FunctionConfig)
+        values = merged(self.values, own, {"function_args": changes} if changes else {})
+        config = validated(FunctionConfig, values, self.name)
         signature, keywords = inspect.signature(learn), _keywords(learn)
         takes_any = any(one.kind is one.VAR_KEYWORD for one in signature.parameters.values())
         for key in config.function_args:
@@ -109,7 +114,7 @@ def find_learner(learner: LearnerArgument) -> Learner:
     target = str(values["function"])
     if not is_function(target):
         raise InputError(f"{name}: function must be written as module:function, not {target!r}")
-    learn, version = find_target(target, str(Path.cwd()))
+    learn, _ = find_target(target, str(Path.cwd()))
     if not callable(learn):
         raise InputError(f"{target} is not callable as learn(task)")
-    return Learner(name, values, learn, f"{target.replace('.py:', ':')} ({version})")
+    return Learner(name, values, learn, target)

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from scorpion_agents._util.extras import require
 from scorpion_agents._util.text import printable
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.caller import avoid_repeats
@@ -23,24 +22,25 @@ from scorpion_env import InputError, Rules
 _TORCH_PARTS = ("_parameters", "_buffers", "_modules")
 
 
-def store_module(folder: Path, policy: Any, config: FunctionConfig) -> None:
-    """Write the policy to the run folder if it is a torch module that can be built again exactly."""
-    (folder / POLICY).unlink(missing_ok=True)
+def store_module(folder: Path, policy: Any, config: FunctionConfig) -> bool:
+    """Write the policy to the run folder if it is a torch module that can be built again exactly.
+
+    Return whether it was written.
+    """
     module, torch = policy.policy if isinstance(policy, Guarded) else policy, sys.modules.get("torch")
-    name = f"{type(module).__module__}:{type(module).__qualname__}"
-    if not (torch and isinstance(module, torch.nn.Module) and is_module(name)) or name.startswith(
-        "__main__:"
-    ):
-        return
+    if not (torch and isinstance(module, torch.nn.Module)) or type(module).__module__ == "__main__":
+        return False
     from scorpion_agents.policies.torch_module import module_tensors
 
+    name = f"{type(module).__module__}:{type(module).__qualname__}"
     arguments = {key: value for key, value in config.function_args.items() if takes(type(module), key)}
     notes, is_same = {"avoid_repeats": module is not policy, "training": module.training}, False
     with contextlib.suppress(Exception):  # The constructor and the attributes are the user's own code.
         weights = Weights(name, Rules.from_text(config.rules), module_tensors(module), notes, arguments)
-        is_same = _contents(build_module(weights)) == _contents(policy)
+        is_same = is_module(name) and _contents(build_policy(weights)) == _contents(policy)
     if is_same:
         weights.save(folder / POLICY)
+    return is_same
 
 
 def stored_module(folder: Path) -> Weights:
@@ -59,19 +59,14 @@ def stored_module(folder: Path) -> Weights:
             "torch module whose importable class builds it from the function's settings. Otherwise, save it "
             f"in task.folder and name it, as {folder / FILES / 'model.zip'} or as module:attribute"
         )
-    require("train", "playing a torch module")
     return load_weights(folder / POLICY)
 
 
-def build_module(weights: Weights) -> Any:
+def build_policy(weights: Weights) -> Any:
     """Return the policy that `store_module` stored. Only a subclass of `torch.nn.Module` is instantiated."""
-    import torch
+    from scorpion_agents.policies.torch_module import restored_module
 
-    from scorpion_agents.policies.torch_module import create_module, import_module_class, load_module
-
-    with torch.random.fork_rng(devices=[]):  # Initialising the layers must not use the caller's stream.
-        module = create_module(import_module_class(weights.network), weights.arguments)
-    load_module(module, weights)
+    module = restored_module(weights)
     module.train(bool(weights.notes.get("training")))
     return avoid_repeats(module) if weights.notes.get("avoid_repeats") else module
 

@@ -168,12 +168,18 @@ class ApprenticeNetwork(nn.Module):
         self.value = nn.ModuleList(nn.Linear(*shape) for shape in heads[len(widths) :])
         self.verdict = nn.Linear(widths[-1], 1)
 
-    def playing_layers(self) -> list[Any]:
-        return [self.cycles, self.outlook, self.effects, *self.policy, *self.value]
+    def playing_tensors(self) -> dict[str, Array]:
+        """Return the parameters of the layers that play, under the names that `Weights` expects."""
+        layers = [self.cycles, self.outlook, self.effects, *self.policy, *self.value]
+        return {
+            f"actor.{index}.{name}": getattr(layer, name).numpy(force=True).copy()
+            for index, layer in enumerate(layers)
+            for name in ("weight", "bias")
+        }
 
     @torch.no_grad()
     def load_playing_layers(self, weights: Weights) -> None:
-        """Set the parameters so that `playing_layers` has these weights, at the current input scaling."""
+        """Set the parameters so that `playing_tensors` gives these weights, at the current input scaling."""
         layers = [(torch.tensor(matrix), torch.tensor(bias)) for matrix, bias in weights.layers()]
         self.cycles.logs.copy_(torch.vstack(layers[0]).log() / _LOG_ODDS_SCALE)
         for sparse, (matrix, bias) in zip((self.outlook, self.effects), layers[1:3], strict=True):

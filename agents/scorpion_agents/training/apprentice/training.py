@@ -1,101 +1,70 @@
-"""The training loop of an apprentice run. In each round, workers play games and the network learns."""
-
-from pathlib import Path
+"""The trainer of an apprentice run. In each round, workers play games and the network learns."""
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from scorpion_agents._util.progress import OnProgress
 from scorpion_agents.benchmark.execution.workers import Workers
-from scorpion_agents.errors import WorkerLostError
 from scorpion_agents.policies.apprentice import forward
 from scorpion_agents.policies.runs.config import ApprenticeConfig
-from scorpion_agents.policies.runs.folder import RUN_FOLDER, History
-from scorpion_agents.policies.weights import Weights
+from scorpion_agents.policies.weights import Weights, apprentice_shapes
 from scorpion_agents.training.apprentice.network import ApprenticeNetwork
 from scorpion_agents.training.apprentice.self_play import Job, TrainingData, concatenated, play_games
-from scorpion_agents.training.checkpoints import Checkpoints, actor_tensors, restore_state, training_state
-from scorpion_agents.training.scalars import ScalarLog
-from scorpion_agents.training.stops import ShouldStop
-from scorpion_agents.training.torch_state import training_settings
-from scorpion_agents.training.warm_start import check_same_shapes, initial_weights
-from scorpion_env import Rules
+from scorpion_agents.training.run_log import RunLog
+from scorpion_agents.training.torch_state import restore_state, training_state
+from scorpion_env import InputError, Rules
 from scorpion_env.kernels import Array
 
 _FINAL_ENTROPY_FRACTION = 1 / 3  # The entropy weight falls to this fraction of its first value.
 _LOSSES = ("loss", "policy_gradient_loss", "entropy_loss", "value_loss", "verdict_loss")
 
 
-def train_apprentice(
-    config: ApprenticeConfig,
-    pool: Array | None,
-    folder: Path,
-    workers: Workers,
-    on_progress: OnProgress,
-    should_stop: ShouldStop,
-) -> History:
-    """Train into `folder`, or resume it. The result depends on neither interruptions nor the workers."""
-    with training_settings():
+class ApprenticeTrainer:
+    """Implements `checkpoints.Trainer`. The result does not depend on the number of workers."""
+
+    def __init__(self, config: ApprenticeConfig, pool: Array | None, workers: Workers) -> None:
+        self.config, self._pool, self._workers = config, pool, workers
         torch.manual_seed(config.seed)
-        network = ApprenticeNetwork(config.channels, config.layers)
-    if initial := initial_weights(config, folder):
-        check_same_shapes(initial, _actor(network, config, 0))
-        network.load_playing_layers(initial)
-    with RUN_FOLDER.lock(folder), training_settings():
-        checkpoints, log = Checkpoints(folder, config, pool, initial), ScalarLog(folder)
-        optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
-        if checkpoints.state:
-            restore_state(network, optimiser, checkpoints.state)
+        self._network = ApprenticeNetwork(config.channels, config.layers)
+        self._optimiser = torch.optim.Adam(self._network.parameters(), betas=(0.9, 0.99), fused=True)
+        self._initial: Weights | None = None
 
-        def save(steps: int, *, validate: bool) -> None:
-            if steps > checkpoints.steps:
-                actor, state = _actor(network, config, steps), training_state(network, optimiser)
-                checkpoints.save(actor, state, validate=validate)
+    def start_from(self, weights: Weights) -> None:
+        shapes = [matrix.shape for matrix, _ in weights.layers()]
+        if shapes != apprentice_shapes(self.config.channels, self.config.layers):
+            raise InputError(f"its layers have the shapes {shapes}, so it had other channels or layers")
+        self._network.load_playing_layers(weights)
+        self._initial = weights
 
-        steps = checkpoints.steps
-        while steps < config.steps and not should_stop():
-            on_progress("training", steps, config.steps, checkpoints.progress_note)
-            try:
-                data, seconds = _play_round(config, pool, _actor(network, config, steps), workers)
-            except WorkerLostError:  # A cluster may stop the workers together with this process.
-                save(steps, validate=False)
-                raise
-            if workers.are_remote:
-                checkpoints.add_cpu_seconds(seconds)
-            if not steps:
-                network.outlook.fit_inputs(len(data.steps), data.view_indices, data.view_values)
-                network.effects.fit_inputs(len(data.moves), data.move_indices, data.move_values)
-                if initial:  # Rescaling the inputs has changed what the network computes.
-                    network.load_playing_layers(initial)
-            losses = _learn(network, optimiser, data, config, steps)
-            before, steps = steps, steps + len(data.steps)
-            log.write({f"train/{name}": value for name, value in losses.items()}, {}, steps)
-            if checkpoints.validation_is_due(before, steps):
-                save(steps, validate=True)
-                log.write(dict([checkpoints.last_score]), {}, steps)
-        save(steps, validate=False)
-        on_progress("training", steps, config.steps, checkpoints.progress_note)
-    return checkpoints.history
+    def update(self, steps: int, log: RunLog) -> int:
+        config, network, rules = self.config, self._network, Rules.from_text(self.config.rules)
+        packed, seed = forward.pack(Weights(config.network, rules, self.actor(), {})), (config.seed, steps)
+        jobs = [
+            Job(packed, rules, self._pool, config.games, config.layouts, config.td_lambda, (*seed, job))
+            for job in range(config.jobs)
+        ]
+        parts, seconds = zip(*self._workers.map(play_games, jobs), strict=True)
+        data = concatenated(parts)
+        if self._workers.are_remote:
+            log.other_seconds += sum(seconds)
+        if not steps:
+            network.outlook.fit_inputs(len(data.steps), data.view_indices, data.view_values)
+            network.effects.fit_inputs(len(data.moves), data.move_indices, data.move_values)
+            if self._initial:  # Rescaling the inputs has changed what the network computes.
+                network.load_playing_layers(self._initial)
+        losses = _learn(network, self._optimiser, data, config, steps)
+        log.write_scalars({f"train/{name}": loss for name, loss in losses.items()}, steps + len(data.steps))
+        return steps + len(data.steps)
 
+    def actor(self) -> dict[str, Array]:
+        return self._network.playing_tensors()
 
-def _actor(network: ApprenticeNetwork, config: ApprenticeConfig, steps: int) -> Weights:
-    tensors, rules = actor_tensors(network.playing_layers()), Rules.from_text(config.rules)
-    return Weights(config.network, rules, tensors, {"steps": steps})
+    def state(self) -> dict[str, Array]:
+        return training_state(self._network, self._optimiser)
 
-
-def _play_round(
-    config: ApprenticeConfig, pool: Array | None, actor: Weights, workers: Workers
-) -> tuple[TrainingData, float]:
-    """Play one round of games, and return their data and the CPU seconds that they took."""
-    network, seed = forward.pack(actor), (config.seed, actor.notes["steps"])
-    jobs = [
-        Job(network, actor.rules, pool, config.games, config.layouts, config.td_lambda, (*seed, job))
-        for job in range(config.jobs)
-    ]
-    parts, seconds = zip(*workers.map(play_games, jobs), strict=True)
-    return concatenated(parts), sum(seconds)
+    def restore(self, checkpoint: Weights) -> None:
+        restore_state(self._network, self._optimiser, checkpoint.tensors)
 
 
 def _learn(

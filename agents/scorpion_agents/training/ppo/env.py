@@ -75,7 +75,7 @@ def training_env(config: TrainConfig, rules: str, pool: Array | None, env_id: st
         features=config.network == "moves",
         rules=Rules.from_text(rules),
         deals=training_deals(config, pool),
-        **config.model_dump(include={"reward", "reveal_reward", "suit_reward", "win_reward"}),
+        **config.rewards,
         **discount,
     )
     return ResumableEnv(VecMonitor(envs))

@@ -1,6 +1,6 @@
 """Builds a MaskablePPO model from a config, and extracts the weights that choose moves."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,12 +13,10 @@ from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
 from scorpion_agents.policies.ppo.network_policy import NetworkPolicy
 from scorpion_agents.policies.runs.config import TrainConfig
-from scorpion_agents.policies.torch_module import load_module, module_tensors
-from scorpion_agents.policies.weights import Weights, is_module
-from scorpion_agents.training.checkpoints import actor_tensors
+from scorpion_agents.policies.torch_module import blind_caller, new_module
+from scorpion_agents.policies.weights import is_module
 from scorpion_agents.training.ppo.env import training_env
-from scorpion_agents.training.ppo.module_check import new_module
-from scorpion_env import InputError, Rules
+from scorpion_env import InputError
 from scorpion_env.kernels import Array
 
 _POLICIES: dict[str, Any] = {"moves": MovePolicy, "mlp": "MultiInputPolicy", "graph": CardGraphPolicy}
@@ -39,7 +37,7 @@ def _policy(config: TrainConfig) -> tuple[Any, dict[str, Any], str]:
     if not is_module(config.network):
         env_id = env_ids.CARDS if config.network == "graph" else env_ids.PLAIN
         return _POLICIES[config.network], {"net_arch": config.layers}, env_id
-    caller = new_module(config)
+    caller = blind_caller(new_module(config.network, config.network_args))
     keywords = {"network_class": type(caller.module), "network_kwargs": config.network_args}
     return NetworkPolicy, keywords, caller.env_id
 
@@ -73,27 +71,11 @@ def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None)
     return model
 
 
-def actor_weights(model: MaskablePPO, config: TrainConfig, notes: dict[str, Any]) -> Weights:
-    """Return the whole of a module, or the layers of another network that choose moves."""
+def actor_module(model: MaskablePPO, config: TrainConfig) -> nn.Module:
+    """Return the whole of a user's module, or the layers of another network that choose moves."""
     policy: Any = model.policy
     if is_module(config.network):
-        tensors = module_tensors(policy.network)
-    else:
-        tensors = actor_tensors(_actor_layers(policy, config))
-    return Weights(config.network, Rules.from_text(config.rules), tensors, notes, config.network_args)
-
-
-def load_actor(model: MaskablePPO, config: TrainConfig, weights: Weights) -> None:
-    """Copy the result of `actor_weights` into the model."""
-    policy: Any = model.policy
-    if is_module(config.network):
-        load_module(policy.network, weights)
-    else:
-        tensors = {name: torch.tensor(part) for name, part in weights.actor().items()}
-        nn.ModuleList(_actor_layers(policy, config)).load_state_dict(tensors)
-
-
-def _actor_layers(policy: Any, config: TrainConfig) -> list[nn.Linear]:
+        return cast(nn.Module, policy.network)
     if config.network == "graph":
         network = policy.network
         modules = [network.embed, *network.layers, network.crossing, *network.scorer]
@@ -101,4 +83,4 @@ def _actor_layers(policy: Any, config: TrainConfig) -> list[nn.Linear]:
         modules = policy.scorer
     else:
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-    return [module for module in modules if isinstance(module, nn.Linear)]
+    return nn.ModuleList(module for module in modules if isinstance(module, nn.Linear))
