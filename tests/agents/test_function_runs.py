@@ -153,6 +153,7 @@ def test_settings_reach_the_function_from_the_command_line(scorpion):
         (learn, {"workers": 2}, "one core"),
         (learn, {"deals": "1000000-1000009"}, "suite test"),
         (lambda task, rate: None, {}, "missing a required argument: 'rate'"),
+        ("torch.nn:Identity", {}, "is a network, not a function"),
         ("ppo", {"function": "mine:learn"}, "unknown setting 'function'"),
     ],
 )
@@ -168,6 +169,12 @@ def test_a_function_may_take_any_key_or_one_that_the_run_has_too():
         return learn(task)
 
     train(anything, "run", function_args={"steps": 5}, epochs=2, **{"net.width": np.int64(8)}, **SMALL)
+
+
+def test_a_parameter_named_seed_gets_each_runs_seed():
+    seeds = []
+    train_seeds(lambda task, seed=0: seeds.append(seed) or learn(task), "runs", 2, seed=3, **SMALL)
+    assert seeds == [3, 4]
 
 
 def test_a_finished_run_of_a_function_object_is_kept_only_when_told_to():

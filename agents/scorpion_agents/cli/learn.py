@@ -74,7 +74,7 @@ def train(
     has_weights = Path(runs[0]["out"], "best.safetensors").exists()  # A function's run has no checkpoints.
     for run in (run for run in runs if run["validation"]):
         row = run["best"] if has_weights else run["validation"][-1]
-        subject = "the best weights" if has_weights else "the last weights to be validated"
+        subject = "the best weights" if has_weights else "the last validated weights"
         print(f"In {run['out']}, {subject}, from frame {row['steps']:,}, win {_describe_score(row)}.")
     if not has_weights:
         print(f"Next: scorpion report {out} reference:sample-efficiency --out curves.pdf")

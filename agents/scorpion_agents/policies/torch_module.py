@@ -7,7 +7,7 @@ whose observations and actions it uses.
 
 import contextlib
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from scorpion_env.errors import brief
 from scorpion_env.kernels import Array
 
 _VIEWS_PER_CALL = 256  # Larger batches are slower, because their activations do not fit in the CPU's cache.
+is_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
 
 
 def new_module(network: str, arguments: Mapping[str, Any]) -> nn.Module:
@@ -68,7 +69,7 @@ def _describe(error: Exception) -> str:
 
 def is_being_traced() -> bool:
     """Return whether torch is recording a graph, so that Python cannot branch on a tensor's values."""
-    return bool(torch.jit.is_tracing() or torch.compiler.is_compiling())  # type: ignore[attr-defined]
+    return is_tracing() or torch.compiler.is_compiling()
 
 
 class ModuleCaller:
@@ -110,7 +111,7 @@ class ModuleCaller:
 
     def _checked(self, part: str, output: Any, shape: torch.Size) -> Tensor:
         is_float = isinstance(output, Tensor) and output.is_floating_point()
-        if not is_float or (not torch.jit.is_tracing() and output.shape != shape):  # type: ignore[attr-defined]
+        if not is_float or (not is_tracing() and output.shape != shape):
             raise PolicyError(
                 f"{self._name}.forward must return {part} as a float tensor of shape {tuple(shape)} for a "
                 f"batch of {shape[0]}, not {_summary(output)}"

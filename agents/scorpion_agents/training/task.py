@@ -17,6 +17,7 @@ from scorpion_agents.benchmark.played import PlayOptions
 from scorpion_agents.policies.registry.lookup import recipe_for
 from scorpion_agents.policies.runs.config import FunctionConfig
 from scorpion_agents.policies.runs.folder import FILES, POLICY, RUN_FOLDER, TENSORBOARD, History, read_history
+from scorpion_agents.policies.runs.learner import arguments_of
 from scorpion_agents.policies.runs.returned_policy import store_module
 from scorpion_agents.training.budget import Budget
 from scorpion_agents.training.pools import training_deals
@@ -43,7 +44,7 @@ class Task:
 
     Attributes:
         steps: The budget of frames.
-        seed: The training seed.
+        seed: The training seed. A function that has a parameter named `seed` is also passed this value.
         rules: The rules that the policy is scored under. A curriculum's envs start with other rules.
         folder: An empty folder for the learner's own files, which is `files` inside the run folder. If the
             learner is interrupted, the next attempt renames it to `stopped-N-files`.
@@ -180,7 +181,7 @@ def train_function(run: Run, on_progress: OnProgress) -> History:
         _record(run, log.history)
         show(0)
         try:
-            policy = run.learner.learn(task, **config.function_args)
+            policy = run.learner.learn(task, **arguments_of(run.learner.learn, config))
         except Exception as error:
             budget.check_room()  # The learner's error may be a consequence of this one.
             error.add_note(f"in the learner of {run.name}, with seed {config.seed}")

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.agent import takes
 from scorpion_agents.policies.ppo.legal_move_policy import MASKED_LOGIT, ScoringPolicy
-from scorpion_agents.policies.torch_module import ModuleCaller, create_module, is_being_traced
+from scorpion_agents.policies.torch_module import ModuleCaller, create_module, is_being_traced, is_tracing
 from scorpion_agents.tableau import TableauNetwork
 from scorpion_env import InputError, Rules, View, Views
 
@@ -94,7 +94,7 @@ class NetworkPolicy(ScoringPolicy):
         if not any((env.observation_space, env.action_space) == own for env in envs):
             raise InputError(f"{name} reads {env_id}, but this env has other spaces; set the class's env_id")
         space: Any = self.observation_space
-        parts = space.spaces if isinstance(space, spaces.Dict) else {"": space}
+        parts: Any = space.spaces if isinstance(space, spaces.Dict) else {"": space}
         self._formats = {
             key: (torch.from_numpy(np.empty(0, part.dtype)).dtype, part.shape) for key, part in parts.items()
         }
@@ -185,7 +185,7 @@ class TableauPolicy(NetworkPolicy):
 
 @torch.compiler.disable(reason="the legal moves come from a compiled kernel")  # type: ignore[untyped-decorator]
 def _tableau_masks(observation: dict[str, Tensor], rules: Rules) -> Tensor:
-    if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined, no-untyped-call]
+    if is_tracing() or torch.compiler.is_exporting():
         raise InputError("the legal moves cannot be traced or exported, so pass action_masks as an input")
     arrays = {key: part.numpy(force=True) for key, part in observation.items()}
     return torch.tensor(Views.from_observation(arrays, rules=rules).action_mask())

@@ -84,7 +84,7 @@ class Learner(NamedTuple):
                     f"({unknown('setting', key, [*keywords, *_FUNCTION_KEYS])})"
                 )
         try:
-            signature.bind("the task", **config.function_args)
+            signature.bind("the task", **arguments_of(learn, config))
         except TypeError as error:
             raise InputError(f"{self.name} cannot be called as learn(task, **settings): {error}") from None
         return config
@@ -94,6 +94,11 @@ def _keywords(learn: Callable[..., Any]) -> list[str]:
     """Return the names of the function's keyword parameters, which follow the task."""
     parameters = list(inspect.signature(learn).parameters.values())[1:]
     return [one.name for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)]
+
+
+def arguments_of(learn: Callable[..., Any], config: FunctionConfig) -> dict[str, Any]:
+    """Return the function's keyword arguments. If `seed` kept its default, all seeds could train alike."""
+    return ({"seed": config.seed} if "seed" in _keywords(learn) else {}) | config.function_args
 
 
 def learner_name(learner: LearnerArgument) -> str:
@@ -117,4 +122,6 @@ def find_learner(learner: LearnerArgument) -> Learner:
     learn, _ = find_target(target, str(Path.cwd()))
     if not callable(learn):
         raise InputError(f"{target} is not callable as learn(task)")
+    if isinstance(learn, type) and hasattr(learn, "forward"):
+        raise InputError(f"{target} is a network, not a function; train ppo with network={target} instead")
     return Learner(name, values, learn, target)
