@@ -157,7 +157,7 @@ class TableauNetwork(nn.Module):
 
     env_id = "Scorpion-v0"
 
-    def __init__(self, width: int = 32, depth: int = 6) -> None:
+    def __init__(self, width: int = 32, depth: int = 8) -> None:
         super().__init__()
         if width < SLICES or width % SLICES or depth < 0:
             raise ValueError(f"width must be a positive multiple of {SLICES}, and depth cannot be negative")

@@ -187,6 +187,7 @@ PPO_CHANGES = {
     "anneal": False,
     "gamma": 0.5,
     "gae_lambda": 0.5,
+    "optimizer": "muon",
     "clip_range": 0.001,
 }
 APPRENTICE_CHANGES = {

@@ -135,6 +135,7 @@ class TrainConfig(TaskConfig):
     rollout_steps: int = Field(default=32, ge=2, le=4096)
     batch_size: int = Field(default=1024, ge=2)
     epochs: int = Field(default=2, ge=1, le=100)
+    optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: float = Field(default=2e-3, gt=0, le=1)
     anneal: bool = True
     gamma: Share = 0.99

@@ -11,6 +11,7 @@ from scorpion_agents.policies import env_ids
 from scorpion_agents.policies.graph.network import CardGraphPolicy
 from scorpion_agents.policies.ppo.move_buffer import MoveBuffer
 from scorpion_agents.policies.ppo.move_network import MovePolicy
+from scorpion_agents.policies.ppo.muon import Muon
 from scorpion_agents.policies.ppo.network_policy import NetworkPolicy
 from scorpion_agents.policies.runs.config import TrainConfig
 from scorpion_agents.policies.torch_module import blind_caller, new_module
@@ -50,6 +51,8 @@ def build_model(config: TrainConfig, steps_done: int, pool: Array | None = None)
     # The seed depends on the frame count, so that each new set of envs plays different deals.
     seed = int(np.random.SeedSequence([config.seed, steps_done]).generate_state(1)[0])
     policy, policy_kwargs, env_id = _policy(config)
+    if config.optimizer == "muon":
+        policy_kwargs["optimizer_class"] = Muon
     model = MaskablePPO(
         policy,
         training_env(config, config.rules_at(steps_done), pool, env_id),
