@@ -74,6 +74,9 @@ def protocol(
     resumes it, and may add learners, cells and seeds. A record's interval is over both the training seeds
     and the deals, and is the same one that `report` gives.
 
+    To finish a rollout, a run may exceed its budget by a tenth (from 64 to 8,192 frames), or by 2% if that is
+    more. A run that leaves more than a tenth of its budget unused is recorded with a warning.
+
     Args:
         name: The name of a bundled protocol, or the path of a TOML file.
         out: The folder for the runs, the games, `protocol.json` and `protocol.png`.

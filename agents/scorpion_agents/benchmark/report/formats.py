@@ -92,10 +92,12 @@ class Report:
         """Draw a figure that is 5.5 inches wide, with 95% intervals and one panel for each set of deals.
 
         Args:
-            kind: `"bars"` ranks the methods. `"curves"` shows validation scores by training frames.
-                `"cells"` shows a protocol's conditions. `"cost"` shows strength against CPU time, with one
-                line for each agent across its settings. The default is the first of `"cells"`, `"curves"`
-                and `"bars"` that the report has data for, or `"curves"` for runs beside a reference.
+            kind: `"bars"` ranks the methods. `"curves"` shows validation scores by training frames, beside
+                a reference's curves under the same rules. `"cells"` shows a protocol's conditions, and joins
+                them by lines only if their names are numbers such as `4` or `100k`. `"cost"` shows strength
+                against CPU time, with one line for each agent across its settings, and only the estimates by
+                risk if the report has them. The default is the first of `"cells"`, `"curves"` and `"bars"`
+                that the report has data for, or `"curves"` for runs beside a reference.
 
         Returns:
             A Matplotlib figure. To embed TrueType fonts when you save it yourself, as `save` does, set
@@ -185,6 +187,7 @@ class Report:
 
         Returns:
             LaTeX that compiles alone with pdfLaTeX, and can also be included in a paper with `\\input`.
+            That paper must load booktabs, and may load graphicx to shrink wide tables.
             A character that pdfLaTeX lacks appears as its code point.
         """
         return to_latex(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from scorpion_agents._util.settings import find_config, merged, read_toml, validated
-from scorpion_agents.policies.registry.user_policy import find_target, import_target
+from scorpion_agents.policies.registry.user_policy import find_target, import_target, make_importable
 from scorpion_agents.policies.runs.config import (
     AnyConfig,
     ApprenticeConfig,
@@ -119,7 +119,8 @@ def find_learner(learner: LearnerArgument) -> Learner:
     target = str(values["function"])
     if not is_function(target):
         raise InputError(f"{name}: function must be written as module:function, not {target!r}")
-    learn, _ = find_target(target, str(Path.cwd()))
+    make_importable(str(Path.cwd()))
+    _, learn = import_target(target)
     if not callable(learn):
         raise InputError(f"{target} is not callable as learn(task)")
     if isinstance(learn, type) and hasattr(learn, "forward"):
