@@ -29,7 +29,7 @@ CONFIG = tomllib.loads((ROOT / "configs/bench/leaderboard-quick.toml").read_text
 RISK_DEALS, SAMPLES = 2000, 8
 HEADINGS = ["agent", "deals", "wins", "share won", "95% CI", "by risk", "95% CI", "CPU/deal"]
 PAIR_HEADINGS = ["first minus second", "deals", "points", f"by risk, on {RISK_DEALS:,}"]
-IN_README = {"oracle", "champion-v3", "apprentice", "ppo", "heuristic", "random"}
+IN_README = {"oracle", "champion-v3", "apprentice", "ppo", "ppo-tableau", "heuristic", "random"}
 
 
 def row(summary: dict[str, Any], by_risk: dict[str, Any]) -> list[str]:

@@ -1,10 +1,10 @@
-"""Train stock Stable-Baselines3 learners on `ScorpionMoves-v0`, and score three seeds of each.
+"""Train stock Stable-Baselines3 learners, and score three seeds of each.
 
 python experiments/stock_learners.py FOLDER [LEARNER ...] [--trial]
 
-Each run takes about a CPU minute. Its score is stored in FOLDER, so several processes can each train some of
-the learners. The table is written once every run has a score. The settings were tuned on
-`validation-winnable`. With `--trial`, the runs are very short and the table is only printed.
+Each run takes one to three CPU minutes. Its score is stored in FOLDER, so the same command resumes. The table
+keeps its rows for the learners that are not named. The settings were tuned on `validation-winnable`. With
+`--trial`, the runs are very short and the table is only printed.
 """
 
 import argparse
@@ -15,20 +15,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from publishing import publish
+from publishing import publish, published
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.utils import LinearSchedule
 
 from scorpion_agents import evaluate
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
-from scorpion_agents.sb3 import ScorpionVecEnv
+from scorpion_agents.sb3 import ScorpionVecEnv, TableauPolicy
 from scorpion_agents.tables import share
 from scorpion_env._util.files import write_atomic
 
 
 class Size(NamedTuple):
-    frames: int
+    max_frames: int
     suite: str
     deals: int
 
@@ -61,22 +61,39 @@ OFF_POLICY = {
     "exploration_fraction": 0.2,
     "policy_kwargs": {"net_arch": [64], "optimizer_kwargs": {"fused": True}},
 }
-# Each learner has an algorithm, a number of envs and its settings.
-LEARNERS: dict[str, tuple[Any, int, dict[str, Any]]] = {
-    "MaskablePPO": (MaskablePPO, 256, ON_POLICY),
-    "PPO": (PPO, 256, ON_POLICY),
-    "DQN": (DQN, 64, OFF_POLICY),
+ON_TABLEAU = {
+    "learning_rate": LinearSchedule(2e-3, 0, 1),
+    "n_steps": 16,
+    "batch_size": 256,
+    "n_epochs": 1,
+    "gae_lambda": 0.9,
 }
 
 
-def run(name: str, seed: int, size: Size) -> dict[str, Any]:
+class Learner(NamedTuple):
+    algorithm: Any
+    envs: int
+    settings: dict[str, Any]
+    policy: Any = "MlpPolicy"
+    env_id: str = "ScorpionMoves-v0"
+    frames: int = 500_000
+
+
+LEARNERS = {
+    "MaskablePPO": Learner(MaskablePPO, 256, ON_POLICY),
+    "PPO": Learner(PPO, 256, ON_POLICY),
+    "DQN": Learner(DQN, 64, OFF_POLICY),
+    "TableauPolicy": Learner(MaskablePPO, 256, ON_TABLEAU, TableauPolicy, "Scorpion-v0", 400_000),
+}
+
+
+def run(learner: Learner, seed: int, size: Size) -> dict[str, Any]:
     """Train one seed, and return its wins, its faults and its training time."""
-    algorithm, count, settings = LEARNERS[name]
-    begun = time.process_time()
-    envs = ScorpionVecEnv(count, env_id="ScorpionMoves-v0", deals="winnable")
-    model = algorithm("MlpPolicy", envs, seed=seed, device="cpu", **settings)
-    rollout = count if algorithm is DQN else count * model.n_steps
-    model.learn(size.frames - size.frames % rollout)  # `learn` would round up to a whole rollout.
+    begun, frames = time.process_time(), min(learner.frames, size.max_frames)
+    envs = ScorpionVecEnv(learner.envs, env_id=learner.env_id, deals="winnable")
+    model = learner.algorithm(learner.policy, envs, seed=seed, device="cpu", **learner.settings)
+    rollout = learner.envs * (1 if learner.algorithm is DQN else model.n_steps)
+    model.learn(frames - frames % rollout)  # `learn` would round up to a whole rollout.
     seconds = time.process_time() - begun
     found = evaluate(model, suite=size.suite, first=size.deals).summary()
     return {"wins": found["wins"], "faults": found["faults"], "cpu_seconds": seconds}
@@ -99,19 +116,15 @@ def main(folder: Path, learners: list[str], *, trial: bool) -> None:
     torch.distributions.Distribution.set_default_validate_args(False)
     size, folder = (TRIAL, folder / "trial") if trial else (PUBLISHED, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {name: [folder / f"{name}-{seed}.json" for seed in SEEDS] for name in LEARNERS}
+    rows = {old[0]: old for old in published("stock-learners")}
     for name in learners:
-        for seed, path in zip(SEEDS, paths[name], strict=True):
+        paths = [folder / f"{name}-{seed}.json" for seed in SEEDS]
+        for seed, path in zip(SEEDS, paths, strict=True):
             if not path.exists():
-                write_atomic(path, json.dumps(run(name, seed, size)))
-    if all(path.exists() for own in paths.values() for path in own):
-        scores = {name: [json.loads(path.read_text()) for path in own] for name, own in paths.items()}
-        publish(
-            "stock-learners",
-            ["learner", "share won", "95% CI", "by seed", "illegal move", "step limit", "CPU seconds"],
-            [row(name, runs, size.deals) for name, runs in scores.items()],
-            trial=trial,
-        )
+                write_atomic(path, json.dumps(run(LEARNERS[name], seed, size)))
+        rows[name] = row(name, [json.loads(path.read_text()) for path in paths], size.deals)
+    headings = ["learner", "share won", "95% CI", "by seed", "illegal move", "step limit", "CPU seconds"]
+    publish("stock-learners", headings, rows.values(), trial=trial)
 
 
 if __name__ == "__main__":

@@ -120,7 +120,7 @@ def test_the_leaderboard_agrees_with_its_copy_and_with_the_games_that_are_kept()
     )
     headings, names = (
         table.splitlines()[:2],
-        {"oracle", "champion-v3", "apprentice", "ppo", "heuristic", "random"},
+        {"oracle", "champion-v3", "apprentice", "ppo", "ppo-tableau", "heuristic", "random"},
     )
     assert short.splitlines() == headings + [row for row in table.splitlines()[2:] if row.split()[1] in names]
     bound = ROOT / "leaderboard" / "bound"

@@ -174,7 +174,8 @@ def _play(searches: bool) -> None:
     """Play one deal with each built-in agent that searches, or with each one that does not."""
     for version, agent in VERSIONS.items():
         small = [f"{key}={size}" for key, size in _SMALL_SEARCH.items() if key in agent.settings.model_fields]
-        if bool(small) == searches:
+        # The agent ppo-tableau needs torch, and has no kernels of its own.
+        if bool(small) == searches and version != "ppo-tableau-v1":
             rules = Rules.named("scorpion-tiny" if version == "optimal-v1" else "scorpion")
             evaluate(",".join([version, *small]), deals=[_WINNABLE_DEAL], rules=rules)
 

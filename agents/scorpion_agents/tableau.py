@@ -151,6 +151,9 @@ class TableauNetwork(nn.Module):
         width: The size of each node's state. It must be a multiple of 4.
         depth: The number of message-passing layers.
 
+    Attributes:
+        env_id: The env whose observations and actions the network uses.
+
     Raises:
         ValueError: If the width or the depth is invalid.
     """

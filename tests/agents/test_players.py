@@ -17,6 +17,7 @@ from scorpion_env import (
 )
 from tests.support import random_game, with_hidden_cards_permuted
 
+NETWORKS = ["ppo", "ppo-mlp", "ppo-graph", "ppo-tableau", "apprentice"]
 HONEST = [
     "random",
     "heuristic",
@@ -24,6 +25,7 @@ HONEST = [
     "ppo",
     "ppo-mlp",
     "ppo-graph",
+    "ppo-tableau",
     "apprentice",
     "pomcp,simulations=10",
     "planner,samples=20",
@@ -74,7 +76,7 @@ def test_that_comparison_catches_the_oracle():
 
 @pytest.mark.parametrize(
     "name",
-    ["heuristic", *(f"{name},any_rules=true" for name in ("ppo", "ppo-mlp", "ppo-graph", "apprentice"))],
+    ["heuristic", *(f"{name},any_rules=true" for name in NETWORKS)],
 )
 @pytest.mark.parametrize("rules", [Rules(), Rules.named("wasp")])
 @pytest.mark.slow
@@ -253,7 +255,7 @@ def test_rules_that_an_agent_has_refused_stay_refused(name):
         agent(Game.deal(5, rules=wasp).view())
 
 
-@pytest.mark.parametrize("name", ["ppo", "ppo-mlp", "ppo-graph", "apprentice"])
+@pytest.mark.parametrize("name", NETWORKS)
 def test_scores_follow_the_rules_of_the_views_without_a_reset(name):
     agent, wasp = load_agent(f"{name},any_rules=true"), Rules.named("wasp")
     views = Games.of([random_game(seed, moves=25, rules=wasp) for seed in range(20)]).views()

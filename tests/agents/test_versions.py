@@ -78,9 +78,12 @@ def test_an_agent_makes_the_same_moves(agent, rules, count, expected):
     assert digest(moves(agent, rules, count)) == expected
 
 
-def test_ppo_moves_the_same_cards_in_many_games():
+@pytest.mark.parametrize(
+    ("agent", "count", "expected"), [("ppo-v1", 1000, "ed745df97ac2"), ("ppo-tableau-v1", 60, "f69b6bef5007")]
+)
+def test_a_network_moves_the_same_cards(agent, count, expected):
     """Ignore destinations, because in about one game in 150 rounding picks one of two empty columns."""
-    assert digest([re.sub(r">\d", "", game) for game in moves("ppo-v1", "scorpion", 1000)]) == "ed745df97ac2"
+    assert digest([re.sub(r">\d", "", game) for game in moves(agent, "scorpion", count)]) == expected
 
 
 def test_a_constant_that_rarely_changes_a_move():

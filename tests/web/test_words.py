@@ -72,7 +72,8 @@ def test_watch_offers_the_agents_that_can_play_the_variant(visit):
     tab = visit("#deal=6")
     options = tab.page.locator("#agent option")
     tab.press("Study")
-    assert options.count() == len(builtin_agents()) - 1  # The agent `optimal` refuses the full deck.
+    # The agent `optimal` refuses the full deck, and `ppo-tableau` needs torch.
+    assert options.count() == len(builtin_agents()) - 2
     tab.page.get_by_label("Watch an agent").select_option("champion")
     tab.page.evaluate("location.hash = 'deal=6&rules=wasp'")
     expect(tab.page.locator("#variant")).to_have_text("Wasp")

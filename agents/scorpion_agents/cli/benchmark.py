@@ -33,8 +33,8 @@ def bench(
 ) -> None:
     """Benchmark one or more agents on the same deals.
 
-    The built-in agents are random, deal-last, heuristic, rollout, ppo, ppo-mlp, ppo-graph, apprentice, pomcp,
-    planner, champion, optimal and oracle.
+    The built-in agents are random, deal-last, heuristic, rollout, ppo, ppo-mlp, ppo-graph, ppo-tableau,
+    apprentice, pomcp, planner, champion, optimal and oracle.
     """
     from scorpion_agents._util.settings import find_config, read_toml, validated
     from scorpion_agents.cli.bench_config import BenchConfig

@@ -16,7 +16,8 @@ THINKING_SECONDS = 30
 
 @functools.cache
 def _agents() -> dict[str, Any]:
-    return {name: load_agent(version) for name, version in builtin_agents().items()}
+    # The agent ppo-tableau needs torch, which the browser game does not.
+    return {name: load_agent(version) for name, version in builtin_agents().items() if name != "ppo-tableau"}
 
 
 def agent_labels() -> dict[str, str]:
@@ -38,8 +39,8 @@ def agents_for(rules: Rules) -> list[str]:
 
 def watch(name: str, start: Replay, abandoned: threading.Event) -> dict[str, Any]:
     """Return the analysed game that `scorpion bench` would record with seed 0, cut off at the time limit."""
-    if name not in builtin_agents():  # A request must never name a file or a module.
-        raise unknown("agent", name, builtin_agents())
+    if name not in _agents():  # A request must never name a file or a module.
+        raise unknown("agent", name, _agents())
     deadline = time.monotonic() + THINKING_SECONDS
 
     def must_stop() -> bool:

@@ -59,6 +59,7 @@ VERSIONS = {
     "ppo-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-v1", settings)),
     "ppo-mlp-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-mlp-v1", settings)),
     "ppo-graph-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-graph-v1", settings)),
+    "ppo-tableau-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("ppo-tableau-v1", settings)),
     "apprentice-v1": BuiltIn(NetworkSettings, lambda settings: _shipped("apprentice-v1", settings)),
     "planner-v1": BuiltIn(PimcSettings, PimcPlayer),
     "champion-v3": BuiltIn(
