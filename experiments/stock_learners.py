@@ -20,7 +20,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.utils import LinearSchedule
 
-from scorpion_agents import evaluate
+from scorpion_agents import avoid_repeats, evaluate
 from scorpion_agents.benchmark.statistics.intervals import over_seeds
 from scorpion_agents.sb3 import ScorpionVecEnv, TableauPolicy
 from scorpion_agents.tables import share
@@ -77,26 +77,28 @@ class Learner(NamedTuple):
     policy: Any = "MlpPolicy"
     env_id: str = "ScorpionMoves-v0"
     frames: int = 500_000
+    also_guarded: bool = False  # If true, a second row scores the same models with the loop guard.
 
 
 LEARNERS = {
     "MaskablePPO": Learner(MaskablePPO, 256, ON_POLICY),
     "PPO": Learner(PPO, 256, ON_POLICY),
     "DQN": Learner(DQN, 64, OFF_POLICY),
-    "TableauPolicy": Learner(MaskablePPO, 256, ON_TABLEAU, TableauPolicy, "Scorpion-v0", 400_000),
+    "TableauPolicy": Learner(MaskablePPO, 256, ON_TABLEAU, TableauPolicy, "Scorpion-v0", 400_000, True),
 }
 
 
-def run(learner: Learner, seed: int, size: Size) -> dict[str, Any]:
-    """Train one seed, and return its wins, its faults and its training time."""
+def run(learner: Learner, seed: int, size: Size) -> list[dict[str, Any]]:
+    """Train one seed, and return the wins, the faults and the training time for each of its rows."""
     begun, frames = time.process_time(), min(learner.frames, size.max_frames)
     envs = ScorpionVecEnv(learner.envs, env_id=learner.env_id, deals="winnable")
     model = learner.algorithm(learner.policy, envs, seed=seed, device="cpu", **learner.settings)
     rollout = learner.envs * (1 if learner.algorithm is DQN else model.n_steps)
     model.learn(frames - frames % rollout)  # `learn` would round up to a whole rollout.
     seconds = time.process_time() - begun
-    found = evaluate(model, suite=size.suite, first=size.deals).summary()
-    return {"wins": found["wins"], "faults": found["faults"], "cpu_seconds": seconds}
+    policies = [model, avoid_repeats(model)] if learner.also_guarded else [model]
+    found = [evaluate(policy, suite=size.suite, first=size.deals).summary() for policy in policies]
+    return [{"wins": one["wins"], "faults": one["faults"], "cpu_seconds": seconds} for one in found]
 
 
 def row(name: str, runs: list[dict[str, Any]], deals: int) -> list[str]:
@@ -122,7 +124,9 @@ def main(folder: Path, learners: list[str], *, trial: bool) -> None:
         for seed, path in zip(SEEDS, paths, strict=True):
             if not path.exists():
                 write_atomic(path, json.dumps(run(LEARNERS[name], seed, size)))
-        rows[name] = row(name, [json.loads(path.read_text()) for path in paths], size.deals)
+        by_row = zip(*(json.loads(path.read_text()) for path in paths), strict=True)
+        for label, runs in zip([name, f"{name}, with the loop guard"], by_row, strict=False):
+            rows[label] = row(label, list(runs), size.deals)
     headings = ["learner", "share won", "95% CI", "by seed", "illegal move", "step limit", "CPU seconds"]
     publish("stock-learners", headings, rows.values(), trial=trial)
 

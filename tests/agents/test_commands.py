@@ -114,7 +114,7 @@ def test_bench_from_a_config(scorpion):
     Path("plans/deals.txt").write_text("5\n6\n")
     Path("plans/mine.toml").write_text('agents = ["random"]\r\ndeals = "deals.txt"\r\n', encoding="utf-16")
     assert scorpion("bench", "--config", "plans/mine.toml", "--json").json[0]["deals"] == 2
-    assert len(scorpion("bench", "--config", "leaderboard", "--deals", "9", "--json").json) == 12
+    assert len(scorpion("bench", "--config", "leaderboard", "--deals", "9", "--json").json) == 13
 
 
 @pytest.mark.parametrize(

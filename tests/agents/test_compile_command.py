@@ -42,7 +42,7 @@ from pathlib import Path
 from scorpion_agents import evaluate, train
 
 for config in Path({configs!r}).glob("*.toml"):
-    short = dict(envs=4, rollout_steps=4, batch_size=8, stop_when_lost=True)
+    short = dict(envs=4, rollout_steps=4, batch_size=8, stop_when_lost=True, stages=[])
     is_ppo = tomllib.loads(config.read_text()).get("network") != "apprentice"
     train(config, config.stem, steps=20, validation_deals=3, **short if is_ppo else dict(jobs=2, games=2))
     evaluate("./" + config.stem, deals=[5, 6])
