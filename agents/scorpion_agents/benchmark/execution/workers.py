@@ -90,6 +90,7 @@ def _process_pool(size: int) -> Iterator[Any]:
     """Yield an executor whose processes end when it closes, or when this process is killed."""
     import loky  # Unlike multiprocessing, loky neither forks nor runs the user's script again.
 
+    earlier_threads = set(threading.enumerate())
     with _lifeline() as lifeline:
         pool = loky.ProcessPoolExecutor(
             size, initializer=_follow_parent, initargs=(lifeline,), env=_ONE_THREAD | _NO_RESTARTS
@@ -98,6 +99,10 @@ def _process_pool(size: int) -> Iterator[Any]:
             yield pool
         finally:
             pool.shutdown(kill_workers=True)  # Any job that is still running is no longer wanted.
+            # loky does not wait for this thread, whose semaphores leak if a deferred SIGTERM comes next.
+            for thread in set(threading.enumerate()) - earlier_threads:
+                if thread.name == "QueueFeederThread":
+                    thread.join(timeout=1)
 
 
 @contextlib.contextmanager
