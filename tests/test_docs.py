@@ -34,8 +34,8 @@ _SHORTER = {"train": ["--steps", "1"]}
 
 
 def _cut_short(block):
-    """Shorten a training example. tests/test_training_examples.py runs these examples in full."""
-    short, trains = re.subn(r"\.learn\([\d_]+\)", ".learn(1)", block)
+    """Shorten a training example to one rollout. tests/test_training_examples.py runs it in full."""
+    short, trains = re.subn(r"\.learn\([\d_]+\)", ".learn(4096)", block)
     return re.sub(r"first=\d+", "first=20", short) if trains else block
 
 

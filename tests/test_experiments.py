@@ -64,6 +64,7 @@ def test_every_table_of_figures_has_a_marker():
 
 def test_the_stored_curves_give_the_tables_of_their_page(publishing, tmp_path, monkeypatch):
     page, text = tmp_path / "docs/learning.md", (ROOT / "docs/results/learning.md").read_text()
+    text = re.sub(r"<!-- table: transfer-gaps -->\n(\|.*\n)+", "", text)  # Gaps need the games themselves.
     first, last = text.split("## Reference curves")
     page.write_text(first + "## Reference curves" + re.sub(r"\d\.\d \(", "(", last))
     assert page.read_text() != text
